@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.16)
+project(rackdyno VERSION 0.1.0 LANGUAGES C)
+
+option(RACKDYNO_TESTS "Build the unit tests and the fakes" OFF)
+option(RACKDYNO_SANITIZE "Build with ASan and UBSan" OFF)
+option(RACKDYNO_WERROR "Treat warnings as errors" OFF)
+set(DUCKDB_PREFIX "${PROJECT_SOURCE_DIR}/build/deps/duckdb" CACHE PATH "Where DuckDB 1.4 is")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(-std=gnu17 -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
+                    -Wmissing-prototypes -Wformat=2 -Wvla -Wno-format-zero-length)
+add_compile_definitions(_GNU_SOURCE RACKDYNO_VERSION="${PROJECT_VERSION}")
+include_directories(src)
+if(RACKDYNO_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(RACKDYNO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+# Linked in, so that compute nodes need nothing but the C library.
+find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
+find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
+find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
+find_library(DUCKDB_LIBRARY duckdb HINTS "${DUCKDB_PREFIX}" PATH_SUFFIXES lib lib64 REQUIRED)
+find_path(DUCKDB_HEADERS duckdb.h HINTS "${DUCKDB_PREFIX}" PATH_SUFFIXES include REQUIRED)
+
+function(add_layers library)
+  list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/main_[a-z]+\\.c$")
+  add_library(${library} STATIC ${sources})
+endfunction()
+
+add_layers(node_layers base output analysis parser device meter probe job)
+target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
+                                         ${CMAKE_DL_LIBS} m)
+
+# Each program takes from these archives only what its list of commands needs.
+add_layers(commands cli)
+
+add_executable(rackdyno-node src/cli/main_node.c)
+target_link_libraries(rackdyno-node PRIVATE commands node_layers)
+add_executable(rackdyno src/cli/main_rackdyno.c)
+target_link_libraries(rackdyno PRIVATE commands node_layers)
+
+if(RACKDYNO_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+/* Every command. Each is defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command check_command;
+extern const struct command init_command;
+extern const struct command job_command;
+extern const struct command measure_command;
+extern const struct command probe_command;
+extern const struct command query_command;
+extern const struct command rebuild_command;

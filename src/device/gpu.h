@@ -1,0 +1,37 @@
+/* The GPUs that this process may use, whoever made them. */
+#pragma once
+
+#include "device/host.h"
+
+struct gpu {
+    char uuid[96];
+    char model[96];
+    char pci_address[24]; /* "0000:3b:00.0", as sysfs spells it */
+    /* Its place in the PCI order of all the node's GPUs, counting those that a cgroup hides or
+     * that have stopped answering, as far as sysfs shows them. */
+    unsigned node_index;
+    int numa_node;         /* -1 if unknown */
+    uint64_t memory_bytes; /* 0 if unknown */
+    bool partitioned;      /* MIG is on, so its power is shared with other instances */
+};
+
+/* Starts as {0}. In PCI order. */
+struct gpus {
+    struct gpu *items;
+    size_t count;
+    struct strlist problems; /* a sentence for each GPU that is there but could not be listed */
+};
+
+void drop_gpus(struct gpus *gpus);
+
+/* Lists the GPUs, narrowed by CUDA_VISIBLE_DEVICES (indices, GPU UUIDs or MIG UUIDs) if it is set.
+ * Inside a Slurm job that was given no GPU there are none. ERR_UNAVAILABLE means that the node has
+ * no GPU driver; the message says what was missing. */
+MUST_CHECK int gpus_list(const struct host *host, struct gpus *out, struct error *err);
+
+/* Finds the GPU that a user means by --gpu: a UUID, the start of one, or a `node_index`. */
+MUST_CHECK int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out,
+                         struct error *err);
+
+/* Changes `env` so that a child sees this GPU alone, named by its UUID. */
+void gpu_confine_env(const struct gpu *gpu, struct strlist *env);
