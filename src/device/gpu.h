@@ -10,9 +10,10 @@ struct gpu {
     /* Its place in the PCI order of all the node's GPUs, counting those that a cgroup hides or
      * that have stopped answering, as far as sysfs shows them. */
     unsigned node_index;
-    int numa_node;         /* -1 if unknown */
-    uint64_t memory_bytes; /* 0 if unknown */
-    bool partitioned;      /* MIG is on, so its power is shared with other instances */
+    int numa_node;          /* -1 if unknown */
+    uint64_t memory_bytes;  /* 0 if unknown */
+    bool partitioned;       /* MIG is on, so its power is shared with other instances */
+    char instance_uuid[96]; /* the first MIG instance that we were given by name, or "" */
 };
 
 /* Starts as {0}. In PCI order. */
@@ -20,18 +21,19 @@ struct gpus {
     struct gpu *items;
     size_t count;
     struct strlist problems; /* a sentence for each GPU that is there but could not be listed */
+    bool order_in_doubt; /* chosen by index among unlike GPUs, which CUDA may number otherwise */
 };
 
 void drop_gpus(struct gpus *gpus);
 
 /* Lists the GPUs, narrowed by CUDA_VISIBLE_DEVICES (indices, GPU UUIDs or MIG UUIDs) if it is set.
  * Inside a Slurm job that was given no GPU there are none. ERR_UNAVAILABLE means that the node has
- * no GPU driver; the message says what was missing. */
+ * no GPU driver; the message says what was missing. A driver that hangs is given up on. */
 MUST_CHECK int gpus_list(const struct host *host, struct gpus *out, struct error *err);
 
 /* Finds the GPU that a user means by --gpu: a UUID, the start of one, or a `node_index`. */
 MUST_CHECK int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out,
                          struct error *err);
 
-/* Changes `env` so that a child sees this GPU alone, named by its UUID. */
+/* Changes `env` so that a child sees this GPU alone, named by its UUID or its instance's. */
 void gpu_confine_env(const struct gpu *gpu, struct strlist *env);

@@ -1,0 +1,299 @@
+/* A stand-in for libnvidia-ml.so.1, for $RACKDYNO_NVML.
+ *
+ * GPU k, counted in PCI order, is at 0000:<0x1a + 0x10 k>:00.0 and has the UUID GPU-<node>-<k>,
+ * where <node> is $SLURMD_NODENAME or "local". A LIST is of such k, with commas. VALUES has one
+ * item for each GPU, and its last item stands for the rest. Times count from the nvmlInit that
+ * found the library shut down. Each variable starts with FAKE_NVML_:
+ *
+ *   GPUS=4              how many there are, at most 14
+ *   REVERSED=1          NVML's indices run against PCI order
+ *   CGROUP=LIST         only these are counted, renumbered from 0
+ *   DENIED=LIST         these are counted, but their handles are refused
+ *   MODEL=VALUES        default NVIDIA A100-SXM4-40GB
+ *   WATTS=VALUES        default 250
+ *   COUNTER_WATTS=VALUES  the energy counter's rate, if it is to disagree with WATTS
+ *   MODULE_WATTS=VALUES it is part of a Grace Hopper module, which the counter then covers
+ *   CLOCK_MHZ=VALUES    default 1410
+ *   TEMP_C=VALUES       default 60
+ *   NO_COUNTER=LIST     these have no energy counter
+ *   NO_POWER=LIST       these have no power reading
+ *   NO_INSTANT=LIST     these have no instant power field
+ *   MIG=LIST            these have the instances MIG-<node>-<k>-0 and -1, and no clock or
+ * utilisation RESET=LIST          these counters restart from zero, at AFTER_MS LOST=LIST calls on
+ * these fail, from AFTER_MS HANG=LIST           calls on these never return, from AFTER_MS
+ *   AFTER_MS=0          when those three faults begin
+ *   FAIL_CALL=N         the Nth call fails, counting from 1
+ *   HANG_CALL=N         the Nth call never returns
+ *   INIT_STATUS=N       what nvmlInit returns
+ */
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+#include "device/nvml.h"
+
+#define DECLARE(member, symbol, ...) unsigned symbol(__VA_ARGS__);
+NV_REQUIRED_CALLS(DECLARE)
+NV_OPTIONAL_CALLS(DECLARE)
+
+enum { GPU_LIMIT = 14, INSTANCES = 2 };
+
+struct nvmlDevice_st {
+    char unused;
+};
+
+/* Each GPU, followed by its instances. */
+static struct nvmlDevice_st handles[GPU_LIMIT * (1 + INSTANCES)];
+static atomic_int users;
+static atomic_long calls;
+static _Atomic double started_s;
+
+static int place_of(nv_device device)
+{
+    return (int)(device - handles) / (1 + INSTANCES);
+}
+
+static nv_device handle_of(int place)
+{
+    return &handles[place * (1 + INSTANCES)];
+}
+
+static const char *setting(const char *name)
+{
+    char variable[64];
+    snprintf(variable, sizeof variable, "FAKE_NVML_%s", name);
+    const char *text = getenv(variable);
+    return text && text[0] ? text : NULL;
+}
+
+static const char *item(const char *name, int place)
+{
+    const char *text = setting(name);
+    for (; text && place > 0 && strchr(text, ','); place--)
+        text = strchr(text, ',') + 1;
+    return text;
+}
+
+static double number(const char *name, int place, double fallback)
+{
+    const char *text = item(name, place);
+    return text ? strtod(text, NULL) : fallback;
+}
+
+static bool listed(const char *name, int place)
+{
+    for (int i = 0; i < GPU_LIMIT; i++)
+        if ((int)number(name, i, -1) == place)
+            return true;
+    return false;
+}
+
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static double fault_s(void)
+{
+    return started_s + number("AFTER_MS", 0, 0) / 1e3;
+}
+
+static bool struck(const char *fault, nv_device device)
+{
+    return device && listed(fault, place_of(device)) && now_s() >= fault_s();
+}
+
+/* What every call does first. `device` may be NULL. */
+static unsigned enter(nv_device device)
+{
+    long call = ++calls;
+    if (call == (long)number("HANG_CALL", 0, 0) || struck("HANG", device))
+        for (;;)
+            pause();
+    if (call == (long)number("FAIL_CALL", 0, 0))
+        return NV_UNKNOWN;
+    if (users <= 0)
+        return NV_UNINITIALIZED;
+    return struck("LOST", device) ? NV_GPU_IS_LOST : NV_OK;
+}
+
+/* As enter(), for something that the GPUs in the list `lacking` cannot do. */
+static unsigned enter_unless(nv_device device, const char *lacking)
+{
+    unsigned status = enter(device);
+    return status == NV_OK && listed(lacking, place_of(device)) ? NV_NOT_SUPPORTED : status;
+}
+
+/* Fills `places` in NVML's order. */
+static unsigned counted(int places[GPU_LIMIT])
+{
+    int total = (int)number("GPUS", 0, 4);
+    unsigned count = 0;
+    for (int i = 0; i < total && i < GPU_LIMIT; i++) {
+        int place = setting("REVERSED") ? total - 1 - i : i;
+        if (!setting("CGROUP") || listed("CGROUP", place))
+            places[count++] = place;
+    }
+    return count;
+}
+
+static void write_uuid(nv_device device, char *text, unsigned size)
+{
+    const char *node = getenv("SLURMD_NODENAME") ? getenv("SLURMD_NODENAME") : "local";
+    int place = place_of(device);
+    if (device == handle_of(place))
+        snprintf(text, size, "GPU-%s-%d", node, place);
+    else
+        snprintf(text, size, "MIG-%s-%d-%d", node, place, (int)(device - handle_of(place)) - 1);
+}
+
+static double power_w(nv_device device)
+{
+    return number("WATTS", place_of(device), 250);
+}
+
+unsigned nvmlInit_v2(void)
+{
+    if (users++ == 0)
+        started_s = now_s();
+    unsigned status = enter(NULL);
+    status = status ? status : (unsigned)number("INIT_STATUS", 0, NV_OK);
+    users -= status != NV_OK;
+    return status;
+}
+
+unsigned nvmlShutdown(void)
+{
+    unsigned status = enter(NULL);
+    users -= users > 0;
+    return status;
+}
+
+unsigned nvmlDeviceGetCount_v2(unsigned *count)
+{
+    int places[GPU_LIMIT];
+    *count = counted(places);
+    return enter(NULL);
+}
+
+static unsigned give_handle(int place, nv_device *out)
+{
+    *out = handle_of(place);
+    return listed("DENIED", place) ? NV_NO_PERMISSION : enter(*out);
+}
+
+unsigned nvmlDeviceGetHandleByIndex_v2(unsigned index, nv_device *out)
+{
+    int places[GPU_LIMIT];
+    return index < counted(places) ? give_handle(places[index], out) : NV_INVALID_ARGUMENT;
+}
+
+unsigned nvmlDeviceGetHandleByUUID(const char *uuid, nv_device *out)
+{
+    int places[GPU_LIMIT];
+    for (unsigned i = counted(places); i-- > 0;) {
+        char own[NV_UUID_SIZE];
+        write_uuid(handle_of(places[i]), own, sizeof own);
+        if (strcmp(own, uuid) == 0)
+            return give_handle(places[i], out);
+    }
+    return NV_NOT_FOUND;
+}
+
+unsigned nvmlDeviceGetUUID(nv_device device, char *text, unsigned size)
+{
+    write_uuid(device, text, size);
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetName(nv_device device, char *text, unsigned size)
+{
+    const char *model = item("MODEL", place_of(device));
+    model = model ? model : "NVIDIA A100-SXM4-40GB";
+    snprintf(text, size, "%.*s", (int)strcspn(model, ","), model);
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetPciInfo_v3(nv_device device, struct nv_pci *out)
+{
+    *out = (struct nv_pci){.bus = 0x1a + 0x10 * (unsigned)place_of(device)};
+    snprintf(out->address, sizeof out->address, "00000000:%02X:00.0", out->bus);
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetMemoryInfo(nv_device device, struct nv_memory *out)
+{
+    *out = (struct nv_memory){.total_bytes = 40ULL << 30, .free_bytes = 40ULL << 30};
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetMigMode(nv_device device, unsigned *current, unsigned *pending)
+{
+    *current = *pending = listed("MIG", place_of(device)) ? NV_MIG_ENABLED : 0;
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetMaxMigDeviceCount(nv_device device, unsigned *count)
+{
+    *count = 7;
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetMigDeviceHandleByIndex(nv_device device, unsigned index, nv_device *out)
+{
+    if (index >= INSTANCES || !listed("MIG", place_of(device)))
+        return NV_NOT_FOUND;
+    *out = device + 1 + index;
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetTotalEnergyConsumption(nv_device device, unsigned long long *out_mj)
+{
+    int place = place_of(device);
+    double rate_w = number("COUNTER_WATTS", place, number("MODULE_WATTS", place, power_w(device)));
+    double counted_s = now_s() - (struck("RESET", device) ? fault_s() : started_s - 86400);
+    *out_mj = (unsigned long long)(rate_w * counted_s * 1e3);
+    return enter_unless(device, "NO_COUNTER");
+}
+
+unsigned nvmlDeviceGetPowerUsage(nv_device device, unsigned *out_mw)
+{
+    *out_mw = (unsigned)(power_w(device) * 1e3);
+    return enter_unless(device, "NO_POWER");
+}
+
+unsigned nvmlDeviceGetFieldValues(nv_device device, int count, struct nv_field *fields)
+{
+    int place = place_of(device);
+    for (struct nv_field *field = fields; field < fields + count; field++) {
+        double field_w = field->scope == NV_SCOPE_GPU      ? power_w(device)
+                         : field->scope == NV_SCOPE_MODULE ? number("MODULE_WATTS", place, -1)
+                                                           : -1;
+        bool known = field->id == NV_FIELD_POWER_INSTANT && field_w >= 0 &&
+                     !listed("NO_INSTANT", place) && !listed("NO_POWER", place);
+        field->status = known ? NV_OK : NV_NOT_SUPPORTED;
+        field->type = NV_VALUE_U32;
+        field->value.u32 = known ? (unsigned)(field_w * 1e3) : 0;
+    }
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetClockInfo(nv_device device, unsigned type, unsigned *out_mhz)
+{
+    *out_mhz = (unsigned)number("CLOCK_MHZ", place_of(device), 1410);
+    return type == NV_CLOCK_SM ? enter_unless(device, "MIG") : NV_NOT_SUPPORTED;
+}
+
+unsigned nvmlDeviceGetTemperature(nv_device device, unsigned sensor, unsigned *out_c)
+{
+    *out_c = (unsigned)number("TEMP_C", place_of(device), 60);
+    return sensor == NV_TEMPERATURE_GPU ? enter(device) : NV_INVALID_ARGUMENT;
+}
+
+unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *out)
+{
+    *out = (struct nv_utilization){.gpu_pct = 97, .memory_pct = 40};
+    return enter_unless(device, "MIG");
+}
