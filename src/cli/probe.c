@@ -1,0 +1,111 @@
+#include "probe/probe.h"
+#include "base/quantity.h"
+#include "cli/commands.h"
+#include "output/table.h"
+
+struct probe_args {
+    int64_t duration_ns;
+};
+
+static const struct option_spec probe_options[] = {
+    {.name = "duration",
+     .value_name = "TIME",
+     .fallback = PROBE_DEFAULT_DURATION,
+     .min = "10ms",
+     .help = "How long to measure, after set-up and warm-up",
+     OPT_DURATION_NS(struct probe_args, duration_ns)},
+    {0},
+};
+
+static bool probe_topic(size_t index, struct topic *out)
+{
+    for (size_t i = 0; i <= index; i++)
+        if (!probes[i])
+            return false;
+    const struct probe_ops *probe = probes[index];
+    *out = (struct topic){probe->name, probe->summary, probe->options, probe->args_size};
+    return true;
+}
+
+/* Lists, such as the rate of every thread, are left to the JSON answer. */
+static void print_details(json_t *details)
+{
+    AUTO(drop_table) struct table table = {0};
+    table_columns(&table, "detail|value");
+    const char *key;
+    json_t *value;
+    json_object_foreach (details, key, value) {
+        if (json_is_array(value) || json_is_object(value))
+            continue;
+        AUTO(drop_memory) char *spelt = json_canonical(value);
+        table_text(&table, key);
+        if (json_is_real(value))
+            table_text(&table, format_number(json_real_value(value)).text);
+        else
+            table_text(&table, json_is_string(value) || json_is_null(value)
+                                   ? json_string_value(value)
+                                   : spelt);
+    }
+    table_print_text(&table, "", stdout);
+}
+
+static void print_tables(const struct probe_result *result, enum format format)
+{
+    AUTO(drop_table) struct table table = {0};
+    table_columns(&table, "metric|value|unit");
+    for (size_t i = 0; i < result->metrics.count; i++) {
+        table_text(&table, result->metrics.items[i].name);
+        table_number(&table, result->metrics.items[i].value);
+        table_text(&table, result->metrics.items[i].unit);
+    }
+    if (format == FORMAT_CSV) {
+        table_print_csv(&table, stdout);
+        return;
+    }
+    if (!result->invalid) {
+        table_print_text(&table, "", stdout);
+        putchar('\n');
+    }
+    print_details(result->details);
+}
+
+static int probe_main(const struct invocation *call, struct error *err)
+{
+    const struct probe_args *args = call->args;
+    const struct probe_ops *probe = probe_find(call->operands.items[0], err);
+    AUTO(drop_host) struct host *host = NULL;
+    if (!probe || host_open(&host, err) < 0)
+        return -1;
+    struct probe_request request = {host, args->duration_ns, call->topic_args};
+    AUTO(drop_probe_result) struct probe_result result = {0};
+    if (probe_run(probe, &request, &result, err) < 0)
+        return -1;
+
+    if (call->format == FORMAT_JSON) {
+        AUTO(drop_json) json_t *answer = probe_result_to_json(probe, &result);
+        cli_print_json(answer, stdout);
+    } else {
+        print_tables(&result, call->format);
+        for (size_t i = 0; i < result.warnings.count; i++)
+            cli_print(stderr, "warning: %s\n", result.warnings.items[i]);
+    }
+    if (result.invalid)
+        cli_print(stderr, "invalid result: %s\n", result.invalid);
+    return result.invalid ? EXIT_FINDING : EXIT_FINE;
+}
+
+const struct command probe_command = {
+    .name = "probe",
+    .summary = "Run a built-in benchmark on this machine",
+    .operands = "NAME",
+    .details = "Each probe checks its own results. If they are wrong it gives no figure, and the\n"
+               "exit status is 1.\n",
+    .example = "probe triad --duration 5s",
+    .options = probe_options,
+    .args_size = sizeof(struct probe_args),
+    .min_operands = 1,
+    .max_operands = 1,
+    .csv = true,
+    .topic = probe_topic,
+    .run = probe_main,
+};
