@@ -17,7 +17,7 @@ struct flops_state {
 static int flops_begin(const void *shared, void **out, struct error *err)
 {
     (void)err;
-    /* A cache line of its own, as each step writes to it. */
+    /* Padded, so that two threads' steps do not write to one cache line. */
     struct flops_state *state = xcalloc(1, sizeof *state + 128);
     state->work = shared;
     *out = state;

@@ -6,10 +6,11 @@
 enum {
     STEP_ELEMENTS = 64 * 1024,
     HUGE_PAGE_BYTES = 2 << 20,
-    PAGE_ELEMENTS = 4096 / sizeof(double),
-    /* Arrays that start at the same place in a page compete for the same cache sets, and make
-     * loads wait for stores that only look related. */
-    SKEW_ELEMENTS = PAGE_ELEMENTS / 4,
+    /* Arrays a large power of two apart compete for cache sets and memory banks, and at the same
+     * place in a page their loads wait for stores that only look related. So each starts 33 KiB
+     * further into a 128 KiB period than the last, which measured best on Zen 3. */
+    PERIOD_ELEMENTS = (128 << 10) / sizeof(double),
+    SKEW_ELEMENTS = (33 << 10) / sizeof(double),
 };
 
 struct triad_state {
@@ -40,7 +41,7 @@ static double fixed_d(size_t i)
 static int triad_begin(const void *shared, void **out, struct error *err)
 {
     const struct triad_work *work = shared;
-    size_t stride = (work->count / PAGE_ELEMENTS + 1) * PAGE_ELEMENTS + SKEW_ELEMENTS;
+    size_t stride = (work->count / PERIOD_ELEMENTS + 1) * PERIOD_ELEMENTS + SKEW_ELEMENTS;
     size_t bytes = stride * TRIAD_ELEMENT_BYTES + 2 * HUGE_PAGE_BYTES;
     char *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED) {
@@ -50,7 +51,7 @@ static int triad_begin(const void *shared, void **out, struct error *err)
     (void)madvise(mapping, bytes, MADV_HUGEPAGE); /* a kernel without them refuses; that is fine */
 
     double *a = (double *)(mapping + -(uintptr_t)mapping % HUGE_PAGE_BYTES);
-    /* A cache line of its own, as each step writes to it. */
+    /* Padded, so that two threads' steps do not write to one cache line. */
     struct triad_state *state = xcalloc(1, sizeof *state + 128);
     *state = (struct triad_state){
         .work = work,
