@@ -6,7 +6,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import RACKDYNO_NODE, ROOT, Case
+from support import BUILD, RACKDYNO_NODE, ROOT, Case
 
 BRIEF = ("--duration", "20ms")
 SMALL = ("--size", "4MiB")
@@ -62,6 +62,18 @@ class Probe(Case):
         self.write("sysroot/sys/fs/cgroup/job/memory.max", f"{10 << 20}\n")
         done = self.rackdyno("probe", "triad", "--threads", 1, *BRIEF, status=3)
         self.assertIn("to outgrow the caches", done.stderr)
+
+    def test_wrong_arithmetic_gives_no_figure(self):
+        if self.answer("probe", "flops", *BRIEF)["details"]["isa"] not in ("avx2", "avx512"):
+            self.skipTest("only on x86 with FMA does the reference call the C library")
+        env = {"LD_PRELOAD": str(BUILD / "fakes" / "libfake_fma.so"),
+               "ASAN_OPTIONS": self.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+        answer = self.answer("probe", "flops", *BRIEF, env=env, status=1)
+        self.assertEqual((answer["valid"], answer["metrics"]), (False, []))
+        self.assertIn("wrong arithmetic on CPU", answer["reason"])
+        done = self.rackdyno("probe", "flops", *BRIEF, env=env, status=1)
+        self.assertNotIn("GFLOP/s", done.stdout)
+        self.assertIn("wrong arithmetic on CPU", done.stderr)
 
     def test_text_and_csv(self):
         done = self.rackdyno("probe", "triad", *BRIEF, *SMALL)
