@@ -24,11 +24,12 @@ void sampler_start(struct sampler *sampler);
 /* Takes the last reading and sums up the window, for the caller to release. It never waits long
  * for a meter. Whatever is unknown is null. The keys:
  *   elapsed_s, started (the UTC anchor of the trace)
- *   energy_j, mean_power_w, edp_js: of the meters that do not overlap
+ *   energy_j, mean_power_w, edp_js: of the meters that do not overlap; null below 99 % coverage
  *   coverage (0 to 1), boundary ("device" or "node"), estimated
+ *   scopes[]: what the total is made of, such as "package", "dram" and "gpu"
  *   reason: why energy is null, with the remedy
  *   clock_mhz, temp_c: means over the window, of the GPUs if `gpus_only`, else of the CPUs
- *   meters[]: id, energy_j, in_total, coverage
+ *   meters[]: id, energy_j, in_total, coverage and more; see docs/measure.md
  *   warnings[]: sentences */
 NEVER_NULL json_t *sampler_stop(struct sampler *sampler);
 /* Works on a sampler in any state. */

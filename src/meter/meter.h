@@ -1,0 +1,82 @@
+/* What a meter is. Each back end is one file and one line of `meter_backends`. */
+#pragma once
+
+#include "device/gpu.h"
+
+/* What a channel's figures are about. NODE contains all the others, and a MODULE contains the
+ * PACKAGE, DRAM and GPU of its place. PLATFORM overlaps them in ways that vary, so is never added.
+ */
+enum scope { SCOPE_NODE, SCOPE_MODULE, SCOPE_PACKAGE, SCOPE_DRAM, SCOPE_GPU, SCOPE_PLATFORM };
+extern const char *const scope_names[];
+
+struct channel {
+    char id[112]; /* "rapl/package-0": unique on the node, and starts with the back end's name */
+    enum scope scope;
+    unsigned place;     /* the socket, or the GPU's node_index */
+    bool metered;       /* it is meant to give energy or power, not only a clock or temperature */
+    bool estimated;     /* from a model, not a sensor */
+    bool shared;        /* others use the same part, as under MIG */
+    int64_t refresh_ns; /* how often the hardware updates its energy or power */
+};
+
+/* One channel at one moment. NaN is "not given". */
+struct reading {
+    /* Counted since the first reading. It never decreases: the back end absorbs wraps, and adds one
+     * to `breaks` whenever some energy may have gone uncounted. */
+    double energy_j;
+    unsigned breaks;
+    double power_w, clock_mhz, temp_c, util_pct;
+    const char *power_source; /* static text, for a meter that has several */
+    bool mirrored;            /* the readings so far show that it repeats another channel */
+};
+
+/* A reading with nothing in it. */
+struct reading reading_gap(void);
+bool reading_is_gap(const struct reading *reading);
+
+/* Channels that are read together, by one thread. What can hang alone is a meter of its own. */
+struct meter {
+    const struct meter_ops *ops;
+    struct channel *channels; /* grown by APPEND */
+    size_t channel_count;
+    /* Bounds on the time between readings, which override the user's interval; 0 for none. */
+    int64_t min_period_ns, max_period_ns;
+    void *state;
+};
+
+/* Starts as {0}. */
+struct meters {
+    struct meter *items;
+    size_t count;
+    struct strlist warnings; /* sentences about what was left out */
+};
+
+struct meter_ops {
+    const char *name;
+    bool metered; /* if it is absent, that is part of why there is no energy */
+    bool reads_gpus;
+    /* Adds at least one meter. ERR_UNAVAILABLE means "not on this node"; the message says what was
+     * missing. `gpus` is NULL for all that we may use. It must not block without a deadline, and
+     * keeps no pointer to its arguments: a meter that hangs outlives them. */
+    int (*open)(const struct host *host, const struct gpus *gpus, struct meters *out,
+                struct error *err);
+    /* Fills in a reading for each channel; they come in as gaps. Fails if something that it should
+     * give is missing, and the rest is then still good. May block for ever. */
+    int (*read)(struct meter *meter, int64_t now_mono_ns, struct reading *out, struct error *err);
+    /* Frees `state`. */
+    void (*close)(struct meter *meter);
+};
+
+extern const struct meter_ops rapl_meter, nvml_meter, cpu_clock_meter, cpu_temp_meter;
+/* Ends with NULL. Of two that measure the same part, the earlier counts. */
+extern const struct meter_ops *const meter_backends[];
+
+/* Adds a meter with no channels. The pointer lasts until the next call. */
+NEVER_NULL struct meter *meters_add(struct meters *meters, const struct meter_ops *ops,
+                                    void *state);
+/* Adds a channel whose id is the back end's name, a slash and `name`. */
+NEVER_NULL struct channel *meter_add_channel(struct meter *meter, const char *name,
+                                             enum scope scope, unsigned place);
+/* Closes it and leaves it zero. Does nothing to a meter that is zero. */
+void drop_meter(struct meter *meter);
+void drop_meters(struct meters *meters);

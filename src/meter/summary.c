@@ -1,0 +1,235 @@
+#include "meter/summary.h"
+
+#include <math.h>
+
+#include "base/quantity.h"
+
+/* From here up, gaps are filled at the channel's mean power and the total is called an estimate.
+ * Below it there is no total. */
+#define ENOUGH_COVERAGE 0.99
+/* A counter and a power sensor may differ by this fraction before we say so. */
+#define DISAGREEMENT 0.1
+/* A window needs this many updates of a sensor to hold the error at its ends to about 5 %. */
+#define ENOUGH_UPDATES 20
+
+struct total {
+    double energy_j, coverage;
+    unsigned scopes; /* a bit for each that is in it */
+    bool estimated;
+    char *reason;
+};
+
+/* Some boards list a memory zone that is wired to nothing. */
+static bool is_dead_dram(const struct outcome *outcome)
+{
+    const struct integral *counter = &outcome->tally.counter;
+    return outcome->channel.scope == SCOPE_DRAM && !outcome->trouble[0] && counter->covered_ns &&
+           counter->sum == 0;
+}
+
+static bool is_candidate(const struct summary_input *input, const struct outcome *outcome)
+{
+    const struct channel *channel = &outcome->channel;
+    return channel->metered && channel->scope != SCOPE_PLATFORM && !outcome->tally.mirrored &&
+           !is_dead_dram(outcome) && (!input->gpus_only || channel->scope == SCOPE_GPU);
+}
+
+static bool contains(const struct channel *outer, const struct channel *inner)
+{
+    return outer->scope == SCOPE_NODE ||
+           (outer->place == inner->place &&
+            (outer->scope == inner->scope ||
+             (outer->scope == SCOPE_MODULE && inner->scope != SCOPE_NODE)));
+}
+
+/* Of two that overlap, a measurement beats an estimate, then the wider wins, then the earlier. */
+static bool displaces(const struct outcome *rival, const struct outcome *outcome)
+{
+    const struct channel *theirs = &rival->channel;
+    const struct channel *ours = &outcome->channel;
+    /* A back end gives several channels of one scope only for distinct parts, such as dies. */
+    if (rival->ops == outcome->ops && theirs->scope == ours->scope)
+        return false;
+    if (!contains(theirs, ours) && !contains(ours, theirs))
+        return false;
+    if (theirs->estimated != ours->estimated)
+        return ours->estimated;
+    return theirs->scope != ours->scope ? contains(theirs, ours) : rival < outcome;
+}
+
+static bool is_in_total(const struct summary_input *input, const struct outcome *outcome)
+{
+    for (size_t i = 0; i < input->outcomes->count; i++) {
+        const struct outcome *rival = &input->outcomes->items[i];
+        if (is_candidate(input, rival) && displaces(rival, outcome))
+            return false;
+    }
+    return is_candidate(input, outcome);
+}
+
+/* Rounded down, so that a gap never shows as 100 %. */
+static double percent(double coverage)
+{
+    return floor(coverage * 1000) / 10;
+}
+
+static char *explain_shortfall(const struct outcome *outcome, struct energy energy)
+{
+    const char *id = outcome->channel.id;
+    if (energy.coverage > 0 || outcome->trouble[0])
+        return xformat("%s covered only %.1f %% of the time (%s)", id, percent(energy.coverage),
+                       outcome->trouble[0] ? outcome->trouble : "its readings were held up");
+    if (outcome->tally.counter.covered_ns)
+        return xformat("the counter of %s did not move; measure for longer, and if it still does "
+                       "not, leave it out with --meter",
+                       id);
+    return xformat("%s gives neither energy nor power; leave it out with --meter or --gpu", id);
+}
+
+static void add_to_total(struct total *total, const struct outcome *outcome, struct energy energy,
+                         struct strlist *warnings)
+{
+    total->scopes |= 1U << outcome->channel.scope;
+    total->coverage = fmin(total->coverage, energy.coverage);
+    total->estimated = total->estimated || outcome->channel.estimated;
+    if (energy.coverage < ENOUGH_COVERAGE) {
+        if (!total->reason)
+            total->reason = explain_shortfall(outcome, energy);
+        return;
+    }
+    total->energy_j += energy.energy_j / energy.coverage;
+    if (energy.coverage < 1) {
+        total->estimated = true;
+        strlist_adopt(
+            warnings,
+            xformat("%s covered %.1f %% of the time; the total fills in the rest at its mean power",
+                    outcome->channel.id, percent(energy.coverage)));
+    }
+}
+
+static void add_doubts(const struct outcome *outcome, int64_t elapsed_ns, bool in_total,
+                       struct strlist *warnings)
+{
+    const struct channel *channel = &outcome->channel;
+    int64_t enough_ns = ENOUGH_UPDATES * channel->refresh_ns;
+    double counted_w = integral_mean(&outcome->tally.counter, elapsed_ns);
+    double sensed_w = integral_mean(&outcome->tally.power, elapsed_ns);
+    if (elapsed_ns >= enough_ns && fabs(counted_w - sensed_w) > DISAGREEMENT * sensed_w)
+        strlist_adopt(
+            warnings,
+            xformat("%s: its energy counter (%s W) and its power readings (%s W) disagree",
+                    channel->id, format_number(counted_w).text, format_number(sensed_w).text));
+    if (in_total && elapsed_ns < enough_ns) {
+        AUTO(drop_memory) char *brief =
+            xformat("%s updates about every %s, so its energy is rough over less than %s",
+                    outcome->ops->name, format_duration(channel->refresh_ns).text,
+                    format_duration(enough_ns).text);
+        strlist_add_new(warnings, brief);
+    }
+    if (channel->shared)
+        strlist_adopt(
+            warnings,
+            xformat("%s is partitioned, and its energy is shared with the other instances",
+                    channel->id));
+    if (is_dead_dram(outcome))
+        strlist_adopt(warnings, xformat("%s is left out: its counter did not move", channel->id));
+}
+
+static void describe_meter(json_t *meter, const struct outcome *outcome, struct energy energy,
+                           bool in_total, int64_t elapsed_ns)
+{
+    const struct tally *tally = &outcome->tally;
+    json_put_text(meter, "id", outcome->channel.id);
+    json_put_text(meter, "scope", scope_names[outcome->channel.scope]);
+    json_put_number(meter, "energy_j", energy.energy_j);
+    json_put_number(meter, "mean_power_w",
+                    energy.energy_j / (energy.coverage * ns_to_s(elapsed_ns)));
+    json_put_bool(meter, "in_total", in_total);
+    json_put_number(meter, "coverage", energy.coverage);
+    json_put_text(meter, "method", energy.method);
+    json_put_text(meter, "power_source", tally->power_source);
+    json_put_bool(meter, "estimated", outcome->channel.estimated);
+    json_put_bool(meter, "shared", outcome->channel.shared);
+    json_put_bool(meter, "mirrored", tally->mirrored);
+    json_put_number(meter, "clock_mhz", integral_mean(&tally->clock, elapsed_ns));
+    json_put_number(meter, "temp_c", integral_mean(&tally->temp, elapsed_ns));
+    json_put_number(meter, "util_pct", integral_mean(&tally->util, elapsed_ns));
+}
+
+static char *explain_absence(const struct summary_input *input)
+{
+    AUTO(drop_memory) char *causes = strlist_join(input->absences, ". ");
+    if (input->absences->count)
+        return xformat("no energy meter could be read. %s", causes);
+    return xformat("none of the meters in use gives %s; see --meter",
+                   input->gpus_only ? "a GPU's energy" : "energy that can be added up");
+}
+
+static void describe_total(json_t *summary, const struct total *total, double elapsed_s)
+{
+    double energy_j = total->reason ? NAN : total->energy_j;
+    json_put_number(summary, "energy_j", energy_j);
+    json_put_number(summary, "mean_power_w", energy_j / elapsed_s);
+    json_put_number(summary, "edp_js", energy_j * elapsed_s);
+    json_put_number(summary, "coverage", total->coverage);
+    const char *boundary = total->scopes & (1U << SCOPE_NODE) ? "node" : "device";
+    json_put_text(summary, "boundary", total->scopes ? boundary : NULL);
+    json_t *scopes = json_put_array(summary, "scopes");
+    for (unsigned scope = 0; scope_names[scope]; scope++)
+        if (total->scopes & (1U << scope))
+            json_array_append_new(scopes, json_text(scope_names[scope]));
+    json_put_bool(summary, "estimated", total->estimated && !total->reason);
+    json_put_text(summary, "reason", total->reason);
+}
+
+/* The mean over the GPUs, or over the CPUs, of the integral at `offset` in their tallies. */
+static double mean_over_parts(const struct summary_input *input, size_t offset)
+{
+    double sum = 0;
+    unsigned count = 0;
+    for (size_t i = 0; i < input->outcomes->count; i++) {
+        const struct outcome *outcome = &input->outcomes->items[i];
+        const void *integral = (const char *)&outcome->tally + offset;
+        double mean = integral_mean(integral, input->elapsed_ns);
+        if (outcome->channel.scope == (input->gpus_only ? SCOPE_GPU : SCOPE_PACKAGE) &&
+            !isnan(mean)) {
+            sum += mean;
+            count++;
+        }
+    }
+    return count ? sum / count : NAN;
+}
+
+json_t *summary_make(const struct summary_input *input)
+{
+    AUTO(drop_strlist) struct strlist warnings = {0};
+    strlist_add_all(&warnings, input->warnings);
+    json_t *meters = json_array();
+    struct total total = {.coverage = NAN};
+    for (size_t i = 0; i < input->outcomes->count; i++) {
+        const struct outcome *outcome = &input->outcomes->items[i];
+        if (outcome->trouble[0])
+            strlist_add_new(&warnings, outcome->trouble);
+        if (!outcome->channel.metered)
+            continue;
+        struct energy energy = tally_energy(&outcome->tally, input->elapsed_ns);
+        bool in_total = is_in_total(input, outcome);
+        if (in_total)
+            add_to_total(&total, outcome, energy, &warnings);
+        add_doubts(outcome, input->elapsed_ns, in_total, &warnings);
+        describe_meter(json_append_object(meters), outcome, energy, in_total, input->elapsed_ns);
+    }
+    if (!total.scopes)
+        total.reason = explain_absence(input);
+
+    json_t *summary = json_object();
+    json_put_time(summary, "started", input->start_utc_ns);
+    json_put_number(summary, "elapsed_s", ns_to_s(input->elapsed_ns));
+    describe_total(summary, &total, ns_to_s(input->elapsed_ns));
+    json_put_number(summary, "clock_mhz", mean_over_parts(input, offsetof(struct tally, clock)));
+    json_put_number(summary, "temp_c", mean_over_parts(input, offsetof(struct tally, temp)));
+    json_object_set_new(summary, "meters", meters);
+    json_object_set_new(summary, "warnings", json_from_strlist(&warnings));
+    free(total.reason);
+    return summary;
+}

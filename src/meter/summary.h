@@ -1,0 +1,16 @@
+/* Deciding which channels add up, and what may be said of their sum. No I/O. */
+#pragma once
+
+#include "base/json.h"
+#include "meter/worker.h"
+
+struct summary_input {
+    const struct outcomes *outcomes; /* in the order of `meter_backends` */
+    int64_t elapsed_ns, start_utc_ns;
+    bool gpus_only;
+    const struct strlist *absences; /* why each energy meter that is missing is missing */
+    const struct strlist *warnings; /* so far */
+};
+
+/* The object that sampler_stop() describes. */
+NEVER_NULL json_t *summary_make(const struct summary_input *input);
