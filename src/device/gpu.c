@@ -201,10 +201,12 @@ int gpus_list(const struct host *host, struct gpus *out, struct error *err)
     else
         choose_allocated(&survey);
     for (size_t i = 0; i < survey.count; i++) {
-        if (survey.chosen[i] && survey.items[i].failed)
+        if (survey.chosen[i] && survey.items[i].failed) {
             strlist_adopt(&out->problems, error_sentence(&survey.items[i].error));
-        else if (survey.chosen[i])
+            out->some_failed = true;
+        } else if (survey.chosen[i]) {
             *APPEND(out->items, out->count) = survey.items[i].gpu;
+        }
     }
     return 0;
 }

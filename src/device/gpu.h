@@ -21,6 +21,7 @@ struct gpus {
     struct gpu *items;
     size_t count;
     struct strlist problems; /* a sentence for each GPU that is there but could not be listed */
+    bool some_failed; /* a problem is a GPU's own, and not just a wrong name in the environment */
     bool order_in_doubt; /* chosen by index among unlike GPUs, which CUDA may number otherwise */
 };
 

@@ -25,9 +25,9 @@ struct reading {
      * to `breaks` whenever some energy may have gone uncounted. */
     double energy_j;
     unsigned breaks;
+    bool mirrored; /* the readings so far show that it repeats another channel */
     double power_w, clock_mhz, temp_c, util_pct;
     const char *power_source; /* static text, for a meter that has several */
-    bool mirrored;            /* the readings so far show that it repeats another channel */
 };
 
 /* A reading with nothing in it. */
@@ -49,6 +49,7 @@ struct meters {
     struct meter *items;
     size_t count;
     struct strlist warnings; /* sentences about what was left out */
+    bool incomplete;         /* the last warning is of a part that counts and has no meter */
 };
 
 struct meter_ops {

@@ -47,13 +47,14 @@ static int cards_open(const struct host *host, const struct gpus *gpus, struct m
     if (!gpus && gpus_list(host, &listed, err) < 0)
         return -1;
     gpus = gpus ? gpus : &listed;
-    for (size_t i = 0; i < gpus->problems.count; i++)
-        strlist_adopt(&out->warnings, xformat("a GPU is left out: %s", gpus->problems.items[i]));
     if (gpus->order_in_doubt)
         strlist_add(
             &out->warnings,
             "CUDA_VISIBLE_DEVICES picks by index among GPUs of different models, so CUDA may "
             "use others than were measured; set CUDA_DEVICE_ORDER=PCI_BUS_ID, or use UUIDs");
+    for (size_t i = 0; i < gpus->problems.count; i++)
+        strlist_adopt(&out->warnings, xformat("a GPU is left out: %s", gpus->problems.items[i]));
+    out->incomplete = gpus->some_failed;
     if (!gpus->count)
         return error_set(err, ERR_UNAVAILABLE, "no GPU is visible to this process");
     for (size_t i = 0; i < gpus->count; i++)

@@ -72,9 +72,9 @@ static int add_zone(const struct host *host, struct meter *meter, const char *fo
     set_wrap_limits(meter, &zone.counter,
                     host_integer(host, 0, POWERCAP "/%s/max_energy_range_uj", folder));
     bool name_taken = false;
-    for (size_t i = 0; i < rapl->count; i++) {
+    for (size_t i = 0; i < meter->channel_count && i < rapl->count; i++) {
         const struct channel *earlier = &meter->channels[i];
-        name_taken = name_taken || str_equal(strchr(earlier->id, '/') + 1, name);
+        name_taken = name_taken || str_equal(earlier->id + strlen("rapl/"), name);
         if (zone.twin_fd < 0 && earlier->scope == scope && earlier->place == socket)
             zone.twin_fd = rapl->zones[i].fd;
     }

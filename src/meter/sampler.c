@@ -17,6 +17,7 @@ struct sampler {
     struct trace *trace;
     bool gpus_only;
     struct strlist absences, warnings;
+    char *shortfall;
     int64_t start_mono_ns, start_utc_ns;
 };
 
@@ -31,6 +32,7 @@ void drop_sampler(struct sampler **sampler)
     int result = trace_close(self->trace, &ignored);
     (void)result;
     free(self->sources);
+    free(self->shortfall);
     drop_strlist(&self->absences);
     drop_strlist(&self->warnings);
     free(self);
@@ -78,6 +80,10 @@ static int open_backend(struct sampler *sampler, const struct host *host,
     AUTO(drop_meters) struct meters meters = {0};
     bool opened = ops->open(host, config->gpus, &meters, err) == 0;
     strlist_add_all(&sampler->warnings, &meters.warnings);
+    if (meters.incomplete && !sampler->shortfall)
+        sampler->shortfall = xstrdup(meters.warnings.items[meters.warnings.count - 1]);
+    if (!opened && named && meters.incomplete)
+        return error_set(err, ERR_SYSTEM, "meter %s: %s", ops->name, sampler->shortfall);
     if (!opened && named)
         return error_wrap(err, "meter %s", ops->name);
     if (!opened)
@@ -159,6 +165,7 @@ json_t *sampler_stop(struct sampler *sampler)
         .gpus_only = sampler->gpus_only,
         .absences = &sampler->absences,
         .warnings = &sampler->warnings,
+        .shortfall = sampler->shortfall,
     });
     free(outcomes.items);
     return summary;

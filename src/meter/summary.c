@@ -205,7 +205,8 @@ json_t *summary_make(const struct summary_input *input)
     AUTO(drop_strlist) struct strlist warnings = {0};
     strlist_add_all(&warnings, input->warnings);
     json_t *meters = json_array();
-    struct total total = {.coverage = NAN};
+    struct total total = {.coverage = input->shortfall ? 0 : NAN,
+                          .reason = xstrdup(input->shortfall)};
     for (size_t i = 0; i < input->outcomes->count; i++) {
         const struct outcome *outcome = &input->outcomes->items[i];
         if (outcome->trouble[0])
@@ -219,7 +220,7 @@ json_t *summary_make(const struct summary_input *input)
         add_doubts(outcome, input->elapsed_ns, in_total, &warnings);
         describe_meter(json_append_object(meters), outcome, energy, in_total, input->elapsed_ns);
     }
-    if (!total.scopes)
+    if (!total.scopes && !total.reason)
         total.reason = explain_absence(input);
 
     json_t *summary = json_object();

@@ -10,6 +10,7 @@ struct summary_input {
     bool gpus_only;
     const struct strlist *absences; /* why each energy meter that is missing is missing */
     const struct strlist *warnings; /* so far */
+    const char *shortfall;          /* why no total can be complete, or NULL */
 };
 
 /* The object that sampler_stop() describes. */
