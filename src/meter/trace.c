@@ -51,18 +51,18 @@ static void leave(struct trace *trace)
         free_trace(trace);
 }
 
-/* Adds a comma and the value, without trailing zeros. printf would be most of the sampler's cost.
- */
+/* Adds a comma and the value; printf would be most of the sampler's cost. One decimal always stays,
+ * or a reader that guesses types from the first rows would round the later ones. */
 static void add_field(struct text *line, double value, int decimals)
 {
     char digits[32];
     char *start = digits + sizeof digits;
     if (fabs(value) < 1e12) {
         uint64_t scaled = (uint64_t)(fabs(value) * (decimals == 6 ? 1e6 : 1e3) + 0.5);
-        for (; decimals && scaled % 10 == 0; decimals--)
+        for (; decimals > 1 && scaled % 10 == 0; decimals--)
             scaled /= 10;
         for (int place = 0; scaled || place <= decimals; place++, scaled /= 10) {
-            if (place && place == decimals)
+            if (place == decimals)
                 *--start = '.';
             *--start = (char)('0' + scaled % 10);
         }

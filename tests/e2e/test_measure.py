@@ -160,7 +160,7 @@ class Nvml(MeasureCase):
         rows = self.trace("nvml/GPU-local-1")
         self.assertGreater(len(rows), 3)
         self.assertEqual({(r["power_w"], r["clock_mhz"], r["temp_c"]) for r in rows},
-                         {("200", "1410", "60")})
+                         {("200.0", "1410.0", "60.0")})
         first, last = (datetime.strptime(rows[i]["time_utc"], "%Y-%m-%dT%H:%M:%S.%fZ")
                        for i in (0, -1))
         self.assertAlmostEqual((last - first).total_seconds(), result["elapsed_s"], delta=0.002)
