@@ -51,7 +51,8 @@ char *xstrdup(const char *text);
 
 /* Adds a zeroed element to the heap array `items`, which holds `count`, and gives its address.
  * Pointers into the array do not survive. The array must have been grown only by APPEND. */
-#define APPEND(items, count) ((__typeof__(items))array_append(&(items), &(count), sizeof(*(items))))
+#define APPEND(items, count)                                                                       \
+    ((__typeof__(items))array_append(&(items), &(count), sizeof(__typeof__(*(items)))))
 NEVER_NULL void *array_append(void *items_variable, size_t *count, size_t size);
 
 /* qsort that accepts an empty array at NULL. */

@@ -1,5 +1,7 @@
 #include "base/env.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 void env_copy_ours(struct strlist *env)
@@ -10,9 +12,15 @@ void env_copy_ours(struct strlist *env)
 
 void env_set(struct strlist *env, const char *name, const char *value)
 {
-    AUTO(drop_memory) char *prefix = xformat("%s=", name);
+    AUTO(drop_memory) char *entry = xformat("%s=%s", name, value);
+    env_put(env, entry);
+}
+
+void env_put(struct strlist *env, const char *entry)
+{
+    AUTO(drop_memory) char *prefix = xstrndup(entry, strcspn(entry, "=") + 1);
     env_remove(env, prefix);
-    strlist_adopt(env, xformat("%s%s", prefix, value));
+    strlist_add(env, entry);
 }
 
 void env_remove(struct strlist *env, const char *prefix)

@@ -7,6 +7,7 @@ enum error_kind {
     ERR_INPUT = 1,   /* the user's arguments or files are wrong */
     ERR_DENIED,      /* we lack the permission */
     ERR_UNAVAILABLE, /* the thing is not here */
+    ERR_NEWER,       /* a file was written by a newer release */
     ERR_SYSTEM,      /* anything else */
 };
 

@@ -61,16 +61,33 @@ static int write_new(const char *path, const char *bytes, size_t length, struct 
     return fdatasync(fd) < 0 && errno != EINVAL ? error_from_errno(err, errno, "cannot write") : 0;
 }
 
-int file_commit(const char *path, const char *bytes, size_t length, struct error *err)
+static int commit(const char *path, const char *bytes, size_t length, bool replace,
+                  struct error *err)
 {
     AUTO(drop_memory) char *draft = xformat("%s.%s.tmp", path, hash_hex(random_fresh(), 8).text);
     int status = write_new(draft, bytes, length, err);
+    /* link() is the one step that refuses to replace on NFS too. A few file systems lack it. */
+    if (status == 0 && !replace &&
+        (link(draft, path) == 0 || errno == EEXIST || file_exists(path))) {
+        unlink(draft);
+        return 0;
+    }
     if (status == 0 && rename(draft, path) < 0)
         status = error_from_errno(err, errno, "cannot replace");
     if (status == 0)
         return 0;
     unlink(draft);
     return error_wrap(err, "'%s'", path);
+}
+
+int file_commit(const char *path, const char *bytes, size_t length, struct error *err)
+{
+    return commit(path, bytes, length, true, err);
+}
+
+int file_commit_new(const char *path, const char *bytes, size_t length, struct error *err)
+{
+    return commit(path, bytes, length, false, err);
 }
 
 void file_tail(const char *path, size_t lines, struct text *out)

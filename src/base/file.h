@@ -17,6 +17,9 @@ MUST_CHECK int file_read(const char *path, size_t limit_bytes, struct text *out,
 /* Replaces the file by writing a neighbour, flushing it to disk and renaming it: whatever is
  * killed, a reader sees the old contents or the new. For our own files, not for /dev/stdout. */
 MUST_CHECK int file_commit(const char *path, const char *bytes, size_t length, struct error *err);
+/* As file_commit(), but leaves a file that is already there, which is no error. */
+MUST_CHECK int file_commit_new(const char *path, const char *bytes, size_t length,
+                               struct error *err);
 /* Adds the last `lines` lines, at most 4 kB of them, as printable text. Nothing if unreadable. */
 void file_tail(const char *path, size_t lines, struct text *out);
 /* Copies a file or a whole folder, following links and keeping the permission to execute. */

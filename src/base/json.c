@@ -144,7 +144,7 @@ int format_version_check(int64_t version, struct error *err)
 {
     if (version <= FORMAT_VERSION)
         return 0;
-    error_set(err, ERR_INPUT, "format version %" PRId64 " is newer than this program's (%d)",
+    error_set(err, ERR_NEWER, "format version %" PRId64 " is newer than this program's (%d)",
               version, FORMAT_VERSION);
     return error_hint(err, "upgrade rackdyno");
 }

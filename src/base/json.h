@@ -43,9 +43,9 @@ NEVER_NULL char *json_canonical(const json_t *value);
 NEVER_NULL char *json_pretty(const json_t *value);
 /* Commits json_pretty() to the file, as file_commit() does. */
 MUST_CHECK int json_save(const char *path, const json_t *value, struct error *err);
-/* Reads a file that holds one object. Syntax errors, repeated keys and a newer "format_version"
- * are ERR_INPUT and give the place; a missing file is ERR_UNAVAILABLE. */
+/* Reads a file that holds one object. Syntax errors and repeated keys are ERR_INPUT and give the
+ * place; a newer "format_version" is ERR_NEWER; a missing file is ERR_UNAVAILABLE. */
 MUST_CHECK int json_load_document(const char *path, size_t limit_bytes, json_t **out,
                                   struct error *err);
-/* Fails with ERR_INPUT if `version` is newer than this program. */
+/* Fails with ERR_NEWER if `version` is newer than this program. */
 MUST_CHECK int format_version_check(int64_t version, struct error *err);

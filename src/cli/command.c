@@ -71,6 +71,12 @@ void cli_report(const char *label, const struct error *err)
         cli_print(stderr, "hint: %s\n", err->hint);
 }
 
+void cli_report_each(const char *label, const struct strlist *sentences)
+{
+    for (size_t i = 0; i < sentences->count; i++)
+        cli_print(stderr, "%s: %s\n", label, sentences->items[i]);
+}
+
 void cli_print_json(const json_t *answer, FILE *out)
 {
     AUTO(drop_memory) char *text = json_pretty(answer);
@@ -226,5 +232,5 @@ int cli_main(const char *program, const struct command *const *commands, int arg
     if (status >= 0)
         return status;
     cli_report("error", &err);
-    return err.kind == ERR_INPUT ? EXIT_BAD_INPUT : EXIT_UNFINISHED;
+    return err.kind == ERR_INPUT || err.kind == ERR_NEWER ? EXIT_BAD_INPUT : EXIT_UNFINISHED;
 }

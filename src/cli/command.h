@@ -49,6 +49,8 @@ int cli_main(const char *program, const struct command *const *commands, int arg
 
 /* Prints "LABEL: message" and the hint on standard error. */
 void cli_report(const char *label, const struct error *err);
+/* Prints "LABEL: sentence" for each, on standard error. */
+void cli_report_each(const char *label, const struct strlist *sentences);
 /* Prints text that may come from outside, with terminal control characters made harmless. */
 PRINTF(2, 3) void cli_print(FILE *out, const char *format, ...);
 void cli_print_json(const json_t *answer, FILE *out);

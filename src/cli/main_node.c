@@ -3,6 +3,9 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
+        &measure_command,
+        &probe_command,
+        &job_command,
         NULL,
     };
     return cli_main("rackdyno-node", commands, argc, argv);

@@ -1,0 +1,75 @@
+#include "analysis/stats.h"
+
+#include <math.h>
+
+static int compare_doubles(const void *a, const void *b)
+{
+    double x = *(const double *)a;
+    double y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+void stats_sort(double *values, size_t count)
+{
+    array_sort(values, count, sizeof *values, compare_doubles);
+}
+
+double stats_quantile(const double *sorted, size_t count, double fraction)
+{
+    if (count == 0)
+        return NAN;
+    double rank = fraction * (double)(count - 1);
+    size_t below = (size_t)rank;
+    if (below + 1 >= count)
+        return sorted[count - 1];
+    return sorted[below] + (rank - (double)below) * (sorted[below + 1] - sorted[below]);
+}
+
+double stats_median(double *values, size_t count)
+{
+    stats_sort(values, count);
+    return stats_quantile(values, count, 0.5);
+}
+
+double stats_mean(const double *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return count ? sum / (double)count : NAN;
+}
+
+double stats_deviation(const double *values, size_t count)
+{
+    double mean = stats_mean(values, count);
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;
+}
+
+double stats_robust_sigma(const double *values, size_t count, double centre)
+{
+    const double sigmas_per_mad = 1.4826;
+    AUTO(drop_memory) double *distances = xcalloc(count, sizeof *distances);
+    for (size_t i = 0; i < count; i++)
+        distances[i] = fabs(values[i] - centre);
+    return sigmas_per_mad * stats_median(distances, count);
+}
+
+double stats_t_tail(double t, size_t freedom)
+{
+    if (freedom == 0 || isnan(t))
+        return NAN;
+    /* With whole degrees of freedom, P(|T| < t) is a finite series in cos(angle). */
+    double angle = atan(t / sqrt((double)freedom));
+    bool odd = freedom % 2;
+    double term = odd ? cos(angle) : 1;
+    double sum = 0;
+    for (size_t power = odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (double)(power + 1) / (double)(power + 2);
+    }
+    double inside = odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+    return fmax(0, (1 - inside) / 2);
+}

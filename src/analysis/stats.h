@@ -1,0 +1,17 @@
+/* Descriptive statistics. Each gives NaN where it is not defined. */
+#pragma once
+
+#include "base/base.h"
+
+void stats_sort(double *values, size_t count);
+/* Of sorted values, by linear interpolation between ranks, as NumPy and DuckDB do. */
+double stats_quantile(const double *sorted, size_t count, double fraction);
+/* Sorts `values`. */
+double stats_median(double *values, size_t count);
+double stats_mean(const double *values, size_t count);
+/* The sample standard deviation. */
+double stats_deviation(const double *values, size_t count);
+/* The median absolute deviation from `centre`, scaled to estimate a normal distribution's sigma. */
+double stats_robust_sigma(const double *values, size_t count, double centre);
+/* The chance that Student's t with `freedom` degrees of freedom exceeds `t`. */
+double stats_t_tail(double t, size_t freedom);

@@ -1,0 +1,59 @@
+#include "cli/commands.h"
+
+#include "job/companion.h"
+#include "job/runner.h"
+#include "job/worker.h"
+
+struct job_args {
+    int64_t run, attempt;
+    bool companion;
+};
+
+static const struct option_spec job_options[] = {
+    {.name = "run",
+     .value_name = "N",
+     .min = "1",
+     .help = "Carry out only this run of the job",
+     OPT_INTEGER(struct job_args, run)},
+    {.name = "attempt",
+     .value_name = "N",
+     .fallback = "1",
+     .min = "1",
+     .max = "1000000",
+     .help = "Which attempt at that run",
+     OPT_INTEGER(struct job_args, attempt)},
+    {.name = "companion",
+     .help = "Only read this node's meters for that run",
+     OPT_FLAG(struct job_args, companion)},
+    {0},
+};
+
+static int job_main(const struct invocation *call, struct error *err)
+{
+    const struct job_args *args = call->args;
+    AUTO(drop_loaded_job) struct loaded_job loaded = {0};
+    if (job_load(call->operands.items[0], &loaded, err) < 0)
+        return -1;
+    if (!args->run)
+        return runner_run(&loaded.job, err);
+    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&loaded.job);
+    size_t index = (size_t)args->run - 1;
+    if (index >= runs.count)
+        return error_set(err, ERR_INPUT, "the job has only %zu runs", runs.count);
+    AUTO(drop_attempt) struct attempt attempt =
+        attempt_new(&loaded.job, runs.items[index], (int)args->attempt);
+    return args->companion ? companion_serve(&attempt, err) : worker_run(&attempt, index, err);
+}
+
+const struct command job_command = {
+    .name = "job",
+    .summary = "Carry out a job that `rackdyno check` prepared",
+    .operands = "JOB_FOLDER",
+    .example = "job rackdyno-data/campaigns/20310405-060708-9f3a/jobs/1",
+    .options = job_options,
+    .args_size = sizeof(struct job_args),
+    .min_operands = 1,
+    .max_operands = 1,
+    .internal = true,
+    .run = job_main,
+};

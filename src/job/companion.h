@@ -1,0 +1,38 @@
+/* A station on another node of the job, so that a pair's energy and hardware cover both nodes.
+ * It speaks in lines over its standard streams: it sends its hardware, samples from "start" to
+ * "stop", and sends its summary. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "job/allocation.h"
+#include "job/result.h"
+
+struct companion {
+    const char *node;
+    pid_t pid;
+    int fd;
+    json_t *hardware;  /* NULL if it never answered */
+    json_t *telemetry; /* likewise */
+};
+
+/* Starts as {0}. */
+struct companions {
+    struct companion *items;
+    size_t count;
+};
+
+/* Starts one on each node of the job but this, and waits for them. A run is worth more than its
+ * telemetry, so one that does not answer is only left without `hardware`. `worker` is the command
+ * line that carries out this attempt; the companion gets it with --companion added. */
+void companions_open(const struct attempt *attempt, const struct allocation_ops *allocation,
+                     const struct strlist *worker, struct companions *out);
+void companions_start(struct companions *companions);
+void companions_stop(struct companions *companions);
+void drop_companions(struct companions *companions);
+
+/* Turns this node's `hardware` and `telemetry` in `result` into those of all the nodes. */
+void companions_merge(const struct companions *companions, json_t *result);
+
+/* The far end: talks on standard input and output until told to stop. */
+MUST_CHECK int companion_serve(const struct attempt *attempt, struct error *err);

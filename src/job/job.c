@@ -1,0 +1,151 @@
+#include "job/job.h"
+
+#include "base/file.h"
+
+void drop_job(struct job *job)
+{
+    free(job->folder);
+    drop_strlist(&job->nodes);
+    free(job->benchmarks);
+    *job = (struct job){0};
+}
+
+struct job_runs job_list_runs(const struct job *job)
+{
+    struct job_runs runs = {0};
+    for (int repeat = 1; repeat <= job->context->repeats; repeat++) {
+        for (size_t i = 0; i < job->benchmark_count; i++) {
+            unsigned copies = job->benchmarks[i]->per == PER_GPU ? job->gpu_count : 1;
+            for (unsigned gpu = 0; gpu < copies; gpu++)
+                *APPEND(runs.items, runs.count) = (struct job_run){job->benchmarks[i], repeat, gpu};
+        }
+    }
+    return runs;
+}
+
+void drop_job_runs(struct job_runs *runs)
+{
+    free(runs->items);
+    *runs = (struct job_runs){0};
+}
+
+char *job_run_target(const struct job *job, struct job_run run)
+{
+    if (run.benchmark->per == PER_GPU)
+        return xformat("%s/gpu%u", job->nodes.items[0], run.gpu);
+    return strlist_join(&job->nodes, "+");
+}
+
+int64_t job_allowance_ns(const struct job *job)
+{
+    /* In floating point, since the product can overflow. No scheduler grants a year. */
+    const int64_t year_ns = 365 * 24 * NS_PER_H;
+    double total_ns = 0;
+    for (size_t i = 0; i < job->benchmark_count; i++)
+        total_ns += (double)benchmark_allowance_ns(job->benchmarks[i]) * job->context->repeats;
+    return total_ns < (double)year_ns ? (int64_t)total_ns : year_ns;
+}
+
+int job_save(const struct job *job, struct error *err)
+{
+    const struct job_context *context = job->context;
+    AUTO(drop_json) json_t *json = json_document();
+    json_put_text(json, "campaign", context->campaign);
+    json_put_text(json, "cluster", context->cluster);
+    json_put_text(json, "scheduler", context->scheduler);
+    json_put_text(json, "runs_folder", context->runs_folder);
+    json_put_text(json, "inputs_folder", context->inputs_folder);
+    json_put_text(json, "plan_folder", context->plan_folder);
+    json_put_integer(json, "repeats", context->repeats);
+    json_put_integer(json, "job", (int64_t)job->number);
+    json_put_integer(json, "round", job->round);
+    json_object_set_new(json, "nodes", json_from_strlist(&job->nodes));
+    json_put_integer(json, "gpu_count", job->gpu_count);
+    json_t *benchmarks = json_put_array(json, "benchmarks");
+    for (size_t i = 0; i < job->benchmark_count; i++) {
+        json_t *item = json_append_object(benchmarks);
+        json_put_text(item, "definition", job->benchmarks[i]->definition);
+        json_object_set(item, "benchmark", job->benchmarks[i]->json);
+    }
+    AUTO(drop_memory) char *path = path_join(job->folder, "job.json");
+    return folder_make(job->folder, err) < 0 ? -1 : json_save(path, json, err);
+}
+
+static int load_benchmarks(struct loaded_job *out, struct error *err)
+{
+    json_t *items = json_object_get(out->json, "benchmarks");
+    out->benchmarks = xcalloc(json_array_size(items), sizeof *out->benchmarks);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        json_t *item = json_array_get(items, i);
+        struct benchmark *benchmark = &out->benchmarks[i];
+        struct fields fields =
+            fields_begin(json_object_get(item, "benchmark"), "benchmarks[%zu]", i);
+        benchmark_read(&fields, benchmark);
+        *APPEND(out->job.benchmarks, out->job.benchmark_count) = benchmark;
+        const char *definition = json_get_text(item, "definition");
+        snprintf(benchmark->definition, sizeof benchmark->definition, "%s",
+                 definition ? definition : "");
+        if (fields_end(&fields, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int job_load(const char *folder, struct loaded_job *out, struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(folder, "job.json");
+    if (json_load_document(path, 64 * MIB, &out->json, err) < 0)
+        return -1;
+    struct job_context *context = &out->context;
+    *context = (struct job_context){
+        .campaign = json_get_text(out->json, "campaign"),
+        .cluster = json_get_text(out->json, "cluster"),
+        .scheduler = json_get_text(out->json, "scheduler"),
+        .runs_folder = json_get_text(out->json, "runs_folder"),
+        .inputs_folder = json_get_text(out->json, "inputs_folder"),
+        .plan_folder = json_get_text(out->json, "plan_folder"),
+        .repeats = (int)json_get_integer(out->json, "repeats"),
+    };
+    out->job = (struct job){
+        .context = context,
+        .number = (size_t)json_get_integer(out->json, "job"),
+        .round = (int)json_get_integer(out->json, "round"),
+        .folder = path_absolute(folder),
+        .gpu_count = (unsigned)json_get_integer(out->json, "gpu_count"),
+    };
+    json_get_strlist(out->json, "nodes", &out->job.nodes);
+    if (!context->campaign || !context->cluster || !context->scheduler || !context->runs_folder ||
+        !context->inputs_folder || !context->plan_folder || !out->job.nodes.count)
+        return error_set(err, ERR_INPUT, "%s: not a whole job file", path);
+    return load_benchmarks(out, err) < 0 ? error_wrap(err, "%s", path) : 0;
+}
+
+void drop_loaded_job(struct loaded_job *loaded)
+{
+    for (size_t i = 0; i < loaded->job.benchmark_count; i++)
+        drop_benchmark(&loaded->benchmarks[i]);
+    free(loaded->benchmarks);
+    drop_job(&loaded->job);
+    json_decref(loaded->json);
+}
+
+int job_status_save(const struct job *job, struct job_status status, struct error *err)
+{
+    AUTO(drop_json) json_t *json = json_document();
+    json_put_integer(json, "runs_done", (int64_t)status.runs_done);
+    json_put_bool(json, "done", status.done);
+    AUTO(drop_memory) char *path = path_join(job->folder, "status.json");
+    return json_save(path, json, err);
+}
+
+bool job_status_load(const struct job *job, struct job_status *out)
+{
+    struct error ignored;
+    AUTO(drop_json) json_t *json = NULL;
+    AUTO(drop_memory) char *path = path_join(job->folder, "status.json");
+    if (json_load_document(path, MIB, &json, &ignored) < 0)
+        return false;
+    out->runs_done = (size_t)json_get_integer(json, "runs_done");
+    out->done = json_is_true(json_object_get(json, "done"));
+    return true;
+}

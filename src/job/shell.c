@@ -1,0 +1,159 @@
+#include "job/shell.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/process.h"
+
+#define WATCH_INTERVAL_MS 100
+
+static void add_words(struct text *script, const char *before, const char *word, const char *after)
+{
+    text_add(script, before);
+    text_add_shell_word(script, word);
+    text_add(script, after);
+}
+
+static void add_probe_call(struct text *script, const struct benchmark *benchmark)
+{
+    AUTO(drop_memory) char *program = path_beside_program("rackdyno-node");
+    add_words(script, "exec ", program, " probe ");
+    text_format(script, "%s --format=json --duration=%" PRId64 "ms", benchmark->probe->name,
+                benchmark->duration_ns / NS_PER_MS);
+    for (size_t i = 0; i < benchmark->probe_flags.count; i++)
+        add_words(script, " ", benchmark->probe_flags.items[i], "");
+    text_add(script, "\n");
+}
+
+static char *compose(const struct benchmark *benchmark, const char *work_folder,
+                     const struct strlist *variables)
+{
+    struct text script = {0};
+    add_words(&script, "cd ", work_folder, " || exit\n");
+    for (size_t i = 0; i < variables->count; i++)
+        add_words(&script, "export ", variables->items[i], "\n");
+    /* eval keeps a stray quote or brace in one line from swallowing the rest of the script. */
+    for (size_t i = 0; i < benchmark->setup.count; i++)
+        add_words(&script, "eval ", benchmark->setup.items[i], " || exit\n");
+    text_format(&script,
+                "if [ -S /dev/fd/%d ]; then echo >&%d; read -r _ <&%d || exit; exec %d>&-; fi\n",
+                SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD);
+    if (benchmark->probe)
+        add_probe_call(&script, benchmark);
+    else
+        add_words(&script, "eval ", benchmark->command, "\n");
+    return text_take(&script);
+}
+
+static int create_file(const struct attempt *attempt, const char *name, struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(attempt->folder, name);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    return fd < 0 ? error_from_errno(err, errno, "cannot create '%s'", path) : fd;
+}
+
+static int write_script(const struct attempt *attempt, const char *script, struct error *err)
+{
+    AUTO(drop_fd) int fd = create_file(attempt, "run.sh", err);
+    return fd < 0 ? -1 : fd_write_all(fd, script, strlen(script), err);
+}
+
+int shell_start(const struct attempt *attempt, const char *work_folder, const struct strlist *env,
+                const struct strlist *variables, struct shell *out, struct error *err)
+{
+    const struct benchmark *benchmark = attempt->run.benchmark;
+    AUTO(drop_memory) char *script = compose(benchmark, work_folder, variables);
+    if (write_script(attempt, script, err) < 0)
+        return -1;
+    out->stdout_fd = create_file(attempt, "stdout.txt", err);
+    out->stderr_fd = create_file(attempt, "stderr.txt", err);
+    if (out->stdout_fd < 0 || out->stderr_fd < 0)
+        return -1;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(err, errno, "cannot make a socket pair");
+    out->control_fd = ends[0];
+    AUTO(drop_fd) int far_end = ends[1];
+
+    /* The login files define `module`, but can take seconds, so only a set-up gets them. */
+    char *argv[] = {"bash", benchmark->setup.count ? "--login" : "--noprofile", NULL, NULL};
+    AUTO(drop_memory) char *path = path_join(attempt->folder, "run.sh");
+    argv[2] = path;
+    struct spawn spawn = {.argv = argv,
+                          .env = env,
+                          .folder = work_folder,
+                          .stdin_fd = SPAWN_NULL,
+                          .stdout_fd = out->stdout_fd,
+                          .stderr_fd = out->stderr_fd,
+                          .control_fd = far_end,
+                          .own_session = true,
+                          .die_with_us = true};
+    return process_start(&spawn, &out->pid, err);
+}
+
+static bool overlong(int fd)
+{
+    struct stat info;
+    return fd >= 0 && fstat(fd, &info) == 0 && (size_t)info.st_size > OUTPUT_LIMIT_BYTES;
+}
+
+/* Waits a moment for the shell to say that it is ready. */
+static bool became_ready(struct shell *shell)
+{
+    struct pollfd watch = {.fd = shell->control_fd, .events = POLLIN};
+    char byte;
+    if (poll(&watch, 1, WATCH_INTERVAL_MS) <= 0)
+        return false;
+    if (read(shell->control_fd, &byte, 1) == 1)
+        return true;
+    drop_fd(&shell->control_fd);
+    return false;
+}
+
+enum shell_event shell_wait(struct shell *shell, int64_t deadline_mono_ns)
+{
+    for (;;) {
+        if (shell->control_fd >= 0 && became_ready(shell))
+            return SHELL_READY;
+        int64_t until_ns =
+            shell->control_fd >= 0 ? 0 : clock_mono_ns() + WATCH_INTERVAL_MS * NS_PER_MS;
+        if (process_wait(shell->pid, until_ns < deadline_mono_ns ? until_ns : deadline_mono_ns,
+                         &shell->status))
+            shell->pid = 0;
+        if (interrupt_signal())
+            return SHELL_INTERRUPTED;
+        if (overlong(shell->stdout_fd) || overlong(shell->stderr_fd))
+            return SHELL_FLOODED;
+        if (!shell->pid)
+            return SHELL_ENDED;
+        if (clock_mono_ns() >= deadline_mono_ns)
+            return SHELL_TIMED_OUT;
+    }
+}
+
+void shell_release(struct shell *shell)
+{
+    send(shell->control_fd, "\n", 1, MSG_NOSIGNAL);
+    drop_fd(&shell->control_fd);
+}
+
+void drop_shell(struct shell *shell)
+{
+    if (shell->pid)
+        process_stop(shell->pid, 2 * NS_PER_S);
+    int outputs[] = {shell->stdout_fd, shell->stderr_fd};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        if (overlong(outputs[i]) && ftruncate(outputs[i], (off_t)MIB) < 0)
+            perror("cannot cut a run's output");
+        drop_fd(&outputs[i]);
+    }
+    drop_fd(&shell->control_fd);
+    *shell = SHELL_NONE;
+}

@@ -1,0 +1,239 @@
+#include "job/worker.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/env.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/process.h"
+#include "base/quantity.h"
+#include "device/numa.h"
+#include "job/companion.h"
+#include "job/harvest.h"
+#include "job/shell.h"
+#include "job/station.h"
+
+struct worker {
+    const struct attempt *attempt;
+    const struct allocation_ops *allocation;
+    json_t *result;
+    char *work_folder;
+    struct station station;
+    struct companions companions;
+    struct strlist env;       /* the shell starts with this, */
+    struct strlist variables; /* and exports these */
+    struct shell shell;
+    bool set_up; /* the command was reached */
+};
+
+static void drop_worker(struct worker *worker)
+{
+    drop_shell(&worker->shell);
+    drop_companions(&worker->companions);
+    drop_station(&worker->station);
+    drop_strlist(&worker->env);
+    drop_strlist(&worker->variables);
+    free(worker->work_folder);
+    json_decref(worker->result);
+}
+
+void worker_command(const struct attempt *attempt, size_t run_index, struct strlist *argv)
+{
+    strlist_adopt(argv, path_beside_program("rackdyno-node"));
+    strlist_add(argv, "job");
+    strlist_add(argv, attempt->job->folder);
+    strlist_adopt(argv, xformat("--run=%zu", run_index + 1));
+    strlist_adopt(argv, xformat("--attempt=%d", attempt->number));
+}
+
+static int choose_variables(struct worker *worker, struct error *err)
+{
+    const struct attempt *attempt = worker->attempt;
+    const struct benchmark *benchmark = attempt->run.benchmark;
+    struct strlist *variables = &worker->variables;
+    AUTO(drop_memory) char *nodes = strlist_join(&attempt->job->nodes, ",");
+    /* Other locales print numbers in ways that a metric would misread. */
+    env_set(variables, "LC_ALL", "C");
+    env_set(variables, "RACKDYNO_TARGET", attempt->target);
+    env_set(variables, "RACKDYNO_NODES", nodes);
+    env_set(variables, "RACKDYNO_RUN", attempt->id);
+    env_set(variables, "RACKDYNO_PLAN_DIR", attempt->job->context->plan_folder);
+    strlist_adopt(variables, xformat("RACKDYNO_TASKS=%" PRId64,
+                                     benchmark->tasks * (int64_t)attempt->job->nodes.count));
+    if (benchmark->cpus_per_task)
+        strlist_adopt(variables, xformat("OMP_NUM_THREADS=%" PRId64, benchmark->cpus_per_task));
+    if (worker->allocation->shape_tasks)
+        worker->allocation->shape_tasks(attempt->job, benchmark, variables);
+    strlist_add_all(variables, &benchmark->env);
+    /* Last, so that nothing in a plan can send the run to another GPU than it is filed under. */
+    AUTO(drop_strlist) struct strlist confinement = {0};
+    if (benchmark->per == PER_GPU)
+        gpu_confine_env(&worker->station.gpus.items[0], &confinement);
+    strlist_add_all(variables, &confinement);
+    if (confinement.count && worker->allocation->pin_variables &&
+        worker->allocation->pin_variables(attempt->folder, &confinement, variables, err) < 0)
+        return -1;
+
+    env_copy_ours(&worker->env);
+    for (size_t i = 0; i < variables->count; i++)
+        env_put(&worker->env, variables->items[i]);
+    return 0;
+}
+
+static void bind_to_gpu(struct worker *worker)
+{
+    const struct gpu *gpu = &worker->station.gpus.items[0];
+    struct error err;
+    json_put_text(worker->result, "part_uuid", gpu->uuid);
+    if (gpu->numa_node < 0)
+        return;
+    if (numa_bind(worker->station.host, gpu->numa_node, &err) == 0)
+        json_put_integer(worker->result, "numa_node", gpu->numa_node);
+    else
+        strlist_adopt(&worker->station.warnings,
+                      xformat("not bound to the GPU's NUMA node: %s", err.message));
+}
+
+static int prepare(struct worker *worker, size_t run_index, struct error *err)
+{
+    const struct attempt *attempt = worker->attempt;
+    int opened = station_open(attempt, "trace.csv", &worker->station, err);
+    if (worker->station.hardware)
+        json_object_set(worker->result, "hardware", worker->station.hardware);
+    if (opened < 0)
+        return -1;
+    if (attempt->run.benchmark->per == PER_GPU)
+        bind_to_gpu(worker);
+
+    AUTO(drop_strlist) struct strlist command = {0};
+    worker_command(attempt, run_index, &command);
+    companions_open(attempt, worker->allocation, &command, &worker->companions);
+    if (choose_variables(worker, err) == 0 &&
+        work_folder_fill(attempt, worker->work_folder, err) == 0 &&
+        shell_start(attempt, worker->work_folder, &worker->env, &worker->variables, &worker->shell,
+                    err) == 0)
+        return 0;
+    err->kind = ERR_SYSTEM;
+    return -1;
+}
+
+static enum shell_event execute(struct worker *worker)
+{
+    int64_t deadline_ns = clock_mono_ns() + worker->attempt->run.benchmark->time_limit_ns;
+    enum shell_event event = shell_wait(&worker->shell, deadline_ns);
+    if (event != SHELL_READY)
+        return event;
+    worker->set_up = true;
+    companions_start(&worker->companions);
+    sampler_start(worker->station.sampler);
+    json_put_time(worker->result, "time", clock_utc_ns());
+    int64_t start_ns = clock_mono_ns();
+    shell_release(&worker->shell);
+    event = shell_wait(&worker->shell, deadline_ns);
+    json_put_number(worker->result, "elapsed_s", ns_to_s(clock_mono_ns() - start_ns));
+    json_object_set_new(worker->result, "telemetry", sampler_stop(worker->station.sampler));
+    companions_stop(&worker->companions);
+    return event;
+}
+
+static void fail_by_exit(struct worker *worker, int wait_status)
+{
+    int exit_status = process_exit_status(wait_status);
+    /* A shell reports the death of its own child as 128 plus the signal. */
+    bool signalled = exit_status > 128 && exit_status < 128 + SIGRTMIN;
+    AUTO(drop_memory) char *end = process_describe(signalled ? exit_status - 128 : wait_status);
+    AUTO(drop_memory) char *reason = xformat(
+        "the %s %s%s",
+        !worker->set_up                         ? "set-up"
+        : worker->attempt->run.benchmark->probe ? "probe"
+                                                : "command",
+        end,
+        exit_status == 127 ? " (not found); runs start in a folder of their own: use an absolute "
+                             "path or $RACKDYNO_PLAN_DIR, or list the file in \"inputs\""
+                           : "");
+    result_set_status(worker->result, RUN_FAILED, reason);
+}
+
+static void conclude(struct worker *worker, enum shell_event event, int wait_status)
+{
+    const struct benchmark *benchmark = worker->attempt->run.benchmark;
+    struct error err;
+    if (event == SHELL_TIMED_OUT) {
+        AUTO(drop_memory) char *reason = xformat("%sstill running after its time_limit of %s",
+                                                 worker->set_up ? "" : "the set-up was ",
+                                                 format_duration(benchmark->time_limit_ns).text);
+        result_set_status(worker->result, RUN_TIMEOUT, reason);
+        return;
+    }
+    if (event == SHELL_FLOODED) {
+        result_set_status(worker->result, RUN_FAILED,
+                          "it printed more than 64 MiB; the first 1 MiB is kept");
+        return;
+    }
+    json_put_integer(worker->result, "exit_status", process_exit_status(wait_status));
+    /* A probe that finds its own arithmetic wrong says so in its answer, and exits with 1. */
+    bool answered = wait_status == 0 || (benchmark->probe && process_exit_status(wait_status) == 1);
+    if (!worker->set_up || !answered) {
+        fail_by_exit(worker, wait_status);
+    } else if (harvest_metrics(worker->attempt, worker->work_folder, &worker->env, worker->result,
+                               &err) < 0) {
+        AUTO(drop_memory) char *reason = error_sentence(&err);
+        result_set_status(worker->result, RUN_FAILED, reason);
+    } else {
+        result_set_status(worker->result, RUN_OK, NULL);
+    }
+}
+
+/* A scheduler that ends a job signals its processes one by one, and may reach the benchmark first.
+ */
+static void await_own_signal(int wait_status)
+{
+    if (process_exit_status(wait_status) == 128 + SIGTERM && !interrupt_signal())
+        clock_sleep_ns(NS_PER_S);
+}
+
+int worker_run(const struct attempt *attempt, size_t run_index, struct error *err)
+{
+    AUTO(drop_worker) struct worker worker = {
+        .attempt = attempt,
+        .allocation = allocation_find(attempt->job, err),
+        .result = result_new(attempt),
+        .work_folder = path_join(attempt->folder, "work"),
+        .shell = SHELL_NONE,
+    };
+    if (!worker.allocation)
+        return -1;
+    if (worker.allocation->job_id_variable)
+        json_put_text(worker.result, "job_id", env_get(worker.allocation->job_id_variable));
+    interrupt_watch();
+    process_adopt_orphans();
+
+    struct error cause;
+    bool prepared = prepare(&worker, run_index, &cause) == 0;
+    enum shell_event event = prepared ? execute(&worker) : SHELL_ENDED;
+    int wait_status = worker.shell.status;
+    drop_shell(&worker.shell);
+    process_stop_children(2 * NS_PER_S);
+    await_own_signal(wait_status);
+    if (prepared && !interrupt_signal()) {
+        conclude(&worker, event, wait_status);
+        process_stop_children(0);
+    } else if (!prepared) {
+        AUTO(drop_memory) char *reason = error_sentence(&cause);
+        result_set_status(worker.result, cause.kind == ERR_UNAVAILABLE ? RUN_UNTESTED : RUN_FAILED,
+                          reason);
+    }
+    if (interrupt_signal())
+        return error_set(err, ERR_SYSTEM, "run %s was stopped by signal %d", attempt->id,
+                         interrupt_signal());
+
+    companions_merge(&worker.companions, worker.result);
+    AUTO(drop_json) json_t *warnings = json_from_strlist(&worker.station.warnings);
+    json_array_extend(json_object_get(worker.result, "warnings"), warnings);
+    if (str_equal(json_get_text(worker.result, "status"), run_status_names[RUN_OK]))
+        work_folder_tidy(attempt, worker.work_folder);
+    else
+        result_add_output_tail(worker.result, attempt);
+    return result_commit(attempt, worker.result, err);
+}

@@ -1,0 +1,12 @@
+/* Carrying out one attempt. Each has a process of its own, so that a driver that hangs or crashes
+ * costs one run, and so that whatever the benchmark leaves running can be found and ended. */
+#pragma once
+
+#include "job/result.h"
+
+/* Adds the command line of the process that calls worker_run() for the job's `run_index`-th run. */
+void worker_command(const struct attempt *attempt, size_t run_index, struct strlist *argv);
+
+/* Runs the attempt, whose folder exists, and commits its result, good or bad. It commits nothing if
+ * it is told to stop, since that says nothing about the node. Ends every child of this process. */
+MUST_CHECK int worker_run(const struct attempt *attempt, size_t run_index, struct error *err);
