@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
@@ -45,13 +46,19 @@ add_layers(node_layers base output analysis parser device meter probe job)
 target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
                                          ${CMAKE_DL_LIBS} m)
 
+add_layers(host_layers plan scheduler store diagnosis campaign)
+target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
+target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY})
+
 # Each program takes from these archives only what its list of commands needs.
 add_layers(commands cli)
+target_include_directories(commands SYSTEM PRIVATE ${DUCKDB_HEADERS})
 
 add_executable(rackdyno-node src/cli/main_node.c)
 target_link_libraries(rackdyno-node PRIVATE commands node_layers)
 add_executable(rackdyno src/cli/main_rackdyno.c)
-target_link_libraries(rackdyno PRIVATE commands node_layers)
+target_link_libraries(rackdyno PRIVATE commands host_layers)
+add_dependencies(rackdyno rackdyno-node)
 
 if(RACKDYNO_TESTS)
   add_subdirectory(tests)

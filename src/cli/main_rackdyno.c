@@ -3,7 +3,8 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        NULL,
+        &check_command,   &init_command,  &query_command, &rebuild_command,
+        &measure_command, &probe_command, NULL,
     };
     return cli_main("rackdyno", commands, argc, argv);
 }

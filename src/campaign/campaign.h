@@ -1,0 +1,43 @@
+/* One check of a cluster, from a plan to the files that record it. */
+#pragma once
+
+#include "campaign/placement.h"
+#include "scheduler/scheduler.h"
+#include "store/workspace.h"
+
+/* Starts as {0}, and must not be moved. */
+struct campaign {
+    const struct plan *plan;
+    const struct workspace *workspace;
+    char *id, *cluster;
+    char *folder, *inputs_folder;
+    int64_t started_utc_ns;
+    struct scheduler scheduler;
+    struct inventory inventory;
+    struct roster roster;
+    struct job_context context;
+    struct placement placement;
+};
+
+/* Asks the scheduler about the cluster and places the runs. It writes and submits nothing, so it is
+ * all of a dry run. Benchmarks that do not fit the cluster are moved to the plan's faults.
+ * The workspace need only be located. */
+MUST_CHECK int campaign_prepare(struct plan *plan, const struct workspace *workspace,
+                                struct campaign *out, struct error *err);
+/* Makes the campaign's folder in the open workspace, with campaign.json and a copy of the inputs,
+ * so that every run gets the same ones however long it waits. */
+MUST_CHECK int campaign_begin(const struct campaign *campaign, struct error *err);
+/* Records that no more runs will come. */
+MUST_CHECK int campaign_finish(const struct campaign *campaign, struct error *err);
+void drop_campaign(struct campaign *campaign);
+
+/* A job's request to the scheduler. Must not be moved. */
+struct request {
+    struct submission submission;
+    char token[64];
+};
+
+void campaign_request(const struct campaign *campaign, const struct placed_job *placed,
+                      struct request *out);
+/* Writes job.json, and the script that the scheduler starts. */
+MUST_CHECK int campaign_write_job(const struct placed_job *placed, struct error *err);

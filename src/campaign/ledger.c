@@ -1,0 +1,89 @@
+#include "campaign/ledger.h"
+
+#include "base/file.h"
+#include "job/result.h"
+#include "store/journal.h"
+
+static const char *const state_names[] = {"waiting", "submitting", "queued",  "running",
+                                          "done",    "failed",     "timeout", "cancelled",
+                                          "refused", "skipped"};
+
+int ledger_open(const struct campaign *campaign, struct ledger *out, struct error *err)
+{
+    out->count = campaign->placement.count;
+    out->entries = xcalloc(out->count, sizeof *out->entries);
+    for (size_t i = 0; i < out->count; i++) {
+        struct ledger_entry *entry = &out->entries[i];
+        entry->placed = &campaign->placement.jobs[i];
+        AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&entry->placed->job);
+        entry->run_count = runs.count;
+        entry->since_mono_ns = clock_mono_ns();
+        campaign_request(campaign, entry->placed, &entry->request);
+    }
+    out->journal_fd = journal_open(campaign->folder, err);
+    return out->journal_fd < 0 ? -1 : 0;
+}
+
+void drop_ledger(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->count; i++) {
+        free(ledger->entries[i].id);
+        free(ledger->entries[i].ending_detail);
+    }
+    free(ledger->entries);
+    drop_fd(&ledger->journal_fd);
+}
+
+static int file_missing_run(const struct ledger_entry *entry, struct job_run run,
+                            const char *reason, struct error *err)
+{
+    const struct job *job = &entry->placed->job;
+    AUTO(drop_attempt) struct attempt attempt = attempt_latest(job, run);
+    if (attempt_has_result(&attempt))
+        return 0;
+    bool died_in_it = folder_exists(attempt.folder) &&
+                      (entry->state == JOB_FAILED || entry->state == JOB_TIMEOUT);
+    AUTO(drop_json) json_t *result = result_new(&attempt);
+    result_set_status(result,
+                      !died_in_it                   ? RUN_UNTESTED
+                      : entry->state == JOB_TIMEOUT ? RUN_TIMEOUT
+                                                    : RUN_FAILED,
+                      reason ? reason : "the job ended without this run's result");
+    json_put_text(result, "job_id", entry->id);
+    json_put_bool(result, "unavailable", entry->placed->unavailable);
+    result_add_output_tail(result, &attempt);
+    if (!json_get_text(result, "output_tail") && entry->state == JOB_FAILED) {
+        AUTO(drop_memory) char *log = path_join(job->folder, JOB_LOG);
+        AUTO(drop_text) struct text tail = {0};
+        file_tail(log, 4, &tail);
+        json_put_text(result, "output_tail", tail.length ? text_str(&tail) : NULL);
+    }
+    return result_commit_unless_present(&attempt, result, err);
+}
+
+int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_state state,
+                const char *reason, struct error *err)
+{
+    const struct job *job = &entry->placed->job;
+    entry->state = state;
+    entry->since_mono_ns = clock_mono_ns();
+    ledger->changes++;
+    if (!job_is_open(entry)) {
+        AUTO(drop_job_runs) struct job_runs runs = job_list_runs(job);
+        entry->runs_done = entry->run_count;
+        for (size_t i = 0; i < runs.count; i++)
+            if (file_missing_run(entry, runs.items[i], reason, err) < 0)
+                return -1;
+    }
+    AUTO(drop_memory) char *nodes = strlist_join(&job->nodes, ",");
+    AUTO(drop_json) json_t *event = json_document();
+    json_put_time(event, "time", clock_utc_ns());
+    json_put_integer(event, "job", (int64_t)job->number);
+    json_put_text(event, "state", state_names[state]);
+    json_put_text(event, "token", entry->request.token);
+    json_put_text(event, "job_id", entry->id);
+    json_put_text(event, "nodes", nodes);
+    json_put_text(event, "partition", entry->request.submission.partition);
+    json_put_text(event, "reason", reason);
+    return journal_append(ledger->journal_fd, event, state == JOB_SUBMITTING, err);
+}

@@ -1,0 +1,55 @@
+/* The state of each job of a campaign. Every change goes to the journal, and a job that ends leaves
+ * a result for each of its runs, whatever became of it. */
+#pragma once
+
+#include "campaign/campaign.h"
+
+enum job_state {
+    JOB_WAITING,    /* not handed to the scheduler yet */
+    JOB_SUBMITTING, /* being handed over; it may or may not exist */
+    JOB_QUEUED,
+    JOB_RUNNING,
+    /* The rest are final. */
+    JOB_DONE,
+    JOB_FAILED,
+    JOB_TIMEOUT,
+    JOB_CANCELLED,
+    JOB_REFUSED,
+    JOB_SKIPPED,
+};
+
+struct ledger_entry {
+    const struct placed_job *placed;
+    struct request request;
+    enum job_state state;
+    char *id; /* the scheduler's, once known */
+    size_t run_count, runs_done;
+    int64_t since_mono_ns; /* of its state */
+    /* Set when the scheduler is through with the job, while we wait for files that come late. */
+    int64_t give_up_mono_ns;
+    enum job_state ending;
+    char *ending_detail;
+};
+
+/* Starts as LEDGER_NONE. */
+struct ledger {
+    struct ledger_entry *entries;
+    size_t count;
+    int journal_fd;
+    size_t changes; /* so far */
+};
+#define LEDGER_NONE ((struct ledger){.journal_fd = -1})
+
+MUST_CHECK int ledger_open(const struct campaign *campaign, struct ledger *out, struct error *err);
+void drop_ledger(struct ledger *ledger);
+
+static inline bool job_is_open(const struct ledger_entry *entry)
+{
+    return entry->state < JOB_DONE;
+}
+
+/* Moves a job to `state`. JOB_SUBMITTING is on disk when this returns. A final state files each run
+ * that has no result: as failed or timed out if the job died in it, else as untested, for `reason`.
+ */
+MUST_CHECK int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_state state,
+                           const char *reason, struct error *err);

@@ -1,0 +1,266 @@
+#include "base/interrupt.h"
+#include "base/quantity.h"
+#include "base/suggest.h"
+#include "campaign/starter.h"
+#include "cli/commands.h"
+#include "cli/dry_run.h"
+#include "cli/progress.h"
+#include "cli/verdict_view.h"
+#include "store/results_db.h"
+#include "store/scheduler_db.h"
+
+struct check_args {
+    struct strlist nodes, exclude, partitions, features, benchmarks, sbatch_args;
+    const char *scheduler, *reservation, *sample, *seed, *account, *qos, *fail_on;
+    int64_t repeats, deadline_ns;
+    bool wake, dry_run, list;
+};
+
+static const struct option_spec check_options[] = {
+    {.name = "scheduler",
+     .value_name = "NAME",
+     .help = "local or slurm, in place of the plan's",
+     OPT_TEXT(struct check_args, scheduler)},
+    {.name = "partition",
+     .value_name = "NAMES",
+     .help = "Only these partitions, in place of the plan's",
+     OPT_LIST(struct check_args, partitions)},
+    {.name = "nodes",
+     .value_name = "HOSTLIST",
+     .help = "Only these nodes, such as n[001-064], in place of the plan's",
+     OPT_LIST(struct check_args, nodes)},
+    {.name = "exclude",
+     .value_name = "HOSTLIST",
+     .help = "Leave out these nodes, as well as the plan's",
+     OPT_LIST(struct check_args, exclude)},
+    {.name = "feature",
+     .value_name = "NAMES",
+     .help = "Only nodes with all these features, as well as the plan's",
+     OPT_LIST(struct check_args, features)},
+    {.name = "reservation",
+     .value_name = "NAME",
+     .help = "Only the nodes of this reservation, and submit into it",
+     OPT_TEXT(struct check_args, reservation)},
+    {.name = "sample",
+     .value_name = "N|PCT%",
+     .help = "Only a random sample of the usable nodes",
+     OPT_TEXT(struct check_args, sample)},
+    {.name = "seed",
+     .value_name = "N",
+     .help = "Draw the same sample as another time",
+     OPT_TEXT(struct check_args, seed)},
+    {.name = "wake",
+     .help = "Also test nodes that are powered down",
+     OPT_FLAG(struct check_args, wake)},
+    {.name = "benchmark",
+     .value_name = "NAMES",
+     .help = "Only these benchmarks of the plan",
+     OPT_LIST(struct check_args, benchmarks)},
+    {.name = "repeat",
+     .value_name = "N",
+     .min = "1",
+     .max = "1000",
+     .help = "Run everything this many times",
+     OPT_INTEGER(struct check_args, repeats)},
+    {.name = "deadline",
+     .value_name = "TIME",
+     .min = "1s",
+     .help = "Withdraw jobs that have not started by then",
+     OPT_DURATION_NS(struct check_args, deadline_ns)},
+    {.name = "account",
+     .value_name = "NAME",
+     .help = "Charge this account",
+     OPT_TEXT(struct check_args, account)},
+    {.name = "qos",
+     .value_name = "NAME",
+     .help = "Submit with this quality of service",
+     OPT_TEXT(struct check_args, qos)},
+    {.name = "sbatch-arg",
+     .value_name = "OPTION",
+     .help = "Pass this to sbatch, as in --sbatch-arg=--nice=100",
+     OPT_LIST(struct check_args, sbatch_args)},
+    {.name = "fail-on",
+     .value_name = "KINDS",
+     .help = "The findings that give exit status 1: some of outlier,expectation,failed,untested, "
+             "or none "
+             "(default: all, apart from nodes that were already out of service)",
+     OPT_TEXT(struct check_args, fail_on)},
+    {.name = "list",
+     .help = "Show every run, also when there are many",
+     OPT_FLAG(struct check_args, list)},
+    {.name = "dry-run",
+     .help = "Show the jobs and their node-hours, and submit nothing",
+     OPT_FLAG(struct check_args, dry_run)},
+    {0},
+};
+
+static void add_words(struct strlist *out, const struct strlist *lists)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        strlist_split(out, lists->items[i], ",");
+}
+
+static int narrow(struct plan *plan, const struct check_args *args, struct error *err)
+{
+    struct selection *selection = &plan->selection;
+    AUTO(drop_strlist) struct strlist benchmarks = {0};
+    if (args->partitions.count)
+        drop_strlist(&selection->partitions);
+    if (args->nodes.count)
+        drop_strlist(&selection->nodes);
+    add_words(&selection->partitions, &args->partitions);
+    add_words(&selection->features, &args->features);
+    add_words(&benchmarks, &args->benchmarks);
+    if (args->partitions.count && !selection->partitions.count)
+        return error_set(err, ERR_INPUT, "--partition: names no partition");
+    if (selection_add_hosts(&selection->nodes, &args->nodes, err) < 0)
+        return error_wrap(err, "--nodes");
+    if (selection_add_hosts(&selection->exclude, &args->exclude, err) < 0)
+        return error_wrap(err, "--exclude");
+    if (args->sample && sample_size_parse(args->sample, &plan->sample, err) < 0)
+        return error_wrap(err, "--sample");
+    if (args->seed && (parse_integer(args->seed, &plan->seed, err) < 0 || plan->seed < 0 ||
+                       plan->seed > PLAN_LARGEST_SEED))
+        return error_set(err, ERR_INPUT, "--seed: must be a whole number of at most 12 digits");
+    return args->benchmarks.count && plan_keep_only(plan, &benchmarks, err) < 0
+               ? error_wrap(err, "--benchmark")
+               : 0;
+}
+
+static int load_plan(const struct invocation *call, struct plan *plan, struct error *err)
+{
+    const struct check_args *args = call->args;
+    AUTO(drop_json) json_t *suite = starter_suite();
+    if ((call->operands.count ? plan_load(call->operands.items[0], plan, err)
+                              : plan_from_json(suite, plan, err)) < 0)
+        return -1;
+    plan->scheduler = args->scheduler ? args->scheduler : plan->scheduler;
+    plan->reservation = args->reservation ? args->reservation : plan->reservation;
+    plan->account = args->account ? args->account : plan->account;
+    plan->qos = args->qos ? args->qos : plan->qos;
+    plan->repeats = args->repeats ? args->repeats : plan->repeats;
+    plan->deadline_ns = args->deadline_ns ? args->deadline_ns : plan->deadline_ns;
+    plan->wake = plan->wake || args->wake;
+    strlist_add_all(&plan->sbatch_args, &args->sbatch_args);
+    return narrow(plan, args, err);
+}
+
+/* Which findings give exit status 1. */
+struct fail_on {
+    bool kinds[FINDING_KINDS];
+    bool by_default;
+};
+
+static int read_fail_on(const char *text, struct fail_on *out, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist words = {0};
+    *out = (struct fail_on){.by_default = !text};
+    if (text && !str_equal(text, "none"))
+        strlist_split(&words, text, ",");
+    for (size_t i = 0; i < words.count; i++) {
+        int kind = choice_find("kind of finding", words.items[i], finding_kind_names, err);
+        if (kind < 0)
+            return error_wrap(err, "--fail-on");
+        out->kinds[kind] = true;
+    }
+    return 0;
+}
+
+static bool needs_attention(const struct findings *findings, const struct fail_on *fail_on)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (fail_on->by_default ? findings->items[i].severity > SEVERITY_INFO
+                                : fail_on->kinds[findings->items[i].kind])
+            return true;
+    return false;
+}
+
+/* The runs are safe in their folders, so a failure here costs the user no verdict. */
+static bool record(const struct campaign *campaign)
+{
+    AUTO(drop_results_update) struct results_update update = {0};
+    struct error results;
+    struct error jobs;
+    bool have_results = campaign_finish(campaign, &results) == 0 &&
+                        results_db_update(campaign->workspace, false, &update, &results) == 0;
+    bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
+    if (!have_results)
+        cli_report("error: the runs are kept, but are not in the database yet", &results);
+    if (!have_jobs)
+        cli_report("error", &jobs);
+    return have_results && have_jobs;
+}
+
+static int run_campaign(const struct invocation *call, struct campaign *campaign,
+                        const struct fail_on *fail_on, struct error *err)
+{
+    struct progress_display display;
+    struct observer observer = progress_begin(&display);
+    bool complete = false;
+    interrupt_watch();
+    int tracked = tracker_run(campaign, &observer, &complete, err);
+    progress_clear(&display);
+    AUTO(drop_runs) struct runs runs = {0};
+    if (tracked < 0 || runs_load(campaign->workspace, campaign->id, &runs, err) < 0)
+        return -1;
+    cli_report_each("error: left out", &runs.damaged);
+    complete = record(campaign) && complete && runs.damaged.count == 0;
+
+    AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
+    struct verdict_view view = {campaign, &runs, &verdict,
+                                ((const struct check_args *)call->args)->list};
+    if (call->format == FORMAT_JSON)
+        verdict_print_json(&view);
+    else if (call->format == FORMAT_CSV)
+        verdict_print_csv(&view);
+    else
+        verdict_print_text(&view);
+    return !complete                                     ? EXIT_UNFINISHED
+           : campaign->plan->fault_count                 ? EXIT_BAD_INPUT
+           : needs_attention(&verdict.findings, fail_on) ? EXIT_FINDING
+                                                         : EXIT_FINE;
+}
+
+static int check_main(const struct invocation *call, struct error *err)
+{
+    const struct check_args *args = call->args;
+    AUTO(drop_plan) struct plan plan = {0};
+    AUTO(drop_workspace) struct workspace workspace = {0};
+    AUTO(drop_campaign) struct campaign campaign = {0};
+    struct fail_on fail_on;
+    if (read_fail_on(args->fail_on, &fail_on, err) < 0 || load_plan(call, &plan, err) < 0 ||
+        workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0)
+        return -1;
+    int prepared = plan.entry_count ? campaign_prepare(&plan, &workspace, &campaign, err) : 0;
+    for (size_t i = 0; i < plan.fault_count; i++)
+        cli_report("error: skipping a benchmark", &plan.faults[i].error);
+    if (prepared < 0)
+        return -1;
+    cli_report_each("note", &campaign.roster.notes);
+    cli_report_each("note", &campaign.placement.notes);
+    if (campaign.placement.count == 0)
+        return error_set(err, ERR_INPUT, "there is nothing left to run");
+    if (args->dry_run) {
+        dry_run_print(&campaign, call->format);
+        return plan.fault_count ? EXIT_BAD_INPUT : EXIT_FINE;
+    }
+    if (workspace_open(&workspace, true, err) < 0 || campaign_begin(&campaign, err) < 0)
+        return -1;
+    return run_campaign(call, &campaign, &fail_on, err);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Benchmark every node, pair and GPU, and name those that fall behind",
+    .operands = "[PLAN]",
+    .details =
+        "With no PLAN, it runs the built-in suite on this machine. NAMES are separated by commas.\n"
+        "Ctrl-C cancels the jobs and judges the runs that have finished.\n",
+    .example = "check plan.json --partition gpu --exclude 'n[017,023]'",
+    .options = check_options,
+    .args_size = sizeof(struct check_args),
+    .max_operands = 1,
+    .csv = true,
+    .workspace = true,
+    .run = check_main,
+};

@@ -1,0 +1,166 @@
+#include "cli/dry_run.h"
+
+#include "base/quantity.h"
+#include "output/table.h"
+
+struct totals {
+    size_t jobs, runs, untested_runs;
+    double node_hours;       /* that the jobs ask for */
+    double probe_node_hours; /* the part that is known beforehand */
+    bool only_probes;
+};
+
+static double node_hours(const struct job *job, int64_t duration_ns)
+{
+    return (double)job->nodes.count * (double)duration_ns / (double)NS_PER_H;
+}
+
+static struct totals add_up(const struct campaign *campaign)
+{
+    struct totals totals = {.only_probes = true};
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        const struct placed_job *placed = &campaign->placement.jobs[i];
+        AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&placed->job);
+        *(placed->skipped ? &totals.untested_runs : &totals.runs) += runs.count;
+        if (placed->skipped)
+            continue;
+        struct request request;
+        campaign_request(campaign, placed, &request);
+        totals.jobs++;
+        totals.node_hours += node_hours(&placed->job, request.submission.time_limit_ns);
+        for (size_t j = 0; j < runs.count; j++) {
+            totals.only_probes = totals.only_probes && runs.items[j].benchmark->probe;
+            totals.probe_node_hours +=
+                runs.items[j].gpu ? 0
+                                  : node_hours(&placed->job, runs.items[j].benchmark->duration_ns);
+        }
+    }
+    return totals;
+}
+
+static struct strlist benchmark_names(const struct job *job)
+{
+    struct strlist names = {0};
+    for (size_t i = 0; i < job->benchmark_count; i++)
+        strlist_add(&names, job->benchmarks[i]->name);
+    return names;
+}
+
+void answer_add_skipped(json_t *answer, const struct plan *plan)
+{
+    json_t *skipped = json_put_array(answer, "skipped");
+    for (size_t i = 0; i < plan->fault_count; i++) {
+        json_t *item = json_append_object(skipped);
+        AUTO(drop_memory) char *reason = error_sentence(&plan->faults[i].error);
+        json_put_text(item, "benchmark", plan->faults[i].name);
+        json_put_text(item, "reason", reason);
+    }
+}
+
+static void add_job_json(const struct campaign *campaign, const struct placed_job *placed,
+                         json_t *item)
+{
+    AUTO(drop_strlist) struct strlist names = benchmark_names(&placed->job);
+    AUTO(drop_strlist) struct strlist targets = {0};
+    AUTO(drop_strlist) struct strlist argv = {0};
+    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&placed->job);
+    for (size_t i = 0; i < runs.count; i++)
+        strlist_adopt(&targets, job_run_target(&placed->job, runs.items[i]));
+    strlist_sort_unique(&targets);
+    json_object_set_new(item, "nodes", json_from_strlist(&placed->job.nodes));
+    json_object_set_new(item, "benchmarks", json_from_strlist(&names));
+    json_object_set_new(item, "targets", json_from_strlist(&targets));
+    json_put_integer(item, "runs", (int64_t)runs.count);
+    if (placed->skipped) {
+        json_put_text(item, "reason", placed->skipped);
+        return;
+    }
+    struct request request;
+    campaign_request(campaign, placed, &request);
+    campaign->scheduler.ops->command_line(&request.submission, &argv);
+    json_put_text(item, "partition", request.submission.partition);
+    json_put_number(item, "time_limit_s", ns_to_s(request.submission.time_limit_ns));
+    json_object_set_new(item, "command", json_from_strlist(&argv));
+}
+
+static void print_json(const struct campaign *campaign, struct totals totals)
+{
+    AUTO(drop_json) json_t *answer = json_document();
+    json_put_bool(answer, "dry_run", true);
+    json_put_text(answer, "cluster", campaign->cluster);
+    json_put_integer(answer, "seed", campaign->plan->seed);
+    json_put_number(answer, "node_hours", totals.node_hours);
+    json_t *jobs = json_put_array(answer, "jobs");
+    json_t *untested = json_put_array(answer, "untested");
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        const struct placed_job *placed = &campaign->placement.jobs[i];
+        add_job_json(campaign, placed, json_append_object(placed->skipped ? untested : jobs));
+    }
+    answer_add_skipped(answer, campaign->plan);
+    cli_print_json(answer, stdout);
+}
+
+static void add_job_row(const struct campaign *campaign, const struct placed_job *placed,
+                        struct table *table)
+{
+    AUTO(drop_strlist) struct strlist names = benchmark_names(&placed->job);
+    AUTO(drop_memory) char *benchmarks = strlist_join(&names, " ");
+    AUTO(drop_memory) char *nodes = strlist_join(&placed->job.nodes, "+");
+    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&placed->job);
+    struct request request;
+    campaign_request(campaign, placed, &request);
+    struct quantity_text limit = format_duration(request.submission.time_limit_ns);
+    table_text(table, nodes);
+    table_text(table, request.submission.partition);
+    table_count(table, runs.count);
+    table_text(table, placed->skipped ? NULL : limit.text);
+    table_text(table, benchmarks);
+    table_text(table, placed->skipped);
+}
+
+static void print_first_command(const struct campaign *campaign)
+{
+    const struct placed_job *placed = campaign->placement.jobs;
+    while (placed->skipped)
+        placed++;
+    struct request request;
+    AUTO(drop_strlist) struct strlist argv = {0};
+    AUTO(drop_text) struct text line = {0};
+    campaign_request(campaign, placed, &request);
+    campaign->scheduler.ops->command_line(&request.submission, &argv);
+    for (size_t i = 0; i < argv.count; i++) {
+        text_add(&line, " ");
+        text_add_shell_word(&line, argv.items[i]);
+    }
+    cli_print(stdout, "\nThe first job would be started with:\n %s\n", text_str(&line));
+}
+
+void dry_run_print(const struct campaign *campaign, enum format format)
+{
+    struct totals totals = add_up(campaign);
+    if (format == FORMAT_JSON) {
+        print_json(campaign, totals);
+        return;
+    }
+    AUTO(drop_table) struct table table = {0};
+    table_columns(&table, "nodes|partition|runs|time_limit|benchmarks|untested");
+    for (size_t i = 0; i < campaign->placement.count; i++)
+        add_job_row(campaign, &campaign->placement.jobs[i], &table);
+    if (format == FORMAT_CSV) {
+        table_print_csv(&table, stdout);
+        return;
+    }
+    table_print_text(&table, "", stdout);
+    if (totals.jobs)
+        print_first_command(campaign);
+    printf("\n%zu job%s with %zu run%s: at most %s node-hours, by their time limits", totals.jobs,
+           plural(totals.jobs), totals.runs, plural(totals.runs),
+           format_number(totals.node_hours).text);
+    if (totals.only_probes && totals.jobs)
+        printf(", and %s by the probes' durations", format_number(totals.probe_node_hours).text);
+    printf(".\n");
+    if (totals.untested_runs)
+        printf("%zu more run%s would be untested.\n", totals.untested_runs,
+               plural(totals.untested_runs));
+    printf("Nothing was submitted or written.\n");
+}

@@ -1,0 +1,99 @@
+#include "store/query.h"
+
+#include "cli/commands.h"
+#include "output/table.h"
+#include "store/results_db.h"
+
+/* Catches up with the run folders first: a check that was killed leaves runs that are not in yet.
+ */
+static int open_current(const struct workspace *workspace, struct duck *duck, struct error *err)
+{
+    bool stale = true;
+    bool opened = results_db_open(workspace, duck, &stale, err) == 0;
+    if (!opened && err->kind != ERR_UNAVAILABLE)
+        return -1;
+    if (!stale)
+        return 0;
+    AUTO(drop_results_update) struct results_update update = {0};
+    if (results_db_update(workspace, false, &update, err) < 0) {
+        if (opened)
+            cli_report("warning: the newest runs are missing from this answer", err);
+        return opened ? 0 : -1;
+    }
+    cli_report_each("warning: left out", &update.damaged);
+    drop_duck(duck);
+    return results_db_open(workspace, duck, &stale, err);
+}
+
+static void print_json(const struct query_answer *found)
+{
+    AUTO(drop_json) json_t *answer = json_document();
+    json_object_set_new(answer, "columns", json_from_strlist(&found->columns));
+    json_t *rows = json_put_array(answer, "rows");
+    for (size_t i = 0; i < json_array_size(found->rows); i++) {
+        json_t *row = json_append_object(rows);
+        for (size_t column = 0; column < found->columns.count; column++)
+            json_object_set(row, found->columns.items[column],
+                            json_array_get(json_array_get(found->rows, i), column));
+    }
+    cli_print_json(answer, stdout);
+}
+
+static void print_table(const struct query_answer *found, enum format format)
+{
+    AUTO(drop_table) struct table table = {0};
+    strlist_add_all(&table.headers, &found->columns);
+    for (size_t i = 0; i < json_array_size(found->rows); i++) {
+        for (size_t column = 0; column < found->columns.count; column++) {
+            const json_t *cell = json_array_get(json_array_get(found->rows, i), column);
+            AUTO(drop_memory) char *spelt = json_canonical(cell);
+            if (json_is_number(cell))
+                table_digits(&table, spelt);
+            else
+                table_text(&table, json_is_string(cell) || json_is_null(cell)
+                                       ? json_string_value(cell)
+                                       : spelt);
+        }
+    }
+    if (format == FORMAT_CSV)
+        table_print_csv(&table, stdout);
+    else
+        table_print_text(&table, "", stdout);
+}
+
+static int query_main(const struct invocation *call, struct error *err)
+{
+    AUTO(drop_workspace) struct workspace workspace = {0};
+    AUTO(drop_duck) struct duck duck = {0};
+    AUTO(drop_query_answer) struct query_answer found = {0};
+    if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
+        workspace_open(&workspace, false, err) < 0 || open_current(&workspace, &duck, err) < 0 ||
+        query_run(&duck, call->operands.items[0], &found, err) < 0)
+        return -1;
+    if (call->format == FORMAT_JSON)
+        print_json(&found);
+    else
+        print_table(&found, call->format);
+    return EXIT_FINE;
+}
+
+const struct command query_command = {
+    .name = "query",
+    .summary = "Ask the results store a question in SQL",
+    .operands = "SQL",
+    .details =
+        "The dialect is DuckDB's. The views:\n"
+        "  results     a row for each metric of each run, with power, clock and temperature\n"
+        "  runs        a row for each run, also those that failed or were untested\n"
+        "  attempts    the same, with attempts that another has superseded\n"
+        "  benchmarks  what each campaign ran\n"
+        "  campaigns   a row for each check\n"
+        "'DESCRIBE results' lists the columns of one.\n",
+    .example =
+        "query \"SELECT target, value, mean_power_w FROM results WHERE headline ORDER BY value\"",
+    .min_operands = 1,
+    .max_operands = 1,
+    .csv = true,
+    .workspace = true,
+    .run = query_main,
+};

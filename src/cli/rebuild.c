@@ -1,0 +1,38 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "store/results_db.h"
+#include "store/scheduler_db.h"
+
+static int rebuild_main(const struct invocation *call, struct error *err)
+{
+    AUTO(drop_workspace) struct workspace workspace = {0};
+    AUTO(drop_results_update) struct results_update update = {0};
+    if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
+        workspace_open(&workspace, false, err) < 0 ||
+        results_db_update(&workspace, true, &update, err) < 0 ||
+        scheduler_db_rebuild(&workspace, err) < 0)
+        return -1;
+    cli_report_each("warning: left out", &update.damaged);
+    if (call->format == FORMAT_JSON) {
+        AUTO(drop_json) json_t *answer = json_document();
+        json_put_integer(answer, "campaigns", (int64_t)update.campaigns);
+        json_put_integer(answer, "runs", (int64_t)update.runs);
+        json_object_set_new(answer, "damaged", json_from_strlist(&update.damaged));
+        cli_print_json(answer, stdout);
+    } else {
+        cli_print(stdout, "Rebuilt the databases in %s from %zu run%s of %zu campaign%s.\n",
+                  workspace.db_folder, update.runs, plural(update.runs), update.campaigns,
+                  plural(update.campaigns));
+    }
+    return update.damaged.count ? EXIT_BAD_INPUT : EXIT_FINE;
+}
+
+const struct command rebuild_command = {
+    .name = "rebuild",
+    .summary = "Make both databases anew from the workspace's files",
+    .details = "It runs no benchmark and no script. A damaged file is named and left out (exit "
+               "status 2).\n",
+    .example = "rebuild --db-dir /var/tmp/rackdyno",
+    .workspace = true,
+    .run = rebuild_main,
+};

@@ -1,0 +1,235 @@
+/* The verdict for people: a table for each benchmark, notes, then the findings. */
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hostlist.h"
+#include "base/quantity.h"
+#include "cli/command.h"
+#include "cli/verdict_view.h"
+#include "output/table.h"
+
+enum { LISTED_RUNS = 16, MOST_NOTES = 12, MOST_TARGETS_NAMED = 300 };
+
+static void add_telemetry(struct table *table, struct telemetry telemetry)
+{
+    table_number(table, telemetry.power_w);
+    table_number(table, telemetry.clock_mhz);
+    table_number(table, round(telemetry.temp_c));
+}
+
+/* The groups of one benchmark on one kind of hardware. */
+static void print_distributions(const struct group *groups, size_t count)
+{
+    AUTO(drop_table) struct table table = {0};
+    table_columns(&table, "metric|unit|targets|median|P5|P95|power W|clock MHz|temp C");
+    for (const struct group *group = groups; group < groups + count; group++) {
+        table_text(&table, group->metric->name);
+        table_text(&table, group->metric->unit);
+        table_count(&table, group->member_count);
+        table_number(&table, group->median);
+        table_number(&table, group->p5);
+        table_number(&table, group->p95);
+        add_telemetry(&table, group->telemetry);
+    }
+    const char *hardware = groups->example->hardware_class;
+    cli_print(stdout, "  on %s\n", hardware ? hardware : "unknown hardware");
+    table_print_text(&table, "    ", stdout);
+}
+
+static void print_runs(const struct verdict_view *view, const char *benchmark)
+{
+    AUTO(drop_table) struct table table = {0};
+    const struct metric *headline = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < view->runs->count; i++) {
+        const struct run *run = &view->runs->items[i];
+        const struct judgement *judgement = &view->verdict->judgements[i];
+        if (run->superseded || !str_equal(run->benchmark, benchmark))
+            continue;
+        headline = headline ? headline : run->metrics.items;
+        AUTO(drop_memory) char *deviation = isfinite(judgement->deviation_pct)
+                                                ? xformat("%+.1f %%", judgement->deviation_pct)
+                                                : NULL;
+        table_text(&table, run->target);
+        table_number(&table, run->metrics.count ? run->metrics.items[0].value : NAN);
+        table_digits(&table, deviation);
+        add_telemetry(&table, run->telemetry);
+        table_text(&table, run->status == RUN_OK ? health_names[judgement->health]
+                                                 : run_status_names[run->status]);
+        count++;
+    }
+    table_column(&table, "target");
+    table_column(&table, headline ? headline->name : "result");
+    table_columns(&table, "vs peers|power W|clock MHz|temp C|verdict");
+    if (!headline) {
+        printf("  no results\n");
+    } else if (view->list_all || (count > 1 && count <= LISTED_RUNS)) {
+        printf("  each run\n");
+        table_print_text(&table, "    ", stdout);
+    }
+}
+
+static void print_benchmark(const struct verdict_view *view, const struct benchmark *benchmark)
+{
+    const struct groups *groups = &view->verdict->groups;
+    cli_print(stdout, "\n%s (%s%sper %s)\n", benchmark->name,
+              benchmark->probe ? benchmark->probe->name : "", benchmark->probe ? ", " : "",
+              per_names[benchmark->per]);
+    for (size_t first = 0, end; first < groups->count; first = end) {
+        const struct run *example = groups->items[first].example;
+        for (end = first + 1; end < groups->count; end++) {
+            const struct run *next = groups->items[end].example;
+            if (!str_equal(next->benchmark, example->benchmark) ||
+                !str_equal(next->hardware_class, example->hardware_class))
+                break;
+        }
+        if (str_equal(example->benchmark, benchmark->name))
+            print_distributions(groups->items + first, end - first);
+    }
+    print_runs(view, benchmark->name);
+}
+
+/* Targets as a short list. Sorts them. The caller frees it. */
+static char *name_targets(struct strlist *targets)
+{
+    strlist_sort_unique(targets);
+    struct strlist nodes = {0};
+    struct text names = {0};
+    size_t unnamed = 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        if (!strchr(targets->items[i], '+'))
+            strlist_add(&nodes, targets->items[i]);
+        else if (names.length < MOST_TARGETS_NAMED)
+            text_format(&names, "%s%s", names.length ? "," : "", targets->items[i]);
+        else
+            unnamed++;
+    }
+    AUTO(drop_memory) char *compressed = hostlist_compress(&nodes);
+    text_format(&names, "%s%s", names.length && nodes.count ? "," : "", compressed);
+    if (unnamed)
+        text_format(&names, " and %zu more", unnamed);
+    drop_strlist(&nodes);
+    return text_take(&names);
+}
+
+/* `notes` maps each sentence to the targets that it is true of. */
+static void add_note(json_t *notes, const char *lead, const char *sentence, const struct run *run)
+{
+    AUTO(drop_memory) char *key = xformat("%s%s", lead, sentence);
+    json_t *targets = json_object_get(notes, key);
+    json_array_append_new(targets ? targets : json_put_array(notes, key), json_text(run->target));
+}
+
+static void print_notes(const struct verdict_view *view)
+{
+    AUTO(drop_json) json_t *notes = json_object();
+    for (size_t i = 0; i < view->runs->count; i++) {
+        const struct run *run = &view->runs->items[i];
+        const struct judgement *judgement = &view->verdict->judgements[i];
+        if (run->superseded || run->status != RUN_OK)
+            continue;
+        AUTO(drop_memory) char *lead = xformat("%s is unjudged: ", run->benchmark);
+        if (judgement->health == HEALTH_UNJUDGED && judgement->why_unjudged)
+            add_note(notes, lead, judgement->why_unjudged, run);
+        if (run->energy_reason)
+            add_note(notes, "no energy: ", run->energy_reason, run);
+        if (run->estimated)
+            add_note(notes, "", "power and energy are estimates", run);
+        for (size_t j = 0; j < run->warnings.count; j++)
+            add_note(notes, "", run->warnings.items[j], run);
+    }
+    size_t shown = 0;
+    const char *sentence;
+    json_t *unused;
+    json_object_foreach (notes, sentence, unused) {
+        AUTO(drop_strlist) struct strlist targets = {0};
+        json_get_strlist(notes, sentence, &targets);
+        AUTO(drop_memory) char *names = name_targets(&targets);
+        if (shown++ == MOST_NOTES && !view->list_all) {
+            printf("  and %zu more, which --list shows\n", json_object_size(notes) - MOST_NOTES);
+            break;
+        }
+        cli_print(stdout, "%s  %s: %s\n", shown == 1 ? "\nNotes\n" : "", names, sentence);
+    }
+}
+
+static void print_indented(const char *paragraph)
+{
+    AUTO(drop_strlist) struct strlist lines = {0};
+    strlist_split(&lines, paragraph, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        cli_print(stdout, "      %s%s\n", i ? "| " : "", lines.items[i]);
+}
+
+/* Findings that say the same thing, with the evidence of the first. */
+static void print_alike(const struct verdict_view *view, const struct finding *findings,
+                        size_t count)
+{
+    AUTO(drop_strlist) struct strlist targets = {0};
+    AUTO(drop_strlist) struct strlist benchmarks = {0};
+    for (size_t i = 0; i < count; i++) {
+        strlist_add(&targets, findings[i].target ? findings[i].target : "all");
+        strlist_add_new(&benchmarks, findings[i].run->benchmark);
+    }
+    AUTO(drop_memory) char *names = name_targets(&targets);
+    AUTO(drop_memory) char *tests = strlist_join(&benchmarks, ", ");
+    cli_print(stdout, "  %s: %s in %s: %s\n", finding_kind_names[findings->kind], names, tests,
+              findings->summary);
+    for (size_t i = 0; i < findings->evidence.count; i++)
+        print_indented(findings->evidence.items[i]);
+    if (findings->kind == FINDING_FAILED)
+        cli_print(stdout, "      see %s/%s\n", view->campaign->workspace->runs_folder,
+                  findings->run->id);
+}
+
+static bool says_the_same(const struct finding *a, const struct finding *b)
+{
+    return a->kind == b->kind && str_equal(a->summary, b->summary) &&
+           (a->kind == FINDING_UNTESTED ||
+            (a->kind == FINDING_FAILED && str_equal(a->run->benchmark, b->run->benchmark)));
+}
+
+static void print_findings(const struct verdict_view *view)
+{
+    const struct findings *findings = &view->verdict->findings;
+    const struct plan *plan = view->campaign->plan;
+    printf("\n%s\n", findings->count || plan->fault_count ? "Findings" : "No findings.");
+    for (size_t first = 0, end; first < findings->count; first = end) {
+        for (end = first + 1; end < findings->count; end++)
+            if (!says_the_same(&findings->items[first], &findings->items[end]))
+                break;
+        print_alike(view, findings->items + first, end - first);
+    }
+    for (size_t i = 0; i < plan->fault_count; i++)
+        cli_print(stdout, "  skipped: %s\n", plan->faults[i].error.message);
+}
+
+static void print_tally(const struct verdict_view *view)
+{
+    static const enum health order[] = {HEALTH_HEALTHY, HEALTH_SUSPECT, HEALTH_UNJUDGED,
+                                        HEALTH_UNTESTED};
+    size_t counts[HEALTH_KINDS] = {0};
+    size_t total = 0;
+    for (size_t i = 0; i < view->runs->count; i++) {
+        counts[view->verdict->judgements[i].health] += !view->runs->items[i].superseded;
+        total += !view->runs->items[i].superseded;
+    }
+    printf("\nVerdict on %zu run%s:", total, plural(total));
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        printf("%s %zu %s", i ? "," : "", counts[order[i]], health_names[order[i]]);
+    printf(".\n");
+}
+
+void verdict_print_text(const struct verdict_view *view)
+{
+    const struct campaign *campaign = view->campaign;
+    cli_print(stdout, "Campaign %s on %s took %s.\n", campaign->id, campaign->cluster,
+              format_duration(clock_utc_ns() - campaign->started_utc_ns).text);
+    for (size_t i = 0; i < campaign->plan->entry_count; i++)
+        print_benchmark(view, &campaign->plan->entries[i].benchmark);
+    print_notes(view);
+    print_findings(view);
+    print_tally(view);
+    cli_print(stdout, "The runs are in %s/%s.\n", campaign->workspace->runs_folder, campaign->id);
+}

@@ -1,0 +1,151 @@
+#include "diagnosis/groups.h"
+
+#include <math.h>
+
+#include "analysis/stats.h"
+
+/* Below this, the time of a command is mostly that of starting a shell. */
+#define SHORTEST_JUDGED_S 1.0
+
+static int compare_peerage(const struct run *a, const struct run *b)
+{
+    int order = str_compare_natural(a->benchmark, b->benchmark);
+    order = order ? order : str_compare_natural(a->cluster, b->cluster);
+    order = order ? order : str_compare_natural(a->definition, b->definition);
+    order = order ? order : str_compare_natural(a->setting, b->setting);
+    order = order ? order : str_compare_natural(a->origin, b->origin);
+    return order ? order : str_compare_natural(a->hardware_class, b->hardware_class);
+}
+
+static int compare_grouping(const struct observation *a, const struct observation *b)
+{
+    int order = compare_peerage(a->run, b->run);
+    order = order ? order : str_compare_natural(a->metric->name, b->metric->name);
+    return order ? order : str_compare_natural(a->metric->unit, b->metric->unit);
+}
+
+static int compare_observations(const void *left, const void *right)
+{
+    const struct observation *a = left;
+    const struct observation *b = right;
+    int order = compare_grouping(a, b);
+    /* The runs are already ordered by target. */
+    return order ? order : (a->run > b->run) - (a->run < b->run);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct group *a = left;
+    const struct group *b = right;
+    int order = compare_peerage(a->example, b->example);
+    return order ? order
+                 : (a->metric_index > b->metric_index) - (a->metric_index < b->metric_index);
+}
+
+/* The median of each figure over those of `all` that have it. */
+static struct telemetry median_telemetry(const struct telemetry *const *all, size_t count)
+{
+    static const size_t offsets[] = {
+        offsetof(struct telemetry, energy_j), offsetof(struct telemetry, power_w),
+        offsetof(struct telemetry, coverage), offsetof(struct telemetry, clock_mhz),
+        offsetof(struct telemetry, temp_c)};
+    struct telemetry medians;
+    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
+    for (size_t field = 0; field < COUNT_OF(offsets); field++) {
+        size_t known = 0;
+        for (size_t i = 0; i < count; i++) {
+            values[known] = *(const double *)((const char *)all[i] + offsets[field]);
+            known += isnan(values[known]) ? 0 : 1;
+        }
+        *(double *)((char *)&medians + offsets[field]) = stats_median(values, known);
+    }
+    return medians;
+}
+
+static struct member make_member(const struct observation *observations, size_t count)
+{
+    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
+    AUTO(drop_memory) const struct telemetry **readings = xcalloc(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        values[i] = observations[i].metric->value;
+        readings[i] = &observations[i].run->telemetry;
+    }
+    return (struct member){.target = observations->run->target,
+                           .observations = observations,
+                           .count = count,
+                           .value = stats_median(values, count),
+                           .telemetry = median_telemetry(readings, count)};
+}
+
+static void rank_members(struct group *group)
+{
+    size_t count = group->member_count;
+    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
+    AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
+    AUTO(drop_memory) const struct telemetry **readings = xcalloc(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        values[i] = group->members[i].value;
+        readings[i] = &group->members[i].telemetry;
+    }
+    group->telemetry = median_telemetry(readings, count);
+    group->centre = outliers_find(values, count, group->metric->better == BETTER_LOWER, standings);
+    for (size_t i = 0; i < count; i++)
+        group->members[i].standing = standings[i];
+    if (group->metric->better == BETTER_NEITHER)
+        group->unjudged = "neither direction of its metric is better";
+    else if (str_equal(group->metric->name, ELAPSED_METRIC) &&
+             group->metric->value == group->example->elapsed_s && group->centre < SHORTEST_JUDGED_S)
+        group->unjudged = "it has no metric, and is too short for its time to be compared";
+}
+
+static struct group make_group(const struct observation *observations, size_t count)
+{
+    struct group group = {.example = observations->run,
+                          .metric = observations->metric,
+                          .run_count = count,
+                          .metric_index =
+                              (size_t)(observations->metric - observations->run->metrics.items)};
+    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = observations[i].metric->value;
+    group.median = stats_median(values, count);
+    group.p5 = stats_quantile(values, count, 0.05);
+    group.p95 = stats_quantile(values, count, 0.95);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count; end++)
+            if (!str_equal(observations[first].run->target, observations[end].run->target))
+                break;
+        *APPEND(group.members, group.member_count) = make_member(observations + first, end - first);
+    }
+    rank_members(&group);
+    return group;
+}
+
+struct groups groups_make(const struct runs *runs)
+{
+    struct groups groups = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct run *run = &runs->items[i];
+        for (size_t m = 0; !run->superseded && m < run->metrics.count; m++)
+            *APPEND(groups.observations, count) = (struct observation){run, &run->metrics.items[m]};
+    }
+    array_sort(groups.observations, count, sizeof *groups.observations, compare_observations);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count; end++)
+            if (compare_grouping(&groups.observations[first], &groups.observations[end]) != 0)
+                break;
+        *APPEND(groups.items, groups.count) = make_group(groups.observations + first, end - first);
+    }
+    array_sort(groups.items, groups.count, sizeof *groups.items, compare_groups);
+    return groups;
+}
+
+void drop_groups(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        free(groups->items[i].members);
+    free(groups->items);
+    free(groups->observations);
+    *groups = (struct groups){0};
+}

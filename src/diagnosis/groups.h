@@ -1,0 +1,43 @@
+/* Peers: the runs whose values of one metric may be compared, and how they are distributed. */
+#pragma once
+
+#include "analysis/outlier.h"
+#include "store/runs.h"
+
+/* One value of one metric. */
+struct observation {
+    const struct run *run;
+    const struct metric *metric;
+};
+
+/* One target of a group. Its figures are medians over its runs. */
+struct member {
+    const char *target;
+    const struct observation *observations;
+    size_t count;
+    double value;
+    struct telemetry telemetry;
+    enum standing standing;
+};
+
+struct group {
+    const struct run *example; /* the benchmark, hardware and so on that all its runs share */
+    const struct metric *metric;
+    size_t metric_index; /* 0 for the headline */
+    struct member *members;
+    size_t member_count, run_count;
+    double median, p5, p95;     /* over runs */
+    double centre;              /* the median over members, which each is compared with */
+    struct telemetry telemetry; /* medians over members */
+    const char *unjudged;       /* NULL, or why no member's standing means anything */
+};
+
+/* Starts as {0}. It points into the runs that it was made from. */
+struct groups {
+    struct group *items; /* by benchmark, hardware and the order of the metrics */
+    size_t count;
+    struct observation *observations;
+};
+
+struct groups groups_make(const struct runs *runs);
+void drop_groups(struct groups *groups);

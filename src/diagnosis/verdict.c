@@ -1,0 +1,266 @@
+#include "diagnosis/verdict.h"
+
+#include <math.h>
+
+#include "base/quantity.h"
+
+/* An outlier that has lost this much is critical. */
+#define CRITICAL_LOSS_PCT 15.0
+
+const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
+
+struct judge {
+    const struct runs *runs;
+    struct verdict *verdict;
+    size_t
+        *outlier_of; /* for each run: 1 + the place of the outlier finding that covers it, or 0 */
+};
+
+struct amount {
+    char text[120];
+};
+
+static struct amount amount(double value, const char *unit)
+{
+    struct amount out;
+    snprintf(out.text, sizeof out.text, "%s%s%.60s", format_number(value).text, unit ? " " : "",
+             unit ? unit : "");
+    return out;
+}
+
+static size_t place_of(const struct judge *judge, const struct run *run)
+{
+    return (size_t)(run - judge->runs->items);
+}
+
+/* Suspicion outranks health, which outranks having nothing to say. */
+static void raise_health(struct judge *judge, const struct member *member, enum health health)
+{
+    for (size_t i = 0; i < member->count; i++) {
+        struct judgement *judgement =
+            &judge->verdict->judgements[place_of(judge, member->observations[i].run)];
+        if (health > judgement->health)
+            judgement->health = health;
+    }
+}
+
+static void add_reading(struct finding *finding, const char *name, double own, double peers,
+                        const char *unit)
+{
+    if (!isnan(own) && !isnan(peers))
+        strlist_adopt(&finding->evidence,
+                      xformat("%s %s, its peers' %s", name, amount(own, unit).text,
+                              amount(peers, unit).text));
+}
+
+/* A node whose CPU counters are closed to us would seem to draw less than its peers. */
+static bool metered_alike(const struct group *group)
+{
+    const char *scopes = NULL;
+    for (size_t i = 0; i < group->member_count; i++) {
+        const char *theirs = group->members[i].observations->run->scopes;
+        if (scopes && theirs && !str_equal(scopes, theirs))
+            return false;
+        scopes = scopes ? scopes : theirs;
+    }
+    return true;
+}
+
+static void add_telemetry(struct finding *finding, const struct group *group,
+                          const struct member *member)
+{
+    if (group->member_count < 2)
+        return;
+    if (metered_alike(group))
+        add_reading(finding, finding->run->estimated ? "estimated power" : "power",
+                    member->telemetry.power_w, group->telemetry.power_w, "W");
+    add_reading(finding, "clock", member->telemetry.clock_mhz, group->telemetry.clock_mhz, "MHz");
+    add_reading(finding, "temperature", member->telemetry.temp_c, group->telemetry.temp_c, "C");
+}
+
+/* A target gets one outlier finding for a benchmark. Its other metrics become evidence. */
+static void report_outlier(struct judge *judge, const struct group *group,
+                           const struct member *member, double deviation)
+{
+    struct findings *findings = &judge->verdict->findings;
+    const struct metric *metric = group->metric;
+    size_t *earlier = &judge->outlier_of[place_of(judge, member->observations->run)];
+    if (*earlier) {
+        add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
+                    metric->unit);
+        return;
+    }
+    struct finding *finding =
+        findings_add(findings, FINDING_OUTLIER,
+                     deviation <= -CRITICAL_LOSS_PCT ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+                     member->observations->run);
+    *earlier = findings->count;
+    finding->metric = metric;
+    finding->value = member->value;
+    finding->reference = group->centre;
+    finding->deviation_pct = deviation;
+    finding->summary = xformat("%s is %.1f %% worse than its peers'", metric->name, -deviation);
+    strlist_adopt(&finding->evidence,
+                  xformat("%s %s, against a median of %s among %zu like targets", metric->name,
+                          amount(member->value, metric->unit).text,
+                          amount(group->centre, metric->unit).text, group->member_count));
+    add_telemetry(finding, group, member);
+}
+
+static const char *doubt_about(enum standing standing)
+{
+    switch (standing) {
+    case STANDING_UNCLEAR:
+        return "it is behind its peers, but not by enough to rule out chance; run it again";
+    case STANDING_TOO_FEW:
+        return "there are fewer than 3 like targets to compare, and no \"expect\" limit";
+    case STANDING_SCATTERED:
+        return "its peers differ so much that a sick part would not stand out";
+    default:
+        return NULL;
+    }
+}
+
+static void judge_standing(struct judge *judge, const struct group *group,
+                           const struct member *member)
+{
+    bool lower = group->metric->better == BETTER_LOWER;
+    for (size_t i = 0; group->metric_index == 0 && i < member->count; i++) {
+        struct judgement *judgement =
+            &judge->verdict->judgements[place_of(judge, member->observations[i].run)];
+        judgement->why_unjudged = group->unjudged ? group->unjudged : doubt_about(member->standing);
+        if (!group->unjudged && group->member_count > 1)
+            judgement->deviation_pct =
+                deviation_pct(member->observations[i].metric->value, group->centre, lower);
+    }
+    if (group->unjudged)
+        return;
+    if (member->standing == STANDING_OUTLIER) {
+        report_outlier(judge, group, member, deviation_pct(member->value, group->centre, lower));
+        raise_health(judge, member, HEALTH_SUSPECT);
+    } else if (member->standing == STANDING_NORMAL && group->metric_index == 0) {
+        raise_health(judge, member, HEALTH_HEALTHY);
+    }
+}
+
+/* A limit is a promise about every run, so the worst one is held against it. */
+static void judge_limits(struct judge *judge, const struct group *group,
+                         const struct member *member, struct expectation expect)
+{
+    const struct observation *worst = NULL;
+    double worst_excess = 0;
+    for (size_t i = 0; i < member->count; i++) {
+        double value = member->observations[i].metric->value;
+        double excess = fmax(expect.min - value, value - expect.max); /* fmax passes over a NaN */
+        if (excess > worst_excess) {
+            worst = &member->observations[i];
+            worst_excess = excess;
+        }
+    }
+    raise_health(judge, member, worst ? HEALTH_SUSPECT : HEALTH_HEALTHY);
+    if (!worst)
+        return;
+    const struct metric *metric = worst->metric;
+    bool low = metric->value < expect.min;
+    struct finding *finding =
+        findings_add(&judge->verdict->findings, FINDING_EXPECTATION, SEVERITY_CRITICAL, worst->run);
+    finding->metric = metric;
+    finding->value = metric->value;
+    finding->reference = low ? expect.min : expect.max;
+    finding->deviation_pct =
+        deviation_pct(metric->value, finding->reference,
+                      metric->better == BETTER_NEITHER ? !low : metric->better == BETTER_LOWER);
+    /* In full, since rounding could make the value look as if it met the limit. */
+    finding->summary = xformat("%s is %.8g%s%s, %s of %.8g", metric->name, metric->value,
+                               metric->unit ? " " : "", metric->unit ? metric->unit : "",
+                               low ? "below the expected minimum" : "above the expected maximum",
+                               finding->reference);
+    if (group->member_count > 1)
+        add_reading(finding, metric->name, member->value, group->centre, metric->unit);
+    add_telemetry(finding, group, member);
+}
+
+static void judge_spread(struct judge *judge, const struct group *group, double limit_pct)
+{
+    const struct member *lowest = group->members;
+    const struct member *highest = group->members;
+    for (size_t i = 0; i < group->member_count; i++) {
+        lowest = group->members[i].value < lowest->value ? &group->members[i] : lowest;
+        highest = group->members[i].value > highest->value ? &group->members[i] : highest;
+    }
+    double spread_pct = 100 * (highest->value - lowest->value) / fabs(group->centre);
+    if (!(spread_pct > limit_pct))
+        return;
+    const struct metric *metric = group->metric;
+    struct finding *finding = findings_add(&judge->verdict->findings, FINDING_EXPECTATION,
+                                           SEVERITY_WARNING, group->example);
+    finding->target = NULL;
+    finding->metric = metric;
+    finding->summary = xformat("%s is spread over %.4g %%, more than the expected %.4g %%",
+                               metric->name, spread_pct, limit_pct);
+    strlist_adopt(&finding->evidence,
+                  xformat("from %s on %s to %s on %s", amount(lowest->value, metric->unit).text,
+                          lowest->target, amount(highest->value, metric->unit).text,
+                          highest->target));
+}
+
+static void judge_group(struct judge *judge, const struct group *group, const struct plan *plan)
+{
+    const struct benchmark *benchmark = plan_find(plan, group->example->benchmark);
+    struct expectation expect = benchmark ? benchmark_expectation(benchmark, group->metric_index)
+                                          : (struct expectation){NAN, NAN, NAN};
+    for (size_t i = 0; i < group->member_count; i++) {
+        judge_standing(judge, group, &group->members[i]);
+        if (!isnan(expect.min) || !isnan(expect.max))
+            judge_limits(judge, group, &group->members[i], expect);
+    }
+    judge_spread(judge, group, expect.max_spread_pct);
+}
+
+/* One finding for each benchmark, target and kind, however many repeats went wrong. */
+static void report_missing_results(struct judge *judge)
+{
+    const struct run *reported[FINDING_KINDS] = {0};
+    for (size_t i = 0; i < judge->runs->count; i++) {
+        const struct run *run = &judge->runs->items[i];
+        if (run->status == RUN_OK || run->superseded)
+            continue;
+        enum finding_kind kind = run->status == RUN_UNTESTED ? FINDING_UNTESTED : FINDING_FAILED;
+        judge->verdict->judgements[i].health =
+            kind == FINDING_UNTESTED ? HEALTH_UNTESTED : HEALTH_SUSPECT;
+        if (reported[kind] && str_equal(reported[kind]->benchmark, run->benchmark) &&
+            str_equal(reported[kind]->target, run->target))
+            continue;
+        reported[kind] = run;
+        enum severity severity = kind == FINDING_FAILED ? SEVERITY_CRITICAL
+                                 : run->unavailable     ? SEVERITY_INFO
+                                                        : SEVERITY_WARNING;
+        struct finding *finding = findings_add(&judge->verdict->findings, kind, severity, run);
+        finding->summary = xstrdup(run->reason ? run->reason : run_status_names[run->status]);
+        if (run->output_tail)
+            strlist_adopt(&finding->evidence, xformat("its output ends:\n%s", run->output_tail));
+    }
+}
+
+struct verdict verdict_make(const struct runs *runs, const struct plan *plan)
+{
+    struct verdict verdict = {.groups = groups_make(runs),
+                              .judgements = xcalloc(runs->count, sizeof *verdict.judgements)};
+    AUTO(drop_memory) size_t *outlier_of = xcalloc(runs->count, sizeof *outlier_of);
+    struct judge judge = {runs, &verdict, outlier_of};
+    for (size_t i = 0; i < runs->count; i++)
+        verdict.judgements[i].deviation_pct = NAN;
+    for (size_t i = 0; i < verdict.groups.count; i++)
+        judge_group(&judge, &verdict.groups.items[i], plan);
+    report_missing_results(&judge);
+    findings_sort(&verdict.findings);
+    return verdict;
+}
+
+void drop_verdict(struct verdict *verdict)
+{
+    drop_groups(&verdict->groups);
+    drop_findings(&verdict->findings);
+    free(verdict->judgements);
+    *verdict = (struct verdict){0};
+}

@@ -1,0 +1,175 @@
+#include "store/results_db.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "store/results_schema.h"
+
+#define RESULTS_FILE "results.db"
+
+void drop_results_update(struct results_update *update)
+{
+    drop_strlist(&update->damaged);
+}
+
+static int unreadable(const char *path, struct error *err)
+{
+    error_wrap(err, "cannot use '%s'", path);
+    return error_hint(err, "'rackdyno rebuild' makes it anew from the run folders");
+}
+
+static int check_owner(const struct workspace *workspace, const struct duck *duck, const char *path,
+                       struct error *err)
+{
+    AUTO(duckdb_destroy_result) duckdb_result owner = {0};
+    if (duck_query(duck, "SELECT format_version, workspace FROM internal.owner", NULL, &owner,
+                   err) < 0)
+        return unreadable(path, err);
+    AUTO(drop_memory) char *id = duck_text(&owner, 1, 0);
+    return workspace_check_database(workspace, path, duckdb_value_int64(&owner, 0, 0), id, err);
+}
+
+/* Whether the files of a campaign that had not finished have changed since it had `result_files`.
+ */
+static int has_moved_on(const struct workspace *workspace, const char *campaign,
+                        int64_t result_files, bool *moved, struct error *err)
+{
+    AUTO(drop_memory) char *marker =
+        xformat("%s/%s/%s", workspace->campaigns_folder, campaign, FINISHED_FILE);
+    AUTO(drop_strlist) struct strlist paths = {0};
+    *moved = file_exists(marker);
+    if (!*moved && runs_find(workspace, campaign, &paths, err) < 0)
+        return -1;
+    *moved = *moved || (int64_t)paths.count != result_files;
+    return 0;
+}
+
+static int find_stale(const struct workspace *workspace, const struct duck *duck,
+                      struct strlist *stale, struct error *err)
+{
+    AUTO(duckdb_destroy_result) duckdb_result known = {0};
+    AUTO(drop_strlist) struct strlist current = {0};
+    if (duck_query(duck, "SELECT campaign, finished IS NULL, result_files FROM internal.campaign",
+                   NULL, &known, err) < 0)
+        return -1;
+    for (size_t row = 0; row < duckdb_row_count(&known); row++) {
+        AUTO(drop_memory) char *campaign = duck_text(&known, 0, row);
+        bool moved = false;
+        if (duckdb_value_boolean(&known, 1, row) &&
+            has_moved_on(workspace, campaign, duckdb_value_int64(&known, 2, row), &moved, err) < 0)
+            return -1;
+        if (!moved)
+            strlist_adopt(&current, TAKE(campaign));
+    }
+    strlist_sort_unique(&current);
+
+    const char *folders[] = {workspace->campaigns_folder, workspace->runs_folder};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO(drop_strlist) struct strlist names = {0};
+        if (folder_exists(folders[i]) && folder_list(folders[i], &names, err) < 0)
+            return -1;
+        for (size_t j = 0; j < names.count; j++) {
+            AUTO(drop_memory) char *folder = path_join(folders[i], names.items[j]);
+            if (!strlist_sorted_has(&current, names.items[j]) && folder_exists(folder))
+                strlist_add(stale, names.items[j]);
+        }
+    }
+    strlist_sort_unique(stale);
+    return 0;
+}
+
+/* Gives NULL for a file that is missing or damaged: the runs are worth having without it. */
+static int load_optional(const struct workspace *workspace, const char *campaign, const char *name,
+                         json_t **out, struct results_update *update, struct error *err)
+{
+    AUTO(drop_memory) char *path = xformat("%s/%s/%s", workspace->campaigns_folder, campaign, name);
+    if (json_load_document(path, 64 * MIB, out, err) == 0 || err->kind == ERR_UNAVAILABLE)
+        return 0;
+    strlist_add(&update->damaged, err->message);
+    return err->kind == ERR_NEWER ? -1 : 0;
+}
+
+static int load_campaign(const struct workspace *workspace, const struct duck *duck,
+                         const char *campaign, struct results_update *update, struct error *err)
+{
+    AUTO(drop_json) json_t *description = NULL;
+    AUTO(drop_json) json_t *finished = NULL;
+    AUTO(drop_runs) struct runs runs = {0};
+    /* The marker is read first: no run comes after it, so none can be missed. */
+    if (load_optional(workspace, campaign, FINISHED_FILE, &finished, update, err) < 0 ||
+        load_optional(workspace, campaign, CAMPAIGN_FILE, &description, update, err) < 0 ||
+        runs_load(workspace, campaign, &runs, err) < 0)
+        return -1;
+    update->campaigns++;
+    update->runs += runs.count;
+    strlist_add_all(&update->damaged, &runs.damaged);
+    return results_schema_put(duck, campaign, description, json_get_time_ns(finished, "time"),
+                              &runs, err);
+}
+
+static int write_draft(const struct workspace *workspace, const char *path, const char *draft,
+                       bool from_scratch, struct results_update *update, struct error *err)
+{
+    AUTO(drop_duck) struct duck duck = {0};
+    AUTO(drop_strlist) struct strlist stale = {0};
+    if (!from_scratch && file_copy(path, draft, err) < 0)
+        return -1;
+    if (duck_open(draft, false, &duck, err) < 0)
+        return from_scratch ? -1 : unreadable(path, err);
+    if (duck_execute(&duck, "BEGIN", err) < 0 ||
+        (from_scratch ? results_schema_create(&duck, workspace->id, err)
+                      : check_owner(workspace, &duck, path, err)) < 0 ||
+        find_stale(workspace, &duck, &stale, err) < 0)
+        return -1;
+    for (size_t i = 0; i < stale.count; i++)
+        if (load_campaign(workspace, &duck, stale.items[i], update, err) < 0)
+            return -1;
+    return duck_execute(&duck, "COMMIT; CHECKPOINT", err);
+}
+
+/* A rebuild may replace a damaged file, but not a newer one or that of another workspace. */
+static int check_replaceable(const struct workspace *workspace, const char *path, struct error *err)
+{
+    AUTO(drop_duck) struct duck duck = {0};
+    if (!file_exists(path) || duck_open(path, true, &duck, err) < 0 ||
+        check_owner(workspace, &duck, path, err) == 0)
+        return 0;
+    return err->kind == ERR_SYSTEM ? 0 : -1;
+}
+
+int results_db_update(const struct workspace *workspace, bool from_scratch,
+                      struct results_update *out, struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, RESULTS_FILE);
+    AUTO(drop_memory) char *draft = xformat("%s.draft", path);
+    AUTO(drop_memory) char *draft_log = xformat("%s.wal", draft);
+    AUTO(drop_fd) int lock = workspace_lock(workspace, err);
+    if (lock < 0 || (from_scratch && check_replaceable(workspace, path, err) < 0))
+        return -1;
+    unlink(draft_log);
+    unlink(draft);
+    int status = write_draft(workspace, path, draft, from_scratch || !file_exists(path), out, err);
+    if (status == 0 && rename(draft, path) < 0)
+        status = error_from_errno(err, errno, "cannot replace '%s'", path);
+    if (status < 0 && err->kind == ERR_SYSTEM && !err->hint[0] && !from_scratch)
+        error_hint(err, "'rackdyno rebuild' makes the database anew from the run folders");
+    unlink(draft_log);
+    unlink(draft);
+    return status;
+}
+
+int results_db_open(const struct workspace *workspace, struct duck *out, bool *stale,
+                    struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, RESULTS_FILE);
+    AUTO(drop_strlist) struct strlist campaigns = {0};
+    if (!file_exists(path))
+        return error_set(err, ERR_UNAVAILABLE, "there is no '%s'", path);
+    if (duck_open(path, true, out, err) < 0)
+        return unreadable(path, err);
+    if (check_owner(workspace, out, path, err) < 0 ||
+        find_stale(workspace, out, &campaigns, err) < 0)
+        return -1;
+    *stale = campaigns.count > 0;
+    return 0;
+}

@@ -1,0 +1,24 @@
+/* results.db: every run, in DuckDB. An open reader would block a writer there, so the file is never
+ * changed: a copy is brought up to date and renamed over it. */
+#pragma once
+
+#include "base/strlist.h"
+#include "store/duck.h"
+#include "store/workspace.h"
+
+/* Starts as {0}. */
+struct results_update {
+    size_t campaigns, runs; /* that were read */
+    struct strlist damaged; /* a sentence for each file that could not be */
+};
+void drop_results_update(struct results_update *update);
+
+/* Reads the campaigns that the database lacks in whole or in part; with `from_scratch`, all of
+ * them, whatever state it is in. Takes the workspace's lock. A failure leaves the old file. */
+MUST_CHECK int results_db_update(const struct workspace *workspace, bool from_scratch,
+                                 struct results_update *out, struct error *err);
+
+/* Opens the database for reading. ERR_UNAVAILABLE if there is none. `*stale` says whether
+ * results_db_update() would add to it. */
+MUST_CHECK int results_db_open(const struct workspace *workspace, struct duck *out, bool *stale,
+                               struct error *err);

@@ -1,0 +1,153 @@
+#include "store/results_schema.h"
+
+#define RUN_COLUMNS                                                                                \
+    "run, campaign, round, benchmark, target, setting, repeat, attempt, cluster, definition, "     \
+    "origin, per, nodes, hardware, cpu_model, gpu_model, memory_bytes, part_uuid, status, "        \
+    "reason, "                                                                                     \
+    "exit_status, job_id, time, elapsed_s, energy_j, mean_power_w, coverage, boundary, "           \
+    "estimated, "                                                                                  \
+    "scopes, energy_reason, clock_mhz, temp_c"
+
+static const char schema[] =
+    "CREATE SCHEMA internal;"
+    "CREATE TABLE internal.owner (format_version INTEGER, workspace VARCHAR);"
+    "CREATE TABLE internal.campaign (campaign VARCHAR, cluster VARCHAR, scheduler VARCHAR,"
+    "  plan VARCHAR, started TIMESTAMPTZ, finished TIMESTAMPTZ, result_files BIGINT);"
+    "CREATE TABLE internal.benchmark (campaign VARCHAR, benchmark VARCHAR, definition VARCHAR,"
+    "  spec VARCHAR);"
+    "CREATE TABLE internal.attempt (run VARCHAR, campaign VARCHAR, round INTEGER,"
+    "  benchmark VARCHAR, target VARCHAR, setting VARCHAR, repeat INTEGER, attempt INTEGER,"
+    "  cluster VARCHAR, definition VARCHAR, origin VARCHAR, per VARCHAR, nodes VARCHAR,"
+    "  hardware VARCHAR, cpu_model VARCHAR, gpu_model VARCHAR, memory_bytes BIGINT,"
+    "  part_uuid VARCHAR, status VARCHAR, reason VARCHAR, exit_status INTEGER, job_id VARCHAR,"
+    "  time TIMESTAMPTZ, elapsed_s DOUBLE, energy_j DOUBLE, mean_power_w DOUBLE, coverage DOUBLE,"
+    "  boundary VARCHAR, estimated BOOLEAN, scopes VARCHAR, energy_reason VARCHAR,"
+    "  clock_mhz DOUBLE, temp_c DOUBLE,"
+    "  superseded BOOLEAN);"
+    "CREATE TABLE internal.metric (run VARCHAR, campaign VARCHAR, metric VARCHAR, value DOUBLE,"
+    "  unit VARCHAR, better VARCHAR, headline BOOLEAN);"
+
+    "CREATE VIEW store AS SELECT format_version FROM internal.owner;"
+    "CREATE VIEW campaigns AS SELECT campaign, cluster, scheduler, plan, started, finished"
+    "  FROM internal.campaign;"
+    "CREATE VIEW benchmarks AS SELECT campaign, benchmark, definition, spec FROM "
+    "internal.benchmark;"
+    "CREATE VIEW attempts AS SELECT " RUN_COLUMNS ", superseded FROM internal.attempt;"
+    "CREATE VIEW runs AS SELECT " RUN_COLUMNS " FROM internal.attempt WHERE NOT superseded;"
+    "CREATE VIEW results AS SELECT run, a.campaign, benchmark, target, metric, value, unit, better,"
+    "  headline, time, mean_power_w, clock_mhz, temp_c, energy_j, coverage, boundary, estimated,"
+    "  scopes, elapsed_s, round, repeat, setting, cluster, definition, origin, hardware, part_uuid"
+    "  FROM internal.attempt a JOIN internal.metric USING (run) WHERE NOT superseded;";
+
+int results_schema_create(const struct duck *duck, const char *workspace_id, struct error *err)
+{
+    if (duck_execute(duck, schema, err) < 0)
+        return -1;
+    struct duck_rows rows = duck_rows_begin(duck, "internal", "owner");
+    duck_add_integer(&rows, FORMAT_VERSION);
+    duck_add_text(&rows, workspace_id);
+    duck_end_row(&rows);
+    return duck_rows_end(&rows, err);
+}
+
+static void add_texts(struct duck_rows *rows, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        duck_add_text(rows, texts[i]);
+}
+
+#define ADD_TEXTS(rows, ...)                                                                       \
+    add_texts(rows, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+
+static int put_description(const struct duck *duck, const char *campaign, const json_t *description,
+                           int64_t finished_utc_ns, size_t result_files, struct error *err)
+{
+    struct duck_rows rows = duck_rows_begin(duck, "internal", "campaign");
+    ADD_TEXTS(&rows, campaign, json_get_text(description, "cluster"),
+              json_get_text(description, "scheduler"), json_get_text(description, "plan"));
+    duck_add_time(&rows, json_get_time_ns(description, "started"));
+    duck_add_time(&rows, finished_utc_ns);
+    duck_add_integer(&rows, (int64_t)result_files);
+    duck_end_row(&rows);
+    if (duck_rows_end(&rows, err) < 0)
+        return -1;
+
+    const json_t *benchmarks = json_object_get(description, "benchmarks");
+    rows = duck_rows_begin(duck, "internal", "benchmark");
+    for (size_t i = 0; i < json_array_size(benchmarks); i++) {
+        const json_t *item = json_array_get(benchmarks, i);
+        AUTO(drop_memory) char *spec = json_canonical(json_object_get(item, "benchmark"));
+        ADD_TEXTS(&rows, campaign, json_get_text(item, "name"), json_get_text(item, "definition"),
+                  spec);
+        duck_end_row(&rows);
+    }
+    return duck_rows_end(&rows, err);
+}
+
+static void add_attempt(struct duck_rows *rows, const char *campaign, const struct run *run)
+{
+    ADD_TEXTS(rows, run->id, campaign);
+    duck_add_integer(rows, run->round);
+    ADD_TEXTS(rows, run->benchmark, run->target, run->setting);
+    duck_add_integer(rows, run->repeat);
+    duck_add_integer(rows, run->attempt);
+    ADD_TEXTS(rows, run->cluster, run->definition, run->origin, run->per, run->nodes,
+              run->hardware_class, run->cpu_model, run->gpu_model);
+    duck_add_number(rows, run->memory_bytes);
+    ADD_TEXTS(rows, run->part_uuid, run_status_names[run->status], run->reason);
+    duck_add_number(rows, run->exit_status);
+    duck_add_text(rows, run->job_id);
+    duck_add_time(rows, run->time_utc_ns);
+    duck_add_number(rows, run->elapsed_s);
+    duck_add_number(rows, run->telemetry.energy_j);
+    duck_add_number(rows, run->telemetry.power_w);
+    duck_add_number(rows, run->telemetry.coverage);
+    duck_add_text(rows, run->boundary);
+    duck_add_bool(rows, run->estimated);
+    ADD_TEXTS(rows, run->scopes, run->energy_reason);
+    duck_add_number(rows, run->telemetry.clock_mhz);
+    duck_add_number(rows, run->telemetry.temp_c);
+    duck_add_bool(rows, run->superseded);
+    duck_end_row(rows);
+}
+
+static void add_metrics(struct duck_rows *rows, const char *campaign, const struct run *run)
+{
+    for (size_t i = 0; i < run->metrics.count; i++) {
+        const struct metric *metric = &run->metrics.items[i];
+        ADD_TEXTS(rows, run->id, campaign, metric->name);
+        duck_add_number(rows, metric->value);
+        ADD_TEXTS(rows, metric->unit, better_names[metric->better]);
+        duck_add_bool(rows, i == 0);
+        duck_end_row(rows);
+    }
+}
+
+static int put_runs(const struct duck *duck, const char *table, const char *campaign,
+                    const struct runs *runs,
+                    void (*add)(struct duck_rows *, const char *, const struct run *),
+                    struct error *err)
+{
+    struct duck_rows rows = duck_rows_begin(duck, "internal", table);
+    for (size_t i = 0; i < runs->count; i++)
+        add(&rows, campaign, &runs->items[i]);
+    return duck_rows_end(&rows, err);
+}
+
+int results_schema_put(const struct duck *duck, const char *campaign, const json_t *description,
+                       int64_t finished_utc_ns, const struct runs *runs, struct error *err)
+{
+    static const char *const tables[] = {"campaign", "benchmark", "attempt", "metric"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        AUTO(drop_memory) char *sql =
+            xformat("DELETE FROM internal.%s WHERE campaign = $1", tables[i]);
+        AUTO(duckdb_destroy_result) duckdb_result result = {0};
+        if (duck_query(duck, sql, campaign, &result, err) < 0)
+            return -1;
+    }
+    if (put_description(duck, campaign, description, finished_utc_ns,
+                        runs->count + runs->damaged.count, err) < 0 ||
+        put_runs(duck, "attempt", campaign, runs, add_attempt, err) < 0)
+        return -1;
+    return put_runs(duck, "metric", campaign, runs, add_metrics, err);
+}

@@ -1,0 +1,235 @@
+#include "store/runs.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/suggest.h"
+
+/* Below a campaign's folder: BENCHMARK/TARGET/ATTEMPT. */
+enum { RUN_DEPTH = 3 };
+
+#define TEXT_FIELD(key, field)                                                                     \
+    {                                                                                              \
+        key, offsetof(struct run, field)                                                           \
+    }
+
+struct text_field {
+    const char *key;
+    size_t offset;
+};
+
+static const struct text_field identity_texts[] = {
+    TEXT_FIELD("id", id),
+    TEXT_FIELD("campaign", campaign),
+    TEXT_FIELD("benchmark", benchmark),
+    TEXT_FIELD("target", target),
+    TEXT_FIELD("cluster", cluster),
+    TEXT_FIELD("definition", definition),
+    TEXT_FIELD("origin", origin),
+    TEXT_FIELD("per", per),
+    {0},
+};
+static const struct text_field outcome_texts[] = {
+    TEXT_FIELD("part_uuid", part_uuid),
+    TEXT_FIELD("reason", reason),
+    TEXT_FIELD("output_tail", output_tail),
+    TEXT_FIELD("job_id", job_id),
+    {0},
+};
+static const struct text_field hardware_texts[] = {
+    TEXT_FIELD("class", hardware_class),
+    TEXT_FIELD("cpu_model", cpu_model),
+    TEXT_FIELD("gpu_model", gpu_model),
+    {0},
+};
+static const struct text_field telemetry_texts[] = {
+    TEXT_FIELD("boundary", boundary),
+    TEXT_FIELD("reason", energy_reason),
+    {0},
+};
+
+static char **text_at(struct run *run, const struct text_field *field)
+{
+    return (char **)((char *)run + field->offset);
+}
+
+/* Returns the first key that the object lacks, or NULL. */
+static const char *copy_texts(const json_t *object, const struct text_field *fields,
+                              struct run *run)
+{
+    const char *missing = NULL;
+    for (; fields->key; fields++) {
+        *text_at(run, fields) = xstrdup(json_get_text(object, fields->key));
+        missing = missing || *text_at(run, fields) ? missing : fields->key;
+    }
+    return missing;
+}
+
+static void drop_run(struct run *run)
+{
+    const struct text_field *tables[] = {identity_texts, outcome_texts, hardware_texts,
+                                         telemetry_texts};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct text_field *field = tables[i]; field->key; field++)
+            free(*text_at(run, field));
+    free(run->setting);
+    free(run->nodes);
+    free(run->scopes);
+    drop_metrics(&run->metrics);
+    drop_strlist(&run->warnings);
+}
+
+static int read_run(const json_t *json, struct run *run, struct error *err)
+{
+    const json_t *hardware = json_object_get(json, "hardware");
+    const json_t *telemetry = json_object_get(json, "telemetry");
+    const char *missing = copy_texts(json, identity_texts, run);
+    const char *status = json_get_text(json, "status");
+    if (missing || !status)
+        return error_set(err, ERR_INPUT, "has no \"%s\"", missing ? missing : "status");
+    int place = choice_find("status", status, run_status_names, err);
+    if (place < 0 || metrics_from_json(json_object_get(json, "metrics"), &run->metrics, err) < 0)
+        return -1;
+    run->status = (enum run_status)place;
+    if ((run->status == RUN_OK) != (run->metrics.count > 0))
+        return error_set(err, ERR_INPUT, "its metrics do not go with the status '%s'", status);
+    copy_texts(json, outcome_texts, run);
+    copy_texts(hardware, hardware_texts, run);
+    copy_texts(telemetry, telemetry_texts, run);
+
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    json_get_strlist(json, "nodes", &nodes);
+    run->nodes = strlist_join(&nodes, ",");
+    AUTO(drop_strlist) struct strlist scopes = {0};
+    json_get_strlist(telemetry, "scopes", &scopes);
+    run->scopes = scopes.count ? strlist_join(&scopes, "+") : NULL;
+    run->setting = json_canonical(json_object_get(json, "setting"));
+    run->round = (int)json_get_integer(json, "round");
+    run->repeat = (int)json_get_integer(json, "repeat");
+    run->attempt = (int)json_get_integer(json, "attempt");
+    run->memory_bytes = json_get_number(hardware, "memory_bytes");
+    run->unavailable = json_is_true(json_object_get(json, "unavailable"));
+    run->time_utc_ns = json_get_time_ns(json, "time");
+    run->elapsed_s = json_get_number(json, "elapsed_s");
+    run->exit_status = json_get_number(json, "exit_status");
+    json_get_strlist(json, "warnings", &run->warnings);
+    json_get_strlist(telemetry, "warnings", &run->warnings);
+    run->estimated = json_is_true(json_object_get(telemetry, "estimated"));
+    run->telemetry = (struct telemetry){
+        .energy_j = json_get_number(telemetry, "energy_j"),
+        .power_w = json_get_number(telemetry, "mean_power_w"),
+        .coverage = json_get_number(telemetry, "coverage"),
+        .clock_mhz = json_get_number(telemetry, "clock_mhz"),
+        .temp_c = json_get_number(telemetry, "temp_c"),
+    };
+    return 0;
+}
+
+static int find_below(const char *folder, int depth, struct strlist *paths, struct error *err)
+{
+    if (depth == 0) {
+        AUTO(drop_memory) char *path = path_join(folder, RESULT_FILE);
+        if (file_exists(path))
+            strlist_adopt(paths, TAKE(path));
+        return 0;
+    }
+    AUTO(drop_strlist) struct strlist names = {0};
+    if (folder_list(folder, &names, err) < 0)
+        return err->kind == ERR_UNAVAILABLE ? 0 : -1;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO(drop_memory) char *inner = path_join(folder, names.items[i]);
+        if (find_below(inner, depth - 1, paths, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int runs_find(const struct workspace *workspace, const char *campaign, struct strlist *paths,
+              struct error *err)
+{
+    AUTO(drop_memory) char *folder = path_join(workspace->runs_folder, campaign);
+    return find_below(folder, RUN_DEPTH, paths, err);
+}
+
+static int compare_ints(int a, int b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Zero for attempts at the same run. */
+static int compare_identities(const struct run *a, const struct run *b)
+{
+    int order = str_compare_natural(a->benchmark, b->benchmark);
+    order = order ? order : str_compare_natural(a->target, b->target);
+    order = order ? order : strcmp(a->setting, b->setting);
+    order = order ? order : compare_ints(a->round, b->round);
+    return order ? order : compare_ints(a->repeat, b->repeat);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    int order = compare_identities(a, b);
+    return order ? order
+                 : compare_ints(((const struct run *)a)->attempt, ((const struct run *)b)->attempt);
+}
+
+/* A node that Slurm took for dead can still finish a run that has meanwhile been started
+ * again. Of such attempts the last good one counts, else the last. */
+static void mark_superseded(struct runs *runs)
+{
+    struct run *counted = NULL;
+    for (struct run *run = runs->items; run && run < runs->items + runs->count; run++) {
+        bool again = counted && compare_identities(counted, run) == 0;
+        if (again && counted->status == RUN_OK && run->status != RUN_OK) {
+            run->superseded = true;
+            continue;
+        }
+        if (again)
+            counted->superseded = true;
+        counted = run;
+    }
+}
+
+/* A copy of a run's folder, as a backup makes, must not count as a second run. */
+static int check_place(const struct workspace *workspace, const char *path, const struct run *run,
+                       struct error *err)
+{
+    AUTO(drop_memory) char *home =
+        xformat("%s/%s/%s", workspace->runs_folder, run->id, RESULT_FILE);
+    return str_equal(home, path) ? 0 : error_set(err, ERR_INPUT, "belongs to the run %s", run->id);
+}
+
+int runs_load(const struct workspace *workspace, const char *campaign, struct runs *out,
+              struct error *err)
+{
+    AUTO(drop_strlist) struct strlist paths = {0};
+    if (runs_find(workspace, campaign, &paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO(drop_json) json_t *json = NULL;
+        struct run run = {0};
+        if (json_load_document(paths.items[i], 64 * MIB, &json, err) < 0) {
+            if (err->kind == ERR_NEWER)
+                return -1;
+            strlist_add(&out->damaged, err->message);
+        } else if (read_run(json, &run, err) < 0 ||
+                   check_place(workspace, paths.items[i], &run, err) < 0) {
+            strlist_adopt(&out->damaged, xformat("%s: %s", paths.items[i], err->message));
+            drop_run(&run);
+        } else {
+            *APPEND(out->items, out->count) = run;
+        }
+    }
+    array_sort(out->items, out->count, sizeof *out->items, compare_runs);
+    mark_superseded(out);
+    return 0;
+}
+
+void drop_runs(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        drop_run(&runs->items[i]);
+    free(runs->items);
+    drop_strlist(&runs->damaged);
+    *runs = (struct runs){0};
+}

@@ -1,0 +1,49 @@
+/* The committed runs of a campaign, read from their folders. */
+#pragma once
+
+#include "base/metric.h"
+#include "job/result.h"
+#include "store/workspace.h"
+
+/* NaN where nothing was measured. */
+struct telemetry {
+    double energy_j, power_w, coverage, clock_mhz, temp_c;
+};
+
+/* What result.json says; docs/store.md explains the fields. Text that it lacks is NULL. */
+struct run {
+    char *id, *campaign, *benchmark, *target, *setting;
+    int round, repeat, attempt;
+    bool superseded; /* another attempt at the same run counts instead */
+
+    char *cluster, *definition, *origin, *per, *nodes;
+    char *hardware_class, *cpu_model, *gpu_model, *part_uuid;
+    double memory_bytes;
+
+    enum run_status status;
+    bool unavailable; /* untested because its node was already out of service */
+    char *reason, *output_tail, *job_id;
+    int64_t time_utc_ns;
+    double elapsed_s, exit_status;
+    struct metrics metrics;
+    struct strlist warnings;
+
+    struct telemetry telemetry;
+    char *boundary, *scopes, *energy_reason;
+    bool estimated;
+};
+
+/* Starts as {0}. */
+struct runs {
+    struct run *items; /* by benchmark, target, setting, round, repeat and attempt */
+    size_t count;
+    struct strlist damaged; /* a sentence for each result that could not be read */
+};
+
+/* Adds the path of each of the campaign's result files. */
+MUST_CHECK int runs_find(const struct workspace *workspace, const char *campaign,
+                         struct strlist *paths, struct error *err);
+/* Loads what runs_find() finds. A damaged file is no error, but one of a newer format is. */
+MUST_CHECK int runs_load(const struct workspace *workspace, const char *campaign, struct runs *out,
+                         struct error *err);
+void drop_runs(struct runs *runs);

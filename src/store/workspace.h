@@ -1,0 +1,27 @@
+/* The folder that holds all that rackdyno keeps. docs/store.md describes its layout. */
+#pragma once
+
+#include "base/error.h"
+
+#define CAMPAIGN_FILE "campaign.json"
+#define FINISHED_FILE "finished.json"
+
+/* Starts as {0}. The paths are absolute. */
+struct workspace {
+    char *id; /* random; ties the databases to it when they are kept elsewhere */
+    char *root, *runs_folder, *campaigns_folder, *db_folder;
+};
+
+/* Works out the paths and touches no file. `db_folder` may be NULL. */
+MUST_CHECK int workspace_locate(const char *root, const char *db_folder, struct workspace *out,
+                                struct error *err);
+/* Opens a located workspace, first making it if `create`. A newer format is refused. */
+MUST_CHECK int workspace_open(struct workspace *workspace, bool create, struct error *err);
+void drop_workspace(struct workspace *workspace);
+
+/* Takes the lock of the databases' one writer, waiting up to a minute, and returns a descriptor
+ * whose closing releases it. So does the end of the process, however it comes. */
+MUST_CHECK int workspace_lock(const struct workspace *workspace, struct error *err);
+/* Refuses a database that is newer than this program, or that belongs to another workspace. */
+MUST_CHECK int workspace_check_database(const struct workspace *workspace, const char *path,
+                                        int64_t version, const char *owner_id, struct error *err);
