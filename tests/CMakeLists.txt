@@ -4,7 +4,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 file(GLOB support CONFIGURE_DEPENDS unit/*.c)
 list(FILTER support EXCLUDE REGEX "/test_[a-z0-9_]+\\.c$")
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC node_layers ${CMOCKA_LIBRARY})
+target_link_libraries(test_support PUBLIC host_layers ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data"
                                                FAKES_FOLDER="${PROJECT_BINARY_DIR}/fakes")
 

@@ -65,3 +65,46 @@ class Case(unittest.TestCase):
     def answer(self, command, *args, **more):
         """The command's JSON answer."""
         return json.loads(self.rackdyno(command, "--format", "json", *args, **more).stdout)
+
+    def plan(self, *benchmarks, **more):
+        return self.write("plan.json", {"benchmarks": list(benchmarks), **more})
+
+    def start(self, *args):
+        """Starts the program in the background. It is killed when the test ends."""
+        child = subprocess.Popen([str(word) for word in (RACKDYNO, *args)], cwd=self.folder,
+                                 env=self.env, text=True, stdout=subprocess.PIPE,
+                                 stderr=subprocess.PIPE)
+        self.addCleanup(lambda: (child.kill(), child.communicate()))
+        return child
+
+    def rows(self, sql, *args):
+        """The answer to a query, as tuples."""
+        return [tuple(row.values()) for row in self.answer("query", sql, *args)["rows"]]
+
+    def run_folder(self, run):
+        return self.folder / "rackdyno-data" / "runs" / run["id"]
+
+    def result(self, run):
+        return json.loads((self.run_folder(run) / "result.json").read_text())
+
+
+def scored(name, command, **more):
+    """A benchmark whose command prints "score: NUMBER"."""
+    metric = {"name": "score", "regex": r"score: (\S+)", "unit": "GFLOP/s", "better": "higher"}
+    return {"name": name, "command": command, "metrics": [metric], **more}
+
+
+def by_target(answer, benchmark):
+    runs = [run for run in answer["runs"] if run["benchmark"] == benchmark]
+    targets = {run["target"]: run for run in runs}
+    assert len(targets) == len(runs), f"a target has several runs: {runs}"
+    return targets
+
+
+def values(answer, benchmark):
+    return {target: run["metrics"][0]["value"] if run["metrics"] else run["status"]
+            for target, run in by_target(answer, benchmark).items()}
+
+
+def findings(answer):
+    return [(found["kind"], found["benchmark"], found["target"]) for found in answer["findings"]]

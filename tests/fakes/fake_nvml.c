@@ -18,9 +18,10 @@
  *   NO_COUNTER=LIST     these have no energy counter
  *   NO_POWER=LIST       these have no power reading
  *   NO_INSTANT=LIST     these have no instant power field
- *   MIG=LIST            these have the instances MIG-<node>-<k>-0 and -1, and no clock or
- * utilisation RESET=LIST          these counters restart from zero, at AFTER_MS LOST=LIST calls on
- * these fail, from AFTER_MS HANG=LIST           calls on these never return, from AFTER_MS
+ *   MIG=LIST            these have the instances MIG-<node>-<k>-0 and -1, and no clock
+ *   RESET=LIST          these counters restart from zero, at AFTER_MS
+ *   LOST=LIST           calls on these fail, from AFTER_MS
+ *   HANG=LIST           calls on these never return, from AFTER_MS
  *   AFTER_MS=0          when those three faults begin
  *   FAIL_CALL=N         the Nth call fails, counting from 1
  *   HANG_CALL=N         the Nth call never returns
