@@ -18,29 +18,59 @@ class Local(Case):
 
 class Metrics(Local):
     def test_several_metrics_by_regex_and_script(self):
-        run = self.runs({
-            "name": "many", "command": r"printf 't 3\r\nt 9\r\nt 6\r\n'; echo rate=1.5e3 >&2",
-            "metrics": [{"name": "last", "regex": r"^t (\d+)$", "unit": "s"},
-                        {"name": "max", "regex": r"t (\d+)", "match": "max"},
-                        {"name": "stderr", "regex": r"rate=(\S+)"},
-                        {"name": "lines", "script": "wc -l", "better": "neither"}]})["many"]
-        self.assertEqual([(m["name"], m["value"], m["better"]) for m in run["metrics"]],
-                         [("last", 6, "lower"), ("max", 9, "higher"), ("stderr", 1500, "higher"),
-                          ("lines", 3, "neither")])
+        run = self.runs(
+            {
+                "name": "many",
+                "command": r"printf 't 3\r\nt 9\r\nt 6\r\n'; echo rate=1.5e3 >&2",
+                "metrics": [
+                    {"name": "last", "regex": r"^t (\d+)$", "unit": "s"},
+                    {"name": "max", "regex": r"t (\d+)", "match": "max"},
+                    {"name": "stderr", "regex": r"rate=(\S+)"},
+                    {"name": "lines", "script": "wc -l", "better": "neither"},
+                ],
+            }
+        )["many"]
+        self.assertEqual(
+            [(m["name"], m["value"], m["better"]) for m in run["metrics"]],
+            [
+                ("last", 6, "lower"),
+                ("max", 9, "higher"),
+                ("stderr", 1500, "higher"),
+                ("lines", 3, "neither"),
+            ],
+        )
 
     def test_no_number_is_a_failure_with_the_tail_never_a_zero(self):
         def script(name, code):
-            return {"name": name, "command": "echo text",
-                "metrics": [{"name": "m", "script": code}]}
-        runs = self.runs(scored("none", "seq 100; echo the end"), scored("nan", "echo score: nan"),
-                         scored("comma", "echo score: 1,234"), script("silent", "true"),
-                         script("words", "cat"), script("broken", "echo 5; echo why >&2; exit 3"),
-                         scored("exit", "echo score: 5; exit 4"), scored("lost", "./nothing"),
-                         scored("nofile", "echo score: 5", output_file="out.txt"), status=1)
-        reasons = {"none": "nothing in the output matches", "nan": "'nan' is not",
-                   "comma": "'1,234' is not", "silent": "printed nothing", "words": "'text' is not",
-                   "broken": "status 3: why", "exit": "status 4", "lost": '"inputs"',
-                   "nofile": "did not write"}
+            return {
+                "name": name,
+                "command": "echo text",
+                "metrics": [{"name": "m", "script": code}],
+            }
+
+        runs = self.runs(
+            scored("none", "seq 100; echo the end"),
+            scored("nan", "echo score: nan"),
+            scored("comma", "echo score: 1,234"),
+            script("silent", "true"),
+            script("words", "cat"),
+            script("broken", "echo 5; echo why >&2; exit 3"),
+            scored("exit", "echo score: 5; exit 4"),
+            scored("lost", "./nothing"),
+            scored("nofile", "echo score: 5", output_file="out.txt"),
+            status=1,
+        )
+        reasons = {
+            "none": "nothing in the output matches",
+            "nan": "'nan' is not",
+            "comma": "'1,234' is not",
+            "silent": "printed nothing",
+            "words": "'text' is not",
+            "broken": "status 3: why",
+            "exit": "status 4",
+            "lost": '"inputs"',
+            "nofile": "did not write",
+        }
         for name, words in reasons.items():
             self.assertEqual((runs[name]["status"], runs[name]["metrics"]), ("failed", []))
             self.assertIn(words, runs[name]["reason"])
@@ -53,52 +83,58 @@ class Metrics(Local):
         self.assertGreaterEqual(run["metrics"][0]["value"], 0.3)
 
     def test_expect(self):
-        self.plan(scored("met",
-    "echo score: 290",
-    expect={"min": 290}),
-    scored("low",
-    "echo score: 232",
-    expect={"min": 290}),
-    scored("free",
-    "echo score: 1"),
-    {"name": "late",
-    "command": "echo 12",
-    "metrics": [ {"name": "t",
-    "regex": "(.+)",
-    "unit": "us",
-     "expect": {"max": 10}}]})
+        self.plan(
+            scored("met", "echo score: 290", expect={"min": 290}),
+            scored("low", "echo score: 232", expect={"min": 290}),
+            scored("free", "echo score: 1"),
+            {
+                "name": "late",
+                "command": "echo 12",
+                "metrics": [{"name": "t", "regex": "(.+)", "unit": "us", "expect": {"max": 10}}],
+            },
+        )
         answer = self.answer("check", "plan.json", status=1)
-        self.assertEqual({run["benchmark"]: run["verdict"] for run in answer["runs"]}, {
-                         "met": "healthy", "low": "suspect", "free": "unjudged", "late": "suspect"})
-        self.assertEqual([(f["kind"], f["deviation_pct"]) for f in answer["findings"]],
-                         [("expectation", -20)] * 2)
+        self.assertEqual(
+            {run["benchmark"]: run["verdict"] for run in answer["runs"]},
+            {"met": "healthy", "low": "suspect", "free": "unjudged", "late": "suspect"},
+        )
+        self.assertEqual(
+            [(f["kind"], f["deviation_pct"]) for f in answer["findings"]],
+            [("expectation", -20)] * 2,
+        )
 
 
 class Runs(Local):
     def test_set_up_inputs_and_environment(self):
         self.write("plans/data/HPL.dat", "score: 4")
-        self.write("plans/plan.json", {"repeat": 2, "benchmarks": [scored(
-            "hpl", 'mv HPL.dat out; echo "$(twice $N)$(ulimit -n)" >>out', inputs=["data/HPL.dat"],
-            setup=["twice() { echo $1$1; }", "ulimit -n 123"], env={"N": 7}, output_file="out")]})
+        self.write(
+            "plans/plan.json",
+            {
+                "repeat": 2,
+                "benchmarks": [
+                    scored(
+                        "hpl",
+                        'mv HPL.dat out; echo "$(twice $N)$(ulimit -n)" >>out',
+                        inputs=["data/HPL.dat"],
+                        setup=["twice() { echo $1$1; }", "ulimit -n 123"],
+                        env={"N": 7},
+                        output_file="out",
+                    )
+                ],
+            },
+        )
         answer = self.answer("check", "plans/plan.json")
         self.assertEqual([run["metrics"][0]["value"] for run in answer["runs"]], [477123] * 2)
         self.assertEqual((self.folder / "plans/data/HPL.dat").read_text(), "score: 4")
 
     def test_the_set_up_is_not_measured_and_its_failure_is_named(self):
         runs = self.runs(
-    scored(
-        "slow",
-        "echo score: 1",
-        setup="date +%s.%N >t; sleep 1"),
-        scored(
-            "bad",
-            "echo score: 1",
-            setup=[
-                "echo no module >&2; false",
-                "true"]),
-                 status=1)
+            scored("slow", "echo score: 1", setup="date +%s.%N >t; sleep 1"),
+            scored("bad", "echo score: 1", setup=["echo no module >&2; false", "true"]),
+            status=1,
+        )
         set_up_at = float((self.run_folder(runs["slow"]) / "work" / "t").read_text())
-        (started,), = self.rows("SELECT epoch(time) FROM runs WHERE benchmark = 'slow'")
+        ((started,),) = self.rows("SELECT epoch(time) FROM runs WHERE benchmark = 'slow'")
         self.assertGreater(started - set_up_at, 0.99)
         self.assertIn("the set-up exited with status 1", runs["bad"]["reason"])
         self.assertIn("no module", runs["bad"]["output_tail"])
@@ -111,16 +147,23 @@ class Runs(Local):
 
     def test_nothing_that_a_run_started_outlives_it(self):
         stubborn = "setsid bash -c 'trap \"\" TERM; echo $$ >pid; sleep 600' & sleep 0.5"
-        runs = self.runs(scored("daemon", f"{stubborn}; echo score: 1"),
-                         scored("hang", f"{stubborn}; sleep 600", time_limit="1s"), status=1)
+        runs = self.runs(
+            scored("daemon", f"{stubborn}; echo score: 1"),
+            scored("hang", f"{stubborn}; sleep 600", time_limit="1s"),
+            status=1,
+        )
         self.assertEqual((runs["daemon"]["status"], runs["hang"]["status"]), ("ok", "timeout"))
         for run in runs.values():
             pid = (self.run_folder(run) / "work" / "pid").read_text().strip()
             self.assertFalse(Path("/proc", pid).exists())
 
     def test_endless_output_and_a_killed_worker_cost_one_run_each(self):
-        runs = self.runs(scored("flood", "yes"), scored("killer", "kill -KILL $PPID; sleep 600"),
-                         scored("fine", "echo score: 1"), status=1)
+        runs = self.runs(
+            scored("flood", "yes"),
+            scored("killer", "kill -KILL $PPID; sleep 600"),
+            scored("fine", "echo score: 1"),
+            status=1,
+        )
         self.assertIn("64 MiB", runs["flood"]["reason"])
         self.assertEqual((self.run_folder(runs["flood"]) / "stdout.txt").stat().st_size, 1 << 20)
         self.assertIn("signal 9", runs["killer"]["reason"])
@@ -143,10 +186,17 @@ class Runs(Local):
         counter = self.write(f"{zone}/energy_uj", "10000000\n")
         self.write("sysroot/proc/cpuinfo", "processor\t: 0\nmodel name\t: Test CPU 9000\n")
         self.write("sysroot/proc/meminfo", "MemTotal:       263000000 kB\n")
-        self.runs(scored("x", f"sleep 0.3; echo 52000000 1<>{counter}; sleep 0.3; echo score: 1",
-                         setup=f"echo 20000000 1<>{counter}"))
-        self.assertEqual(self.rows("SELECT energy_j, scopes, cpu_model, memory_bytes FROM runs"),
-                         [(32, "package", "Test CPU 9000", 263000000 * 1024)])
+        self.runs(
+            scored(
+                "x",
+                f"sleep 0.3; echo 52000000 1<>{counter}; sleep 0.3; echo score: 1",
+                setup=f"echo 20000000 1<>{counter}",
+            )
+        )
+        self.assertEqual(
+            self.rows("SELECT energy_j, scopes, cpu_model, memory_bytes FROM runs"),
+            [(32, "package", "Test CPU 9000", 263000000 * 1024)],
+        )
 
     def test_a_gpu_run_is_bound_to_its_numa_node(self):
         allowed = sorted(os.sched_getaffinity(0))
@@ -155,13 +205,17 @@ class Runs(Local):
         self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2")
         for k, cpu in enumerate((allowed[1], allowed[0])):
             self.write(
-    f"sysroot/sys/bus/pci/devices/0000:{0x1a + 0x10 * k:x}:00.0/numa_node",
-     f"{k}\n")
+                f"sysroot/sys/bus/pci/devices/0000:{0x1a + 0x10 * k:x}:00.0/numa_node", f"{k}\n"
+            )
             self.write(f"sysroot/sys/devices/system/node/node{k}/cpulist", f"{cpu}\n")
-        self.plan(scored("x", "echo score: $(grep Cpus_allowed_list /proc/self/status | cut -f2)",
-                         per="gpu"))
-        self.assertEqual(list(values(self.answer("check", "plan.json"), "x").values()),
-                         [allowed[1], allowed[0]])
+        self.plan(
+            scored(
+                "x", "echo score: $(grep Cpus_allowed_list /proc/self/status | cut -f2)", per="gpu"
+            )
+        )
+        self.assertEqual(
+            list(values(self.answer("check", "plan.json"), "x").values()), [allowed[1], allowed[0]]
+        )
 
     def test_a_pair_cannot_be_tested_on_one_machine(self):
         self.plan(scored("link", "echo score: 1", per="pair"))
@@ -177,8 +231,14 @@ class Runs(Local):
         self.plan(scored("a", "echo score: 1"), scored("b", "sleep 1; echo score: 1"))
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
-        subprocess.run([RACKDYNO, "check", "plan.json"], cwd=self.folder, stderr=theirs, check=True,
-                       env={**self.env, "TERM": "xterm"}, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [RACKDYNO, "check", "plan.json"],
+            cwd=self.folder,
+            stderr=theirs,
+            check=True,
+            env={**self.env, "TERM": "xterm"},
+            stdout=subprocess.DEVNULL,
+        )
         os.close(theirs)
         self.assertIn("1/2 runs; jobs: 1 running", os.read(ours, 65536).decode())
         self.assertEqual(self.rackdyno("check", "plan.json").stderr, "")
@@ -186,10 +246,14 @@ class Runs(Local):
     def test_csv_has_a_row_for_each_result(self):
         self.plan(scored("a", "echo score: 1.23456789"), scored("b", "false"))
         lines = self.rackdyno("check", "plan.json", "--format", "csv", status=1).stdout.splitlines()
-        self.assertEqual([line.split(",")[3:8] for line in lines],
-                         [["status", "verdict", "metric", "value", "unit"],
-                          ["ok", "unjudged", "score", "1.23456789", "GFLOP/s"],
-                          ["failed", "suspect", "", "", ""]])
+        self.assertEqual(
+            [line.split(",")[3:8] for line in lines],
+            [
+                ["status", "verdict", "metric", "value", "unit"],
+                ["ok", "unjudged", "score", "1.23456789", "GFLOP/s"],
+                ["failed", "suspect", "", "", ""],
+            ],
+        )
 
 
 class Plans(Local):
@@ -204,22 +268,23 @@ class Plans(Local):
         self.rackdyno("check", "plan.json", "--benchmark", "good")
 
     def test_a_bad_plan_writes_nothing(self):
-        for contents, words in (('{"benchmarks": [\n{"probe": "triad"},]}', "plan.json:2:20"),
-                                ("", "empty"), ("[]", "one JSON object"), ("{}", "there are none"),
-                                ('{"a": 1, "a": 2}', "duplicate"), ("{}".encode("utf-16"), "UTF-16"),
-                                ('{"format_version": 2}', "upgrade rackdyno"),
-                                ('{"partition": "a"}', "did you mean 'partitions'?"),
-                                ('{"benchmarks": [{"probe": "nope"}]}', "nothing left to run")):
+        for contents, words in (
+            ('{"benchmarks": [\n{"probe": "triad"},]}', "plan.json:2:20"),
+            ("", "empty"),
+            ("[]", "one JSON object"),
+            ("{}", "there are none"),
+            ('{"a": 1, "a": 2}', "duplicate"),
+            ("{}".encode("utf-16"), "UTF-16"),
+            ('{"format_version": 2}', "upgrade rackdyno"),
+            ('{"partition": "a"}', "did you mean 'partitions'?"),
+            ('{"benchmarks": [{"probe": "nope"}]}', "nothing left to run"),
+        ):
             self.write("plan.json", contents)
             self.assertIn(words, self.rackdyno("check", "plan.json", status=2).stderr)
         self.assertIn("rackdyno init", self.rackdyno("check", "none.json", status=2).stderr)
         self.assertIn(
-    "--scheduler slurm",
-    self.rackdyno(
-        "check",
-        "--partition",
-        "a",
-         status=2).stderr)
+            "--scheduler slurm", self.rackdyno("check", "--partition", "a", status=2).stderr
+        )
         self.assertFalse((self.folder / "rackdyno-data").exists())
 
     def test_without_slurm_init_plans_for_this_machine(self):
@@ -231,8 +296,10 @@ class Plans(Local):
     def test_an_input_that_holds_the_workspace_is_refused(self):
         self.write("data/x", "")
         self.plan(scored("x", "true", inputs=["data"]))
-        self.assertIn("holds the workspace",
-                      self.rackdyno("check", "plan.json", "--dir", "data/w", status=2).stderr)
+        self.assertIn(
+            "holds the workspace",
+            self.rackdyno("check", "plan.json", "--dir", "data/w", status=2).stderr,
+        )
 
 
 if __name__ == "__main__":

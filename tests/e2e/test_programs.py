@@ -5,8 +5,16 @@ import unittest
 
 from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
 
-LAYERS = ["base", "output analysis parser device", "meter probe", "job", "plan scheduler store",
-          "diagnosis", "campaign", "cli"]
+LAYERS = [
+    "base",
+    "output analysis parser device",
+    "meter probe",
+    "job",
+    "plan scheduler store",
+    "diagnosis",
+    "campaign",
+    "cli",
+]
 
 
 class Programs(Case):
@@ -14,12 +22,16 @@ class Programs(Case):
         program = ROOT / "build" / "bin" / "rackdyno-node"
         if not program.exists():
             self.skipTest("scripts/build has not been run")
-        listing = subprocess.run(["ldd", program], capture_output=True,
-                                 text=True, check=True).stdout
+        listing = subprocess.run(
+            ["ldd", program], capture_output=True, text=True, check=True
+        ).stdout
         names = {line.split()[0].split("/")[-1].split(".so")[0] for line in listing.splitlines()}
         self.assertIn("libc", names)
-        self.assertEqual({name for name in names if not name.startswith(("ld-linux", "linux-vdso"))}
-                         - {"libc", "libm", "libdl", "libpthread", "librt"}, set())
+        self.assertEqual(
+            {name for name in names if not name.startswith(("ld-linux", "linux-vdso"))}
+            - {"libc", "libm", "libdl", "libpthread", "librt"},
+            set(),
+        )
 
     def test_every_command_has_help_with_an_example(self):
         for program in (RACKDYNO, RACKDYNO_NODE):
@@ -32,13 +44,17 @@ class Programs(Case):
                 self.assertLessEqual(max(map(len, text.splitlines())), 100, text)
 
     def test_bad_usage_names_the_near_miss(self):
-        for args, words in ((["chekc"], "did you mean 'check'?"),
-                            (["check", "--dryrun"], "did you mean '--dry-run'?"),
-                            (["check", "--repeat"], "needs a value"),
-                            (["check", "--repeat", "0"], "at least 1"),
-                            (["check", "--fail-on", "outliers"], "did you mean 'outlier'?"),
-                            (["check", "a", "b"], "does not expect 'b'"), (["query"], "needs SQL"),
-                            (["rebuild", "--format=csv"], "not csv"), ([], "Usage")):
+        for args, words in (
+            (["chekc"], "did you mean 'check'?"),
+            (["check", "--dryrun"], "did you mean '--dry-run'?"),
+            (["check", "--repeat"], "needs a value"),
+            (["check", "--repeat", "0"], "at least 1"),
+            (["check", "--fail-on", "outliers"], "did you mean 'outlier'?"),
+            (["check", "a", "b"], "does not expect 'b'"),
+            (["query"], "needs SQL"),
+            (["rebuild", "--format=csv"], "not csv"),
+            ([], "Usage"),
+        ):
             self.assertIn(words, self.rackdyno(*args, status=2).stderr)
 
     def test_includes_point_down_the_layers(self):

@@ -8,8 +8,11 @@ from support import by_target, findings, scored, values
 
 SCORE = scored("node", "echo score: 1")
 # Stays in its run until the file "go" appears.
-GATED = scored("gated", "touch $RACKDYNO_PLAN_DIR/in; "
-               "until [ -e $RACKDYNO_PLAN_DIR/go ]; do sleep 0.1; done; echo score: 1")
+GATED = scored(
+    "gated",
+    "touch $RACKDYNO_PLAN_DIR/in; "
+    "until [ -e $RACKDYNO_PLAN_DIR/go ]; do sleep 0.1; done; echo score: 1",
+)
 
 
 class Faults(RigCase):
@@ -28,22 +31,30 @@ class Faults(RigCase):
         return [by_target(answer, name)["n1"]["status"] for name in ("node", "gated", "last")]
 
     def test_the_token_is_in_the_journal_before_sbatch_is_called(self):
-        self.wrap("sbatch", 'for a; do [[ $a != --job-name=* ]] || token=${a#*=}; done\n'
-                  'grep -q "\\"$token\\"" rackdyno-data/campaigns/*/journal.jsonl || exit 1\n'
-                  'exec $real "$@"')
+        self.wrap(
+            "sbatch",
+            "for a; do [[ $a != --job-name=* ]] || token=${a#*=}; done\n"
+            'grep -q "\\"$token\\"" rackdyno-data/campaigns/*/journal.jsonl || exit 1\n'
+            'exec $real "$@"',
+        )
         self.plan(SCORE, nodes="n[1-2]")
         self.assertEqual(values(self.answer("check", "plan.json"), "node"), {"n1": 1, "n2": 1})
 
     def test_a_submission_with_an_unknown_outcome_is_not_repeated(self):
-        self.wrap("sbatch", 'echo >>calls; $real "$@" >/dev/null\n'
-                  'echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1')
+        self.wrap(
+            "sbatch",
+            'echo >>calls; $real "$@" >/dev/null\n'
+            'echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1',
+        )
         self.plan(SCORE, nodes="n1")
         self.assertEqual(values(self.answer("check", "plan.json"), "node"), {"n1": 1})
         self.assertEqual((self.folder / "calls").read_text(), "\n")
 
     def test_a_refused_job_is_untested_and_the_rest_run(self):
-        self.wrap("sbatch", '[[ $* != *nodelist=n2* ]] || set -- --constraint=nosuch "$@"\n'
-                  'exec $real "$@"')
+        self.wrap(
+            "sbatch",
+            '[[ $* != *nodelist=n2* ]] || set -- --constraint=nosuch "$@"\n' 'exec $real "$@"',
+        )
         self.plan(SCORE, nodes="n[1-2]")
         answer = self.answer("check", "plan.json", status=3)
         self.assertEqual(values(answer, "node"), {"n1": 1, "n2": "untested"})
@@ -65,8 +76,8 @@ class Faults(RigCase):
         answer = self.finish(child, 1)
         self.assertEqual(findings(answer), [("untested", "node", "n2")])
         self.assertIn(
-    "while the job waited: it is draining (fan)",
-     answer["findings"][0]["summary"])
+            "while the job waited: it is draining (fan)", answer["findings"][0]["summary"]
+        )
         self.assertNotIn("PENDING", self.queued("%T"))
 
     def test_a_busy_node_is_waited_for_until_the_deadline(self):
@@ -97,8 +108,10 @@ class Faults(RigCase):
         self.assertEqual(self.rows("SELECT benchmark FROM results"), [("node",)])
         self.write("go", "")
         wait_until(lambda: not self.queued(), "the job has ended")
-        self.assertEqual(self.rows("SELECT benchmark FROM results ORDER BY 1"),
-                         [("gated",), ("last",), ("node",)])
+        self.assertEqual(
+            self.rows("SELECT benchmark FROM results ORDER BY 1"),
+            [("gated",), ("last",), ("node",)],
+        )
 
     def test_a_requeued_job_repeats_only_what_it_lacks(self):
         child = self.start_gated()
@@ -108,12 +121,17 @@ class Faults(RigCase):
         self.write("go", "")
         self.rig.run("scontrol", "update", f"jobid={job}", "starttime=now")
         self.assertEqual(self.statuses(self.finish(child, 0)), ["ok"] * 3)
-        self.assertEqual(self.rows("SELECT benchmark, attempt FROM attempts ORDER BY 1"),
-                         [("gated", 2), ("last", 1), ("node", 1)])
+        self.assertEqual(
+            self.rows("SELECT benchmark, attempt FROM attempts ORDER BY 1"),
+            [("gated", 2), ("last", 1), ("node", 1)],
+        )
 
     def test_a_job_that_cannot_reach_the_workspace_says_so(self):
-        self.wrap("sbatch", 'sed -i "s|^cd /|cd /nowhere/|" "${@: -1}"\n'
-                  'exec $real "${@:1:$#-1}" --output=/dev/null "${@: -1}"')
+        self.wrap(
+            "sbatch",
+            'sed -i "s|^cd /|cd /nowhere/|" "${@: -1}"\n'
+            'exec $real "${@:1:$#-1}" --output=/dev/null "${@: -1}"',
+        )
         self.plan(SCORE, nodes="n1")
         run = by_target(self.answer("check", "plan.json", status=3), "node")["n1"]
         self.assertEqual(run["status"], "untested")
@@ -122,12 +140,18 @@ class Faults(RigCase):
     def test_a_lost_gpu_fails_under_its_own_name(self):
         self.env["FAKE_NVML_LOST"] = "1"
         self.plan(scored("gpu", "echo score: 10${CUDA_VISIBLE_DEVICES##*-}", per="gpu"), nodes="n7")
-        self.assertEqual(values(self.answer("check", "plan.json", status=1), "gpu"),
-                         {"n7/gpu0": 100, "n7/gpu1": "failed", "n7/gpu2": 102, "n7/gpu3": 103})
+        self.assertEqual(
+            values(self.answer("check", "plan.json", status=1), "gpu"),
+            {"n7/gpu0": 100, "n7/gpu1": "failed", "n7/gpu2": 102, "n7/gpu3": 103},
+        )
 
     def test_sbatch_arguments_that_would_break_tracking_are_refused(self):
-        for argument, words in (("--wait", "--wait"), ("-pgpu", '"partitions"'),
-                                ("nice", "one whole option"), ("--nice 5", "one whole option")):
+        for argument, words in (
+            ("--wait", "--wait"),
+            ("-pgpu", '"partitions"'),
+            ("nice", "one whole option"),
+            ("--nice 5", "one whole option"),
+        ):
             self.plan(SCORE, sbatch_args=[argument])
             self.assertIn(words, self.rackdyno("check", "plan.json", status=2).stderr)
 
@@ -140,29 +164,43 @@ class Accounting(RigCase):
     def setUpClass(cls):
         super().setUpClass()
         user = cls.rig.run("id", "-un").strip()
-        for words in ("add account bench", "add qos quick", "add qos single MaxSubmitJobsPerUser=1",
-                      f"add user {user} account=bench",
-                      f"modify user {user} set qos=normal,quick,single"):
+        for words in (
+            "add account bench",
+            "add qos quick",
+            "add qos single MaxSubmitJobsPerUser=1",
+            f"add user {user} account=bench",
+            f"modify user {user} set qos=normal,quick,single",
+        ):
             cls.rig.run("sacctmgr", "-i", *words.split())
 
     def test_account_qos_and_other_options_reach_slurm(self):
-        self.plan(scored("node", "echo score: $(squeue -hj $SLURM_JOB_ID -o %y)"), nodes="n[1-2]",
-                  account="bench", qos="quick", sbatch_args=["--nice=7"])
+        self.plan(
+            scored("node", "echo score: $(squeue -hj $SLURM_JOB_ID -o %y)"),
+            nodes="n[1-2]",
+            account="bench",
+            qos="quick",
+            sbatch_args=["--nice=7"],
+        )
         self.assertEqual(values(self.answer("check", "plan.json"), "node"), {"n1": 7, "n2": 7})
 
         def charged():
             return self.rig.run("sacct", "-XnP", "--qos=quick", "-o", "Account,QOS").split()
+
         wait_until(lambda: charged() == ["bench|quick"] * 2, "sacct lists both jobs")
 
     def test_a_submit_limit_only_slows_the_campaign(self):
-        self.plan(scored("node", "sleep 0.5; echo score: 1"), nodes="n[1-3]", account="bench",
-                  qos="single")
+        self.plan(
+            scored("node", "sleep 0.5; echo score: 1"),
+            nodes="n[1-3]",
+            account="bench",
+            qos="single",
+        )
         done = self.rackdyno("check", "plan.json", "--format", "json")
         self.assertEqual(values(json.loads(done.stdout), "node"), {"n1": 1, "n2": 1, "n3": 1})
         self.assertIn("MaxSubmitJob", done.stderr)
 
     def test_a_job_that_has_left_the_queue_is_looked_up(self):
-        self.wrap("squeue", 'until sacct -XnP -o State | grep -q FAILED; do sleep 0.2; done')
+        self.wrap("squeue", "until sacct -XnP -o State | grep -q FAILED; do sleep 0.2; done")
         kill_job = "kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat); sleep 30"
         self.plan(scored("node", kill_job), nodes="n1", account="bench")
         run = by_target(self.answer("check", "plan.json", status=1), "node")["n1"]

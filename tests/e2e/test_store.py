@@ -16,9 +16,14 @@ class Store(Case):
     def setUp(self):
         super().setUp()
         self.data = self.folder / "rackdyno-data"
-        self.plan({"name": "a", "command": "echo 5", "metrics": [
-            {"name": "m", "script": "echo >>$RACKDYNO_PLAN_DIR/script-ran; cat"}]},
-            scored("b", "false"))
+        self.plan(
+            {
+                "name": "a",
+                "command": "echo 5",
+                "metrics": [{"name": "m", "script": "echo >>$RACKDYNO_PLAN_DIR/script-ran; cat"}],
+            },
+            scored("b", "false"),
+        )
         self.first = self.answer("check", "plan.json", status=1)
 
     def again(self, *args, status=1):
@@ -37,10 +42,8 @@ class Store(Case):
         self.assertIn("rackdyno rebuild", self.rackdyno("query", "FROM runs", status=3).stderr)
         self.assertEqual(self.answer("rebuild")["runs"], 4)
         self.assertEqual(
-    (self.rows(ALL),
-    self.jobs(),
-    self.rows("FROM campaigns ORDER BY 1")),
-     before)
+            (self.rows(ALL), self.jobs(), self.rows("FROM campaigns ORDER BY 1")), before
+        )
         self.assertEqual(len(before[1]), 2)
         self.assertFalse((self.folder / "script-ran").exists())
 
@@ -59,13 +62,16 @@ class Store(Case):
     def test_a_reader_does_not_block_a_campaign(self):
         os.mkfifo(self.folder / "fifo")
         reader = self.start(
-    "query",
-    "SELECT count(*) FROM runs, read_csv('fifo', columns={'a': 'INT'}, "
-    "auto_detect=false)")
+            "query",
+            "SELECT count(*) FROM runs, read_csv('fifo', columns={'a': 'INT'}, "
+            "auto_detect=false)",
+        )
         database = str(self.data / "results.db")
         fds = f"/proc/{reader.pid}/fd"
-        wait_until(lambda: database in [os.path.realpath(f"{fds}/{fd}") for fd in os.listdir(fds)],
-                   "the reader has the database open")
+        wait_until(
+            lambda: database in [os.path.realpath(f"{fds}/{fd}") for fd in os.listdir(fds)],
+            "the reader has the database open",
+        )
         self.again()
         self.assertIsNone(reader.poll())
         self.assertEqual(self.rows("SELECT count(*) FROM campaigns"), [(2,)])
@@ -81,8 +87,9 @@ class Store(Case):
         self.assertEqual(self.rows("SELECT count(*) FROM runs", "--db-dir", "local"), [(4,)])
         self.assertTrue((self.folder / "local" / "scheduler.db").exists())
         self.assertRegex((self.folder / "local" / "writer.lock").read_text(), r"process \d+ on \w")
-        self.assertIn("another workspace",
-                      self.again("--dir", "other", "--db-dir", "local", status=3).stderr)
+        self.assertIn(
+            "another workspace", self.again("--dir", "other", "--db-dir", "local", status=3).stderr
+        )
         self.rackdyno("rebuild", "--dir", "other", "--db-dir", "local", status=2)
 
     def test_a_damaged_or_copied_run_is_named_and_left_out(self):
@@ -94,13 +101,21 @@ class Store(Case):
 
     def test_of_two_attempts_the_good_one_counts(self):
         good = self.run_folder(self.first["runs"][0])
-        later = {**self.result(self.first["runs"][0]), "attempt": 2,
-                               "status": "failed", "metrics": []}
+        later = {
+            **self.result(self.first["runs"][0]),
+            "attempt": 2,
+            "status": "failed",
+            "metrics": [],
+        }
         later["id"] = later["id"][:-1] + "2"
         self.write(good.with_name("1.1.2") / "result.json", later)
         self.rackdyno("rebuild")
-        self.assertEqual(self.rows("SELECT attempt, superseded FROM attempts WHERE benchmark = 'a' "
-                                   "ORDER BY 1"), [(1, False), (2, True)])
+        self.assertEqual(
+            self.rows(
+                "SELECT attempt, superseded FROM attempts WHERE benchmark = 'a' " "ORDER BY 1"
+            ),
+            [(1, False), (2, True)],
+        )
         self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(2,)])
 
     def test_everything_carries_its_format_version_and_a_newer_one_is_refused(self):
@@ -111,30 +126,44 @@ class Store(Case):
         self.assertIn("upgrade rackdyno", self.again(status=3).stderr)
         for path in self.data.rglob("*.json"):
             self.assertEqual(json.loads(path.read_text())["format_version"], 1, path)
-        for path in (self.run_folder(self.first["runs"][0]) / "result.json",
-                     self.data / "workspace.json"):
+        for path in (
+            self.run_folder(self.first["runs"][0]) / "result.json",
+            self.data / "workspace.json",
+        ):
             self.write(path, {**json.loads(path.read_text()), "format_version": 2})
             self.assertIn("upgrade rackdyno", self.rackdyno("rebuild", status=2).stderr)
 
     def test_values_keep_their_types(self):
-        sql = ("SELECT 1 AS n, 0.1::DOUBLE AS n, NULL AS z, '=1+1' AS t, [1, 2] AS l, true AS b, "
-               "TIMESTAMPTZ '2031-04-05 08:07:08+02' AS w, 'inf'::DOUBLE AS i; -- done")
-        self.assertEqual(self.rows(sql),
-                         [(1, 0.1, None, "=1+1", [1, 2], True, "2031-04-05T06:07:08Z", "Infinity")])
-        self.assertEqual(self.rackdyno("query", sql, "--format", "csv").stdout.splitlines()[1],
-                         "1,0.1,,'=1+1,\"[1,2]\",true,2031-04-05T06:07:08Z,Infinity")
+        sql = (
+            "SELECT 1 AS n, 0.1::DOUBLE AS n, NULL AS z, '=1+1' AS t, [1, 2] AS l, true AS b, "
+            "TIMESTAMPTZ '2031-04-05 08:07:08+02' AS w, 'inf'::DOUBLE AS i; -- done"
+        )
+        self.assertEqual(
+            self.rows(sql),
+            [(1, 0.1, None, "=1+1", [1, 2], True, "2031-04-05T06:07:08Z", "Infinity")],
+        )
+        self.assertEqual(
+            self.rackdyno("query", sql, "--format", "csv").stdout.splitlines()[1],
+            '1,0.1,,\'=1+1,"[1,2]",true,2031-04-05T06:07:08Z,Infinity',
+        )
 
     def test_bad_sql_is_explained_and_nothing_can_be_changed(self):
-        for sql, words in (("FROM run", "does not exist"), ("SELEC 1", "syntax"), ("", "statement"),
-                           ("DELETE FROM internal.attempt", "only read")):
+        for sql, words in (
+            ("FROM run", "does not exist"),
+            ("SELEC 1", "syntax"),
+            ("", "statement"),
+            ("DELETE FROM internal.attempt", "only read"),
+        ):
             self.assertIn(words, self.rackdyno("query", sql, status=2).stderr)
         self.rackdyno("query", "COPY results TO 'out.parquet'")
         self.assertEqual(self.rows("SELECT value FROM 'out.parquet'"), [(5,)])
 
     def test_the_manual_names_every_column_of_every_view(self):
         documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "store.md").read_text()))
-        columns = self.rows("SELECT table_name, column_name FROM information_schema.columns "
-                            "WHERE table_schema = 'main'")
+        columns = self.rows(
+            "SELECT table_name, column_name FROM information_schema.columns "
+            "WHERE table_schema = 'main'"
+        )
         self.assertGreater(len(columns), 50)
         self.assertEqual({name for pair in columns for name in pair} - documented, set())
 
