@@ -55,7 +55,7 @@ static void slurm_remote_prefix(const char *node, struct strlist *argv)
 {
     strlist_split(argv,
                   "srun --overlap --nodes=1 --ntasks=1 --mem=0 --mpi=none --cpu-bind=none --quiet "
-                  "--export=ALL --job-name=rackdyno-meters",
+                  "--export=ALL --job-name=rackdyno",
                   " ");
     strlist_adopt(argv, xformat("--nodelist=%s", node));
 }

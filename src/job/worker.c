@@ -47,6 +47,21 @@ void worker_command(const struct attempt *attempt, size_t run_index, struct strl
     strlist_adopt(argv, xformat("--attempt=%d", attempt->number));
 }
 
+/* A pair's probe starts its own far end. */
+static void name_peer(struct worker *worker)
+{
+    const struct strlist *nodes = &worker->attempt->job->nodes;
+    AUTO(drop_memory) char *here = host_node_name();
+    AUTO(drop_strlist) struct strlist words = {0};
+    if (nodes->count != 2 || !worker->allocation->remote_prefix)
+        return;
+    const char *peer = nodes->items[str_equal(nodes->items[0], here)];
+    worker->allocation->remote_prefix(peer, &words);
+    AUTO(drop_memory) char *launcher = strlist_join(&words, " ");
+    env_set(&worker->variables, "RACKDYNO_PEER", peer);
+    env_set(&worker->variables, "RACKDYNO_PEER_LAUNCHER", launcher);
+}
+
 static int choose_variables(struct worker *worker, struct error *err)
 {
     const struct attempt *attempt = worker->attempt;
@@ -63,6 +78,8 @@ static int choose_variables(struct worker *worker, struct error *err)
                                      benchmark->tasks * (int64_t)attempt->job->nodes.count));
     if (benchmark->cpus_per_task)
         strlist_adopt(variables, xformat("OMP_NUM_THREADS=%" PRId64, benchmark->cpus_per_task));
+    if (benchmark->probe && benchmark->per == PER_PAIR)
+        name_peer(worker);
     if (worker->allocation->shape_tasks)
         worker->allocation->shape_tasks(attempt->job, benchmark, variables);
     strlist_add_all(variables, &benchmark->env);

@@ -1,0 +1,12 @@
+/* The hardware's error counters: ECC, row remaps, PCIe replays, NVLink, InfiniBand and EDAC. */
+#pragma once
+
+#include "base/json.h"
+#include "device/gpu.h"
+
+/* A flat object that maps keys such as "gpu2.ecc_uncorrected" to counts. What cannot be read is
+ * left out. With `gpus_only`, the rest of the node is too. It never blocks for long. */
+NEVER_NULL json_t *error_counters_read(const struct host *host, const struct gpus *gpus,
+                                       bool gpus_only);
+/* How much each counter that both readings have rose by, 0 included; null if it was reset. */
+NEVER_NULL json_t *error_counters_rise(json_t *before, json_t *after);
