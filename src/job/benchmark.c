@@ -212,6 +212,8 @@ void benchmark_read(struct fields *fields, struct benchmark *out)
                    "a GPU's run is one task");
 
     field_texts(fields, "setup", &out->setup);
+    field_texts(fields, "meters", &out->meters);
+    field_bool(fields, "optional", &out->optional);
     read_inputs(fields, out);
     read_env(fields, out);
     read_timing(fields, out);
@@ -231,6 +233,7 @@ void drop_benchmark(struct benchmark *benchmark)
     drop_strlist(&benchmark->setup);
     drop_strlist(&benchmark->inputs);
     drop_strlist(&benchmark->env);
+    drop_strlist(&benchmark->meters);
     json_decref(benchmark->json);
     *benchmark = (struct benchmark){0};
 }

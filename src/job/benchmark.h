@@ -28,6 +28,8 @@ struct benchmark {
     int64_t cpus_per_task; /* 0 if it was not given */
     int64_t time_limit_ns; /* for the set-up and the command together */
     int64_t interval_ns;   /* between meter readings */
+    struct strlist meters; /* as --meter spells them; not part of the definition */
+    bool optional;         /* not part of the definition */
 
     struct metric_rule *rules;
     size_t rule_count;
