@@ -27,6 +27,33 @@
     X(NV_SCOPE_GPU, NVML_POWER_SCOPE_GPU, 0)                                                       \
     X(NV_SCOPE_MODULE, NVML_POWER_SCOPE_MODULE, 1)                                                 \
     X(NV_VALUE_U32, NVML_VALUE_TYPE_UNSIGNED_INT, 1)                                               \
+    X(NV_CLOCK_MEMORY, NVML_CLOCK_MEM, 2)                                                          \
+    X(NV_FIELD_POWER_AVERAGE, NVML_FI_DEV_POWER_AVERAGE, 185)                                      \
+    X(NV_SCOPE_MEMORY, NVML_POWER_SCOPE_MEMORY, 2)                                                 \
+    X(NV_REASON_IDLE, nvmlClocksEventReasonGpuIdle, 0x1)                                           \
+    X(NV_REASON_CLOCK_SETTING, nvmlClocksEventReasonApplicationsClocksSetting, 0x2)                \
+    X(NV_REASON_POWER_CAP, nvmlClocksEventReasonSwPowerCap, 0x4)                                   \
+    X(NV_REASON_HW_SLOWDOWN, nvmlClocksThrottleReasonHwSlowdown, 0x8)                              \
+    X(NV_REASON_SYNC_BOOST, nvmlClocksEventReasonSyncBoost, 0x10)                                  \
+    X(NV_REASON_SW_THERMAL, nvmlClocksEventReasonSwThermalSlowdown, 0x20)                          \
+    X(NV_REASON_HW_THERMAL, nvmlClocksThrottleReasonHwThermalSlowdown, 0x40)                       \
+    X(NV_REASON_POWER_BRAKE, nvmlClocksThrottleReasonHwPowerBrakeSlowdown, 0x80)                   \
+    X(NV_FIELD_ECC_CORRECTED, NVML_FI_DEV_ECC_SBE_VOL_TOTAL, 3)                                    \
+    X(NV_FIELD_ECC_UNCORRECTED, NVML_FI_DEV_ECC_DBE_VOL_TOTAL, 4)                                  \
+    X(NV_FIELD_NVLINK_FLIT_CRC, NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, 38)                 \
+    X(NV_FIELD_NVLINK_DATA_CRC, NVML_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL, 45)                 \
+    X(NV_FIELD_NVLINK_REPLAYS, NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, 52)                    \
+    X(NV_FIELD_NVLINK_RECOVERIES, NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, 59)               \
+    X(NV_FIELD_PCIE_REPLAYS, NVML_FI_DEV_PCIE_REPLAY_COUNTER, 94)                                  \
+    X(NV_FIELD_REMAPS_CORRECTED, NVML_FI_DEV_REMAPPED_COR, 142)                                    \
+    X(NV_FIELD_REMAPS_UNCORRECTED, NVML_FI_DEV_REMAPPED_UNC, 143)                                  \
+    X(NV_FIELD_REMAP_FAILED, NVML_FI_DEV_REMAPPED_FAILURE, 145)                                    \
+    X(NV_FIELD_LINK_REPLAYS, NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, 161)                              \
+    X(NV_FIELD_LINK_RECOVERIES, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, 162)                         \
+    X(NV_FIELD_LINK_CRC, NVML_FI_DEV_NVLINK_ERROR_DL_CRC, 163)                                     \
+    X(NV_LINK_LIMIT, NVML_NVLINK_MAX_LINKS, 18)                                                    \
+    X(NV_VALUE_ULONG, NVML_VALUE_TYPE_UNSIGNED_LONG, 2)                                            \
+    X(NV_VALUE_U64, NVML_VALUE_TYPE_UNSIGNED_LONG_LONG, 3)                                         \
     X(NV_UUID_SIZE, NVML_DEVICE_UUID_V2_BUFFER_SIZE, 96)
 
 #define NV_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
@@ -66,7 +93,8 @@ struct nv_field {
     X(by_index, nvmlDeviceGetHandleByIndex_v2, unsigned index, nv_device *out)                     \
     X(uuid, nvmlDeviceGetUUID, nv_device device, char *text, unsigned size)
 
-/* A driver may lack these, which leaves the member NULL. Call them through NV_TRY. */
+/* A driver may lack these, which leaves the member NULL. Call them through NV_TRY.
+ * `throttle_reasons` is the older name of `event_reasons`; both give NV_REASON bits. */
 #define NV_OPTIONAL_CALLS(X)                                                                       \
     X(by_uuid, nvmlDeviceGetHandleByUUID, const char *uuid, nv_device *out)                        \
     X(name, nvmlDeviceGetName, nv_device device, char *text, unsigned size)                        \
@@ -81,6 +109,23 @@ struct nv_field {
     X(fields, nvmlDeviceGetFieldValues, nv_device device, int count, struct nv_field *fields)      \
     X(clock, nvmlDeviceGetClockInfo, nv_device device, unsigned type, unsigned *out_mhz)           \
     X(temperature, nvmlDeviceGetTemperature, nv_device device, unsigned sensor, unsigned *out_c)   \
+    X(event_reasons, nvmlDeviceGetCurrentClocksEventReasons, nv_device device,                     \
+      unsigned long long *out)                                                                     \
+    X(throttle_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, nv_device device,               \
+      unsigned long long *out)                                                                     \
+    X(driver_version, nvmlSystemGetDriverVersion, char *text, unsigned size)                       \
+    X(vbios, nvmlDeviceGetVbiosVersion, nv_device device, char *text, unsigned size)               \
+    X(power_limit, nvmlDeviceGetEnforcedPowerLimit, nv_device device, unsigned *out_mw)            \
+    X(default_power_limit, nvmlDeviceGetPowerManagementDefaultLimit, nv_device device,             \
+      unsigned *out_mw)                                                                            \
+    X(max_clock, nvmlDeviceGetMaxClockInfo, nv_device device, unsigned type, unsigned *out_mhz)    \
+    X(application_clock, nvmlDeviceGetApplicationsClock, nv_device device, unsigned type,          \
+      unsigned *out_mhz)                                                                           \
+    X(ecc_mode, nvmlDeviceGetEccMode, nv_device device, unsigned *current, unsigned *pending)      \
+    X(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, nv_device device, unsigned *out)       \
+    X(pcie_max_generation, nvmlDeviceGetMaxPcieLinkGeneration, nv_device device, unsigned *out)    \
+    X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, nv_device device, unsigned *out)                 \
+    X(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth, nv_device device, unsigned *out)              \
     X(utilization, nvmlDeviceGetUtilizationRates, nv_device device, struct nv_utilization *out)
 
 #define NV_DEFINE_MEMBER(member, symbol, ...) unsigned (*member)(__VA_ARGS__);

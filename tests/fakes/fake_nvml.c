@@ -15,6 +15,20 @@
  *   MODULE_WATTS=VALUES it is part of a Grace Hopper module, which the counter then covers
  *   CLOCK_MHZ=VALUES    default 1410
  *   TEMP_C=VALUES       default 60
+ *   MEMORY_WATTS=VALUES the memory's power; absent if unset
+ *   THROTTLE=VALUES     NV_REASON bits, such as 0x44; absent if unset
+ *   NO_EVENT_REASONS=LIST  these give those bits only under the older name
+ *   DRIVER=TEXT         default 550.54.15
+ *   VBIOS=VALUES        default 92.00.45.00.03
+ *   LIMIT_WATTS=VALUES  the enforced power limit, default 400
+ *   APP_CLOCK_MHZ=VALUES  the SM's application clock, default 1095
+ *   NO_ECC=LIST         these have ECC switched off, and no ECC counters
+ *   PCIE_GEN=VALUES     the link's generation now, default 4
+ *   PCIE_WIDTH=VALUES   default 16
+ *   ECC_CORRECTED, ECC_UNCORRECTED, REMAPS_CORRECTED, REMAPS_UNCORRECTED, REMAP_FAILED,
+ *   PCIE_REPLAYS, NVLINK_CRC, NVLINK_REPLAYS, NVLINK_RECOVERIES=VALUES   error counts, default 0
+ *   ERRORS_FILE=PATH    those counts are multiplied by this file's size: 0 while it is missing
+ *   PER_LINK=LIST       these have no NVLink totals, but two links that each give the count
  *   NO_COUNTER=LIST     these have no energy counter
  *   NO_POWER=LIST       these have no power reading
  *   NO_INSTANT=LIST     these have no instant power field
@@ -29,6 +43,7 @@
  */
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "device/nvml.h"
@@ -265,18 +280,63 @@ unsigned nvmlDeviceGetPowerUsage(nv_device device, unsigned *out_mw)
     return enter_unless(device, "NO_POWER");
 }
 
-unsigned nvmlDeviceGetFieldValues(nv_device device, int count, struct nv_field *fields)
+/* These two are negative if the GPU lacks the field. */
+static double field_power_w(nv_device device, const struct nv_field *field)
 {
     int place = place_of(device);
+    if (field->id == NV_FIELD_POWER_AVERAGE && field->scope == NV_SCOPE_MEMORY)
+        return number("MEMORY_WATTS", place, -1);
+    if (field->id != NV_FIELD_POWER_INSTANT || listed("NO_INSTANT", place) ||
+        listed("NO_POWER", place))
+        return -1;
+    return field->scope == NV_SCOPE_GPU      ? power_w(device)
+           : field->scope == NV_SCOPE_MODULE ? number("MODULE_WATTS", place, -1)
+                                             : -1;
+}
+
+static double field_errors(int place, const struct nv_field *field)
+{
+    bool ecc = !listed("NO_ECC", place), totals = !listed("PER_LINK", place);
+    bool link = !totals && field->scope < 2;
+    const struct {
+        unsigned id;
+        bool present;
+        const char *name;
+    } counters[] = {
+        {NV_FIELD_ECC_CORRECTED, ecc, "ECC_CORRECTED"},
+        {NV_FIELD_ECC_UNCORRECTED, ecc, "ECC_UNCORRECTED"},
+        {NV_FIELD_REMAPS_CORRECTED, true, "REMAPS_CORRECTED"},
+        {NV_FIELD_REMAPS_UNCORRECTED, true, "REMAPS_UNCORRECTED"},
+        {NV_FIELD_REMAP_FAILED, true, "REMAP_FAILED"},
+        {NV_FIELD_PCIE_REPLAYS, true, "PCIE_REPLAYS"},
+        {NV_FIELD_NVLINK_FLIT_CRC, totals, "NVLINK_CRC"},
+        {NV_FIELD_NVLINK_DATA_CRC, totals, "NVLINK_CRC"},
+        {NV_FIELD_NVLINK_REPLAYS, totals, "NVLINK_REPLAYS"},
+        {NV_FIELD_NVLINK_RECOVERIES, totals, "NVLINK_RECOVERIES"},
+        {NV_FIELD_LINK_CRC, link, "NVLINK_CRC"},
+        {NV_FIELD_LINK_REPLAYS, link, "NVLINK_REPLAYS"},
+        {NV_FIELD_LINK_RECOVERIES, link, "NVLINK_RECOVERIES"},
+    };
+    const char *path = setting("ERRORS_FILE");
+    struct stat file;
+    double factor = !path ? 1 : stat(path, &file) == 0 ? (double)file.st_size : 0;
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        if (counters[i].id == field->id && counters[i].present)
+            return factor * number(counters[i].name, place, 0);
+    return -1;
+}
+
+unsigned nvmlDeviceGetFieldValues(nv_device device, int count, struct nv_field *fields)
+{
     for (struct nv_field *field = fields; field < fields + count; field++) {
-        double field_w = field->scope == NV_SCOPE_GPU      ? power_w(device)
-                         : field->scope == NV_SCOPE_MODULE ? number("MODULE_WATTS", place, -1)
-                                                           : -1;
-        bool known = field->id == NV_FIELD_POWER_INSTANT && field_w >= 0 &&
-                     !listed("NO_INSTANT", place) && !listed("NO_POWER", place);
-        field->status = known ? NV_OK : NV_NOT_SUPPORTED;
-        field->type = NV_VALUE_U32;
-        field->value.u32 = known ? (unsigned)(field_w * 1e3) : 0;
+        double field_w = field_power_w(device, field);
+        double errors = field_w < 0 ? field_errors(place_of(device), field) : -1;
+        field->status = field_w >= 0 || errors >= 0 ? NV_OK : NV_NOT_SUPPORTED;
+        field->type = errors >= 0 ? NV_VALUE_U64 : NV_VALUE_U32;
+        if (errors >= 0)
+            field->value.u64 = (unsigned long long)errors;
+        else
+            field->value.u32 = field_w >= 0 ? (unsigned)(field_w * 1e3) : 0;
     }
     return enter(device);
 }
@@ -298,3 +358,62 @@ unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *
     *out = (struct nv_utilization){.gpu_pct = 97, .memory_pct = 40};
     return enter_unless(device, "MIG");
 }
+
+unsigned nvmlDeviceGetCurrentClocksThrottleReasons(nv_device device, unsigned long long *out)
+{
+    *out = (unsigned long long)number("THROTTLE", place_of(device), 0);
+    return setting("THROTTLE") ? enter(device) : NV_NOT_SUPPORTED;
+}
+
+unsigned nvmlDeviceGetCurrentClocksEventReasons(nv_device device, unsigned long long *out)
+{
+    return listed("NO_EVENT_REASONS", place_of(device))
+               ? NV_NOT_SUPPORTED
+               : nvmlDeviceGetCurrentClocksThrottleReasons(device, out);
+}
+
+unsigned nvmlSystemGetDriverVersion(char *text, unsigned size)
+{
+    snprintf(text, size, "%s", setting("DRIVER") ? setting("DRIVER") : "550.54.15");
+    return enter(NULL);
+}
+
+unsigned nvmlDeviceGetVbiosVersion(nv_device device, char *text, unsigned size)
+{
+    const char *version = setting("VBIOS") ? item("VBIOS", place_of(device)) : "92.00.45.00.03";
+    snprintf(text, size, "%.*s", (int)strcspn(version, ","), version);
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetMaxClockInfo(nv_device device, unsigned type, unsigned *out_mhz)
+{
+    *out_mhz = type == NV_CLOCK_MEMORY ? 1215 : 1410;
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetApplicationsClock(nv_device device, unsigned type, unsigned *out_mhz)
+{
+    *out_mhz =
+        type == NV_CLOCK_MEMORY ? 1215 : (unsigned)number("APP_CLOCK_MHZ", place_of(device), 1095);
+    return enter(device);
+}
+
+unsigned nvmlDeviceGetEccMode(nv_device device, unsigned *current, unsigned *pending)
+{
+    *current = *pending = !listed("NO_ECC", place_of(device));
+    return enter(device);
+}
+
+#define GETTER(symbol, value)                                                                      \
+    unsigned symbol(nv_device device, unsigned *out)                                               \
+    {                                                                                              \
+        *out = (unsigned)(value);                                                                  \
+        return enter(device);                                                                      \
+    }
+
+GETTER(nvmlDeviceGetEnforcedPowerLimit, 1e3 * number("LIMIT_WATTS", place_of(device), 400))
+GETTER(nvmlDeviceGetPowerManagementDefaultLimit, 400e3)
+GETTER(nvmlDeviceGetCurrPcieLinkGeneration, number("PCIE_GEN", place_of(device), 4))
+GETTER(nvmlDeviceGetMaxPcieLinkGeneration, 4)
+GETTER(nvmlDeviceGetCurrPcieLinkWidth, number("PCIE_WIDTH", place_of(device), 16))
+GETTER(nvmlDeviceGetMaxPcieLinkWidth, 16)
