@@ -12,5 +12,6 @@ NEVER_NULL json_t *state_capture(const struct host *host, const struct gpus *gpu
 void state_add_modules(json_t *state, const char *loaded_modules);
 /* Adds "program.NAME.sha256" for the file at `path`, or nothing if it cannot be read. */
 void state_add_program(json_t *state, const char *path);
-/* What `state --format json` prints and state.json holds: {format_version, node, time, state}. */
+/* What `state --format json` prints and state.json holds: {format_version, node, time, state}.
+ * The caller keeps its own reference to `state`. */
 NEVER_NULL json_t *state_document(json_t *state);
