@@ -11,6 +11,8 @@
 #define GROUP_FALSE_ALARM_RATE 0.02
 /* A group in which a part could lose this much unnoticed says nothing about health. */
 #define BLIND_PCT 30.0
+/* The floor, as seen from the slower of two healthy parts, with a little room. */
+#define HEALTHY_RANGE_PCT 5.5
 
 double deviation_pct(double value, double reference, bool lower_is_better)
 {
@@ -21,6 +23,33 @@ static void set_all(enum standing *standings, size_t count, enum standing standi
 {
     for (size_t i = 0; i < count; i++)
         standings[i] = standing;
+}
+
+/* Three or four values cannot show how wide their spread is. But we know that of healthy parts: if
+ * the rest agree within it, a gross loss is no chance. Nor is it ever normal. */
+static void mark_gross_losses(const double *values, size_t count, double median,
+                              bool lower_is_better, enum standing *standings)
+{
+    size_t rest = 0;
+    double lowest = INFINITY;
+    double highest = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        if (deviation_pct(values[i], median, lower_is_better) > -OUTLIER_GROSS_PCT) {
+            rest++;
+            lowest = fmin(lowest, values[i]);
+            highest = fmax(highest, values[i]);
+        }
+    }
+    bool rest_agree =
+        2 * rest > count && 100 * (highest - lowest) / fabs(median) <= HEALTHY_RANGE_PCT;
+    for (size_t i = 0; i < count; i++) {
+        if (deviation_pct(values[i], median, lower_is_better) > -OUTLIER_GROSS_PCT)
+            continue;
+        if (rest_agree)
+            standings[i] = STANDING_OUTLIER;
+        else if (standings[i] == STANDING_NORMAL)
+            standings[i] = STANDING_UNCLEAR;
+    }
 }
 
 double outliers_find(const double *values, size_t count, bool lower_is_better,
@@ -60,5 +89,6 @@ double outliers_find(const double *values, size_t count, bool lower_is_better,
         if (chance < GROUP_FALSE_ALARM_RATE / (double)count)
             standings[i] = STANDING_OUTLIER;
     }
+    mark_gross_losses(values, count, median, lower_is_better, standings);
     return median;
 }

@@ -7,6 +7,9 @@ enum { OUTLIER_FEWEST_PEERS = 3 };
 /* Healthy parts differ by this much, so nothing closer to the median is ever an outlier. */
 #define OUTLIER_FLOOR_PCT 5.0
 
+/* A loss that needs no statistics if the other parts agree with each other. */
+#define OUTLIER_GROSS_PCT 15.0
+
 enum standing {
     STANDING_NORMAL,
     STANDING_OUTLIER,

@@ -13,7 +13,7 @@ static void note(int number)
 
 void interrupt_watch(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGINT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         /* Slurm and a dying parent can each send SIGTERM, so only the keyboard's counts twice. */
         int once = numbers[i] == SIGINT ? (int)SA_RESETHAND : 0;

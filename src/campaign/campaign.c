@@ -6,6 +6,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/quantity.h"
 
 /* Slurm counts the prolog, and the wait for a file system, against the job's time. */
 #define JOB_MARGIN_NS NS_PER_MIN
@@ -44,6 +46,19 @@ static int survey(struct plan *plan, struct campaign *out, struct error *err)
     return roster_make(plan, &out->inventory, &reserved, &out->roster, err);
 }
 
+static void note_short_partition(struct campaign *campaign, const struct placed_job *placed)
+{
+    struct request request;
+    campaign_request(campaign, placed, &request);
+    if (!request.clipped || placed->skipped)
+        return;
+    AUTO(drop_memory) char *note = xformat(
+        "jobs in the partition %s may take %s, which is less than their runs' limits add up to; "
+        "runs that do not fit will be untested",
+        request.submission.partition, format_duration(request.submission.time_limit_ns).text);
+    strlist_add_new(&campaign->placement.notes, note);
+}
+
 int campaign_prepare(struct plan *plan, const struct workspace *workspace, struct campaign *out,
                      struct error *err)
 {
@@ -68,6 +83,7 @@ int campaign_prepare(struct plan *plan, const struct workspace *workspace, struc
     for (size_t i = 0; i < out->placement.count; i++) {
         struct job *job = &out->placement.jobs[i].job;
         job->folder = xformat("%s/jobs/%zu", out->folder, job->number);
+        note_short_partition(out, &out->placement.jobs[i]);
     }
     return 0;
 }
@@ -142,6 +158,27 @@ int campaign_begin(const struct campaign *campaign, struct error *err)
     return -1;
 }
 
+int campaign_collect(const struct campaign *campaign, struct runs *out, size_t *missing,
+                     struct error *err)
+{
+    size_t planned = 0;
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&campaign->placement.jobs[i].job);
+        planned += runs.count;
+    }
+    for (int64_t deadline_ns = clock_mono_ns() + LATE_FILES_NS;; drop_runs(out)) {
+        if (runs_load(campaign->workspace, campaign->id, out, err) < 0)
+            return -1;
+        size_t found = out->damaged.count;
+        for (size_t i = 0; i < out->count; i++)
+            found += out->items[i].superseded ? 0 : 1;
+        *missing = found < planned ? planned - found : 0;
+        if (*missing == 0 || interrupt_signal() || clock_mono_ns() > deadline_ns)
+            return 0;
+        clock_sleep_ns(NS_PER_S);
+    }
+}
+
 int campaign_finish(const struct campaign *campaign, struct error *err)
 {
     AUTO(drop_memory) char *path = path_join(campaign->folder, FINISHED_FILE);
@@ -169,7 +206,8 @@ void campaign_request(const struct campaign *campaign, const struct placed_job *
     const struct partition *partition = placed->partition;
     /* The limits of runs are upper bounds, so a job is worth trying in less time than their sum. */
     int64_t limit_ns = job_allowance_ns(&placed->job) + JOB_MARGIN_NS;
-    if (partition && partition->longest_job_ns && limit_ns > partition->longest_job_ns)
+    out->clipped = partition && partition->longest_job_ns && limit_ns > partition->longest_job_ns;
+    if (out->clipped)
         limit_ns = partition->longest_job_ns;
     snprintf(out->token, sizeof out->token, "rackdyno-%s-%zu", campaign->id, placed->job.number);
     out->submission = (struct submission){

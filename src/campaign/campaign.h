@@ -3,7 +3,10 @@
 
 #include "campaign/placement.h"
 #include "scheduler/scheduler.h"
-#include "store/workspace.h"
+#include "store/runs.h"
+
+/* NFS can hide a new file from another host for a minute. */
+#define LATE_FILES_NS (70 * NS_PER_S)
 
 /* Starts as {0}, and must not be moved. */
 struct campaign {
@@ -27,6 +30,10 @@ MUST_CHECK int campaign_prepare(struct plan *plan, const struct workspace *works
 /* Makes the campaign's folder in the open workspace, with campaign.json and a copy of the inputs,
  * so that every run gets the same ones however long it waits. */
 MUST_CHECK int campaign_begin(const struct campaign *campaign, struct error *err);
+/* Loads the runs of a campaign whose jobs have ended, waiting for files that a shared file system
+ * shows late. `*missing` is how many runs still have none. */
+MUST_CHECK int campaign_collect(const struct campaign *campaign, struct runs *out, size_t *missing,
+                                struct error *err);
 /* Records that no more runs will come. */
 MUST_CHECK int campaign_finish(const struct campaign *campaign, struct error *err);
 void drop_campaign(struct campaign *campaign);
@@ -35,6 +42,7 @@ void drop_campaign(struct campaign *campaign);
 struct request {
     struct submission submission;
     char token[64];
+    bool clipped; /* the partition allows less time than the runs may take */
 };
 
 void campaign_request(const struct campaign *campaign, const struct placed_job *placed,

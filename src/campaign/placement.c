@@ -90,7 +90,7 @@ static void place_odd_node(struct placer *placer, const struct benchmark *benchm
         place_pair(placer, benchmark, nodes[odd - 1], nodes[odd]);
     } else if (odd + 1 < count && nodes[odd + 1]->partition == nodes[odd]->partition) {
         place_pair(placer, benchmark, nodes[odd], nodes[odd + 1]);
-    } else {
+    } else if (!benchmark->optional) {
         struct placed_job *placed = add_job(placer, nodes[odd], NULL);
         add_benchmark(placed, benchmark);
         placed->skipped =
@@ -138,7 +138,8 @@ struct placement placement_make(const struct plan *plan, const struct roster *ro
     for (size_t i = 0; i < roster->count; i++)
         place_node(&placer, plan, &roster->entries[i]);
     for (size_t i = 0; i < plan->entry_count; i++) {
-        note_if_idle(&placement, &plan->entries[i], roster);
+        if (!plan->entries[i].benchmark.optional)
+            note_if_idle(&placement, &plan->entries[i], roster);
         if (plan->entries[i].benchmark.per == PER_PAIR)
             place_pairs(&placer, &plan->entries[i], roster);
     }

@@ -1,6 +1,7 @@
 #include "campaign/tracker.h"
 
 #include "base/file.h"
+#include "base/hostlist.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
 #include "campaign/ledger.h"
@@ -10,14 +11,14 @@
  * often. The queue is asked seldom, for the jobs that will never write one. */
 #define FASTEST_TICK_NS (20 * NS_PER_MS)
 #define SLOWEST_TICK_NS (2 * NS_PER_S)
-/* NFS can hide a new file from another host for a minute. */
-#define LATE_FILES_NS (70 * NS_PER_S)
+
 /* A job that died has usually written nothing that is worth a long wait. */
 #define LAST_WORDS_NS NS_PER_S
 /* How long a job whose submission had no clear outcome may take to show in the queue. */
 #define UNKNOWN_OUTCOME_NS NS_PER_MIN
 /* How long a scheduler may be silent, or turn jobs away while none of ours is in its queue. */
 #define PATIENCE_NS (30 * NS_PER_MIN)
+#define LONG_WAIT_NS (10 * NS_PER_S)
 
 struct tracker {
     struct campaign *campaign;
@@ -107,6 +108,13 @@ static int submit_some(struct tracker *tracker, struct error *err)
 static int end_without_record(struct tracker *tracker, struct ledger_entry *entry,
                               struct error *err)
 {
+    if (entry->ending == JOB_TIMEOUT && entry->request.clipped) {
+        tracker->complete = false;
+        return ledger_move(
+            &tracker->ledger, entry, JOB_CANCELLED,
+            "the partition's time limit ended the job: run fewer or shorter benchmarks at a time",
+            err);
+    }
     AUTO(drop_memory) char *log = path_join(entry->placed->job.folder, JOB_LOG);
     bool started = entry->state == JOB_RUNNING;
     bool blind = !started && entry->id && entry->ending != JOB_CANCELLED && !file_exists(log);
@@ -194,6 +202,32 @@ static void cancel(struct tracker *tracker, const struct strlist *ids)
         error_hint(&cause, "cancel the jobs named rackdyno-%s-* by hand", tracker->campaign->id);
         warn_once(tracker, "cancel", &cause);
     }
+}
+
+/* Says once what is holding the verdict up, when nothing else is going on. */
+static void explain_wait(struct tracker *tracker, const struct queue *queue)
+{
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    AUTO(drop_strlist) struct strlist reasons = {0};
+    for (size_t i = 0; i < tracker->ledger.count; i++) {
+        const struct ledger_entry *entry = &tracker->ledger.entries[i];
+        const struct queue_entry *listed = queue_find(queue, entry->request.token);
+        if (!job_is_open(entry))
+            continue;
+        if (!listed || listed->state != QUEUE_PENDING ||
+            clock_mono_ns() - entry->since_mono_ns < LONG_WAIT_NS)
+            return;
+        strlist_add_all(&nodes, &entry->placed->job.nodes);
+        if (reasons.count < 3)
+            strlist_add_new(&reasons, listed->detail);
+    }
+    AUTO(drop_memory) char *names = hostlist_compress(&nodes);
+    AUTO(drop_memory) char *why = strlist_join(&reasons, "; ");
+    struct error warning;
+    error_set(&warning, ERR_SYSTEM, "still waiting for %s (%s)", names, why);
+    error_hint(&warning, "Ctrl-C judges what has finished; --deadline limits the wait");
+    if (nodes.count)
+        warn_once(tracker, "wait", &warning);
 }
 
 static int review_pending(struct tracker *tracker, const struct queue *queue, struct error *err)
@@ -297,6 +331,7 @@ static int poll_queue(struct tracker *tracker, struct error *err)
     }
     if (vanished.count)
         review_vanished(tracker, &queue, &vanished);
+    explain_wait(tracker, &queue);
     return review_pending(tracker, &queue, err);
 }
 

@@ -176,12 +176,12 @@ static bool needs_attention(const struct findings *findings, const struct fail_o
 }
 
 /* The runs are safe in their folders, so a failure here costs the user no verdict. */
-static bool record(const struct campaign *campaign)
+static bool record(const struct campaign *campaign, bool whole)
 {
     AUTO(drop_results_update) struct results_update update = {0};
     struct error results;
     struct error jobs;
-    bool have_results = campaign_finish(campaign, &results) == 0 &&
+    bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&
                         results_db_update(campaign->workspace, false, &update, &results) == 0;
     bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
     if (!have_results)
@@ -201,10 +201,16 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
     int tracked = tracker_run(campaign, &observer, &complete, err);
     progress_clear(&display);
     AUTO(drop_runs) struct runs runs = {0};
-    if (tracked < 0 || runs_load(campaign->workspace, campaign->id, &runs, err) < 0)
+    size_t missing;
+    if (tracked < 0 || campaign_collect(campaign, &runs, &missing, err) < 0)
         return -1;
     cli_report_each("error: left out", &runs.damaged);
-    complete = record(campaign) && complete && runs.damaged.count == 0;
+    if (missing)
+        cli_print(stderr,
+                  "error: the results of %zu run%s cannot be seen from this host; 'rackdyno query' "
+                  "takes them in when they can\n",
+                  missing, plural(missing));
+    complete = record(campaign, !missing) && complete && !missing && runs.damaged.count == 0;
 
     AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
     struct verdict_view view = {campaign, &runs, &verdict,

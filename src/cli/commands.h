@@ -9,6 +9,7 @@ extern const struct command extract_command;
 extern const struct command init_command;
 extern const struct command job_command;
 extern const struct command measure_command;
+extern const struct command node_doctor_command;
 extern const struct command probe_command;
 extern const struct command query_command;
 extern const struct command rebuild_command;

@@ -69,6 +69,16 @@ static void print_tables(const struct probe_result *result, enum format format)
     print_details(result->details);
 }
 
+/* Lets a job tell a probe that has nothing to work with from one that went wrong. */
+static void print_unavailable(const struct probe_ops *probe, const struct error *cause)
+{
+    AUTO(drop_probe_result) struct probe_result result = {.invalid = error_sentence(cause),
+                                                          .details = json_object()};
+    AUTO(drop_json) json_t *answer = probe_result_to_json(probe, &result);
+    json_put_bool(answer, "unavailable", true);
+    cli_print_json(answer, stdout);
+}
+
 static int probe_main(const struct invocation *call, struct error *err)
 {
     const struct probe_args *args = call->args;
@@ -78,8 +88,11 @@ static int probe_main(const struct invocation *call, struct error *err)
         return -1;
     struct probe_request request = {host, args->duration_ns, call->topic_args};
     AUTO(drop_probe_result) struct probe_result result = {0};
-    if (probe_run(probe, &request, &result, err) < 0)
+    if (probe_run(probe, &request, &result, err) < 0) {
+        if (call->format == FORMAT_JSON && err->kind == ERR_UNAVAILABLE)
+            print_unavailable(probe, err);
         return -1;
+    }
 
     if (call->format == FORMAT_JSON) {
         AUTO(drop_json) json_t *answer = probe_result_to_json(probe, &result);

@@ -67,7 +67,7 @@ static int load_state(const char *workspace, const char *word, json_t **out, str
 {
     AUTO(drop_memory) char *run = xformat("%s/runs/%s", workspace, word);
     bool named = file_exists(word) || folder_exists(word);
-    if (!named && (!word[0] || strchr(word, '/') || !folder_exists(run))) {
+    if (!named && (!word[0] || !folder_exists(run))) {
         error_set(err, ERR_INPUT, "'%s' is no file, no folder and no run in '%s'", word, workspace);
         return error_hint(
             err, "save a state with 'state --format json', or name the workspace with --dir");

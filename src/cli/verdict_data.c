@@ -17,6 +17,7 @@ static void add_run(json_t *item, const struct run *run, const struct judgement 
                   judgement->health == HEALTH_UNJUDGED ? judgement->why_unjudged : run->reason);
     json_object_set_new(item, "metrics", metrics_to_json(&run->metrics));
     json_put_number(item, "deviation_pct", judgement->deviation_pct);
+    json_put_text(item, "fault", run->fault);
     json_put_text(item, "output_tail", run->output_tail);
     json_put_text(item, "hardware", run->hardware_class);
     json_put_text(item, "part_uuid", run->part_uuid);

@@ -22,10 +22,11 @@ static void add_telemetry(struct table *table, struct telemetry telemetry)
 static void print_distributions(const struct group *groups, size_t count)
 {
     AUTO(drop_table) struct table table = {0};
-    table_columns(&table, "metric|unit|targets|median|P5|P95|power W|clock MHz|temp C");
+    table_columns(&table, "metric|unit|better|targets|median|P5|P95|power W|clock MHz|temp C");
     for (const struct group *group = groups; group < groups + count; group++) {
         table_text(&table, group->metric->name);
         table_text(&table, group->metric->unit);
+        table_text(&table, better_names[group->metric->better]);
         table_count(&table, group->member_count);
         table_number(&table, group->median);
         table_number(&table, group->p5);

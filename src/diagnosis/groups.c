@@ -1,19 +1,25 @@
 #include "diagnosis/groups.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/stats.h"
 
 /* Below this, the time of a command is mostly that of starting a shell. */
 #define SHORTEST_JUDGED_S 1.0
 
-static int compare_peerage(const struct run *a, const struct run *b)
+static int compare_workload(const struct run *a, const struct run *b)
 {
     int order = str_compare_natural(a->benchmark, b->benchmark);
     order = order ? order : str_compare_natural(a->cluster, b->cluster);
     order = order ? order : str_compare_natural(a->definition, b->definition);
     order = order ? order : str_compare_natural(a->setting, b->setting);
-    order = order ? order : str_compare_natural(a->origin, b->origin);
+    return order ? order : str_compare_natural(a->origin, b->origin);
+}
+
+static int compare_peerage(const struct run *a, const struct run *b)
+{
+    int order = compare_workload(a, b);
     return order ? order : str_compare_natural(a->hardware_class, b->hardware_class);
 }
 
@@ -121,6 +127,46 @@ static struct group make_group(const struct observation *observations, size_t co
     return group;
 }
 
+static bool are_kin(const struct group *small, const struct group *large)
+{
+    const struct run *a = small->example;
+    const struct run *b = large->example;
+    if (!a->hardware_class || !b->hardware_class || large->member_count < OUTLIER_FEWEST_PEERS)
+        return false;
+    /* A class starts with its sockets and CPU model, up to the first comma. */
+    size_t length = strcspn(a->hardware_class, ",+");
+    return compare_workload(a, b) == 0 && str_equal(small->metric->name, large->metric->name) &&
+           str_equal(a->gpu_model, b->gpu_model) &&
+           strncmp(a->hardware_class, b->hardware_class,
+                   length - (a->hardware_class[length] == '+')) == 0;
+}
+
+static void rank_among_kin(struct group *group, const struct groups *groups)
+{
+    const struct group *kin = NULL;
+    for (size_t i = 0; group->member_count < OUTLIER_FEWEST_PEERS && i < groups->count; i++)
+        if (are_kin(group, &groups->items[i]) &&
+            (!kin || groups->items[i].member_count > kin->member_count))
+            kin = &groups->items[i];
+    if (!kin)
+        return;
+    AUTO(drop_memory) double *values = xcalloc(kin->member_count + 1, sizeof *values);
+    AUTO(drop_memory) enum standing *standings = xcalloc(kin->member_count + 1, sizeof *standings);
+    for (size_t i = 0; i < kin->member_count; i++)
+        values[i + 1] = kin->members[i].value;
+    for (size_t i = 0; i < group->member_count; i++) {
+        values[0] = group->members[i].value;
+        outliers_find(values, kin->member_count + 1, group->metric->better == BETTER_LOWER,
+                      standings);
+        /* Keeping up with other hardware shows nothing, since its own may be meant to be faster. */
+        if (standings[0] == STANDING_OUTLIER) {
+            group->members[i].standing = STANDING_OUTLIER;
+            group->kin = kin;
+            group->centre = kin->centre;
+        }
+    }
+}
+
 struct groups groups_make(const struct runs *runs)
 {
     struct groups groups = {0};
@@ -138,6 +184,8 @@ struct groups groups_make(const struct runs *runs)
         *APPEND(groups.items, groups.count) = make_group(groups.observations + first, end - first);
     }
     array_sort(groups.items, groups.count, sizeof *groups.items, compare_groups);
+    for (size_t i = 0; i < groups.count; i++)
+        rank_among_kin(&groups.items[i], &groups);
     return groups;
 }
 

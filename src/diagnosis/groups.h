@@ -29,7 +29,11 @@ struct group {
     double median, p5, p95;     /* over runs */
     double centre;              /* the median over members, which each is compared with */
     struct telemetry telemetry; /* medians over members */
-    const char *unjudged;       /* NULL, or why no member's standing means anything */
+    /* NULL, or the large group that this small one is a variant of: the same CPUs and GPUs, but
+     * another count of cores or memory. That is how a node with a dead part looks, so its members
+     * are held against that group, whose centre this one takes. */
+    const struct group *kin;
+    const char *unjudged; /* NULL, or why no member's standing means anything */
 };
 
 /* Starts as {0}. It points into the runs that it was made from. */

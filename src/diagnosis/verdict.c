@@ -4,9 +4,6 @@
 
 #include "base/quantity.h"
 
-/* An outlier that has lost this much is critical. */
-#define CRITICAL_LOSS_PCT 15.0
-
 const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
 
 struct judge {
@@ -84,16 +81,17 @@ static void report_outlier(struct judge *judge, const struct group *group,
 {
     struct findings *findings = &judge->verdict->findings;
     const struct metric *metric = group->metric;
+    const struct group *peers = group->kin ? group->kin : group;
     size_t *earlier = &judge->outlier_of[place_of(judge, member->observations->run)];
     if (*earlier) {
         add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
                     metric->unit);
         return;
     }
-    struct finding *finding =
-        findings_add(findings, FINDING_OUTLIER,
-                     deviation <= -CRITICAL_LOSS_PCT ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-                     member->observations->run);
+    struct finding *finding = findings_add(
+        findings, FINDING_OUTLIER,
+        deviation <= -OUTLIER_GROSS_PCT && !group->kin ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+        member->observations->run);
     *earlier = findings->count;
     finding->metric = metric;
     finding->value = member->value;
@@ -103,8 +101,12 @@ static void report_outlier(struct judge *judge, const struct group *group,
     strlist_adopt(&finding->evidence,
                   xformat("%s %s, against a median of %s among %zu like targets", metric->name,
                           amount(member->value, metric->unit).text,
-                          amount(group->centre, metric->unit).text, group->member_count));
-    add_telemetry(finding, group, member);
+                          amount(group->centre, metric->unit).text, peers->member_count));
+    if (group->kin)
+        strlist_adopt(&finding->evidence,
+                      xformat("it has %s; its peers have %s", group->example->hardware_class,
+                              peers->example->hardware_class));
+    add_telemetry(finding, peers, member);
 }
 
 static const char *doubt_about(enum standing standing)
@@ -129,7 +131,7 @@ static void judge_standing(struct judge *judge, const struct group *group,
         struct judgement *judgement =
             &judge->verdict->judgements[place_of(judge, member->observations[i].run)];
         judgement->why_unjudged = group->unjudged ? group->unjudged : doubt_about(member->standing);
-        if (!group->unjudged && group->member_count > 1)
+        if (!group->unjudged && (group->member_count > 1 || group->kin))
             judgement->deviation_pct =
                 deviation_pct(member->observations[i].metric->value, group->centre, lower);
     }
@@ -217,13 +219,36 @@ static void judge_group(struct judge *judge, const struct group *group, const st
     judge_spread(judge, group, expect.max_spread_pct);
 }
 
+/* Neither a limit that is met nor a good median makes a run healthy that is itself far behind. */
+static void withhold_health(struct judge *judge, const struct group *group)
+{
+    for (size_t i = 0; group->metric_index == 0 && !group->unjudged && i < group->member_count;
+         i++) {
+        const struct member *member = &group->members[i];
+        for (size_t j = 0; j < member->count; j++) {
+            const struct observation *observation = &member->observations[j];
+            struct judgement *judgement =
+                &judge->verdict->judgements[place_of(judge, observation->run)];
+            bool stray = deviation_pct(observation->metric->value, member->value,
+                                       group->metric->better == BETTER_LOWER) <= -OUTLIER_GROSS_PCT;
+            if (judgement->health != HEALTH_HEALTHY ||
+                !(stray || member->standing == STANDING_UNCLEAR))
+                continue;
+            judgement->health = HEALTH_UNJUDGED;
+            if (stray)
+                judgement->why_unjudged =
+                    "one repeat is far behind the others, as with a fault that comes and goes";
+        }
+    }
+}
+
 /* One finding for each benchmark, target and kind, however many repeats went wrong. */
 static void report_missing_results(struct judge *judge)
 {
     const struct run *reported[FINDING_KINDS] = {0};
     for (size_t i = 0; i < judge->runs->count; i++) {
         const struct run *run = &judge->runs->items[i];
-        if (run->status == RUN_OK || run->superseded)
+        if ((run->status == RUN_OK && !run->fault) || run->superseded)
             continue;
         enum finding_kind kind = run->status == RUN_UNTESTED ? FINDING_UNTESTED : FINDING_FAILED;
         judge->verdict->judgements[i].health =
@@ -236,7 +261,9 @@ static void report_missing_results(struct judge *judge)
                                  : run->unavailable     ? SEVERITY_INFO
                                                         : SEVERITY_WARNING;
         struct finding *finding = findings_add(&judge->verdict->findings, kind, severity, run);
-        finding->summary = xstrdup(run->reason ? run->reason : run_status_names[run->status]);
+        finding->summary = xstrdup(run->reason  ? run->reason
+                                   : run->fault ? run->fault
+                                                : run_status_names[run->status]);
         if (run->output_tail)
             strlist_adopt(&finding->evidence, xformat("its output ends:\n%s", run->output_tail));
     }
@@ -252,6 +279,8 @@ struct verdict verdict_make(const struct runs *runs, const struct plan *plan)
         verdict.judgements[i].deviation_pct = NAN;
     for (size_t i = 0; i < verdict.groups.count; i++)
         judge_group(&judge, &verdict.groups.items[i], plan);
+    for (size_t i = 0; i < verdict.groups.count; i++)
+        withhold_health(&judge, &verdict.groups.items[i]);
     report_missing_results(&judge);
     findings_sort(&verdict.findings);
     return verdict;

@@ -87,6 +87,10 @@ void companions_stop(struct companions *companions)
     for (size_t i = 0; i < companions->count; i++)
         if (companions->items[i].fd >= 0)
             send(companions->items[i].fd, "stop\n", 5, MSG_NOSIGNAL);
+}
+
+void companions_collect(struct companions *companions)
+{
     int64_t deadline_ns = clock_mono_ns() + SUMMARY_LIMIT_NS;
     for (size_t i = 0; i < companions->count; i++) {
         struct companion *companion = &companions->items[i];
@@ -141,6 +145,15 @@ static double sum_over(json_t *nodes, const char *key)
     return sum;
 }
 
+static void add_words(json_t *whole, const json_t *part, const char *key)
+{
+    AUTO(drop_strlist) struct strlist words = {0};
+    json_get_strlist(whole, key, &words);
+    json_get_strlist(part, key, &words);
+    strlist_sort_unique(&words);
+    json_object_set_new(whole, key, json_from_strlist(&words));
+}
+
 static void add_node_remarks(json_t *whole, const char *node, json_t *part)
 {
     const char *reason = json_is_object(part) ? json_get_text(part, "reason")
@@ -151,11 +164,8 @@ static void add_node_remarks(json_t *whole, const char *node, json_t *part)
         json_put_bool(whole, "estimated", true);
     if (!str_equal(json_get_text(part, "boundary"), json_get_text(whole, "boundary")))
         json_put_text(whole, "boundary", "device");
-    AUTO(drop_strlist) struct strlist scopes = {0};
-    json_get_strlist(whole, "scopes", &scopes);
-    json_get_strlist(part, "scopes", &scopes);
-    strlist_sort_unique(&scopes);
-    json_object_set_new(whole, "scopes", json_from_strlist(&scopes));
+    add_words(whole, part, "scopes");
+    add_words(whole, part, "throttle_reasons");
     AUTO(drop_strlist) struct strlist warnings = {0};
     json_get_strlist(part, "warnings", &warnings);
     for (size_t i = 0; i < warnings.count; i++)
@@ -165,8 +175,9 @@ static void add_node_remarks(json_t *whole, const char *node, json_t *part)
 
 static json_t *merge_telemetry(const struct companions *companions, const char *here, json_t *ours)
 {
-    static const char *const summed[] = {"energy_j", "mean_power_w"};
-    static const char *const averaged[] = {"coverage", "clock_mhz", "temp_c"};
+    static const char *const summed[] = {"energy_j", "mean_power_w", "steady_power_w",
+                                         "memory_power_w"};
+    static const char *const averaged[] = {"coverage", "clock_mhz", "temp_c", "util_pct"};
     json_t *nodes = json_object();
     json_object_set(nodes, here, ours);
     for (size_t i = 0; i < companions->count; i++) {
@@ -220,15 +231,16 @@ static bool exchange(const json_t *message)
 int companion_serve(const struct attempt *attempt, struct error *err)
 {
     AUTO(drop_memory) char *here = host_node_name();
-    AUTO(drop_memory) char *trace_name = xformat("trace-%s.csv", here);
+    AUTO(drop_memory) char *suffix = xformat("-%s", here);
     AUTO(drop_station) struct station station = {0};
-    if (station_open(attempt, trace_name, &station, err) < 0)
+    if (station_open(attempt, suffix, &station, err) < 0)
         return -1;
+    station_take_stock(&station, NULL);
     if (!exchange(station.hardware))
         return 0;
     sampler_start(station.sampler);
     bool wanted = exchange(NULL);
-    AUTO(drop_json) json_t *summary = sampler_stop(station.sampler);
+    AUTO(drop_json) json_t *summary = station_stop(&station);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&station.warnings);
     json_array_extend(json_object_get(summary, "warnings"), warnings);
     AUTO(drop_memory) char *line = json_canonical(summary);

@@ -29,6 +29,8 @@ void companions_open(const struct attempt *attempt, const struct allocation_ops 
                      const struct strlist *worker, struct companions *out);
 void companions_start(struct companions *companions);
 void companions_stop(struct companions *companions);
+/* Waits for the summaries, after companions_stop(). */
+void companions_collect(struct companions *companions);
 void drop_companions(struct companions *companions);
 
 /* Turns this node's `hardware` and `telemetry` in `result` into those of all the nodes. */

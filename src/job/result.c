@@ -62,9 +62,9 @@ bool attempt_has_result(const struct attempt *attempt)
 
 json_t *result_new(const struct attempt *attempt)
 {
-    static const char *const unknown[] = {"status",      "reason",    "output_tail",
-                                          "exit_status", "elapsed_s", "job_id",
-                                          "part_uuid",   "hardware",  "telemetry"};
+    static const char *const unknown[] = {"status",    "reason",   "output_tail", "exit_status",
+                                          "elapsed_s", "job_id",   "fault",       "part_uuid",
+                                          "hardware",  "telemetry"};
     const struct job *job = attempt->job;
     json_t *result = json_document();
     json_put_text(result, "id", attempt->id);

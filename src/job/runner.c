@@ -1,5 +1,8 @@
 #include "job/runner.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/process.h"
@@ -28,8 +31,8 @@ static void drop_batch(struct batch *batch)
     free(batch->items);
 }
 
-static int launch_run(const struct job *job, struct job_run run, size_t index, struct launch *out,
-                      struct error *err)
+static int launch_run(const struct job *job, struct job_run run, size_t index, const int barrier[2],
+                      struct launch *out, struct error *err)
 {
     out->attempt = attempt_latest(job, run);
     if (attempt_has_result(&out->attempt))
@@ -41,7 +44,8 @@ static int launch_run(const struct job *job, struct job_run run, size_t index, s
     }
     AUTO(drop_strlist) struct strlist argv = {0};
     worker_command(&out->attempt, index, &argv);
-    struct spawn spawn = {.argv = argv.items, .stdin_fd = SPAWN_NULL, .die_with_us = true};
+    struct spawn spawn = {
+        .argv = argv.items, .stdin_fd = barrier[0], .control_fd = barrier[1], .die_with_us = true};
     return folder_make(out->attempt.folder, err) < 0 ? -1 : process_start(&spawn, &out->pid, err);
 }
 
@@ -77,9 +81,17 @@ static int run_batch(const struct job *job, const struct job_runs *runs, size_t 
     /* Short of the allowance, so that we give up on a run before the scheduler does on the job. */
     int64_t deadline_ns = clock_mono_ns() + benchmark_allowance_ns(runs->items[first].benchmark) -
                           2 * WORKER_GRACE_NS;
-    for (size_t i = first; i < first + count; i++)
-        if (launch_run(job, runs->items[i], i, APPEND(batch.items, batch.count), err) < 0)
-            return -1;
+    int barrier[2];
+    if (pipe2(barrier, O_CLOEXEC) < 0)
+        return error_from_errno(err, errno, "cannot make a pipe");
+    int launched = 0;
+    for (size_t i = first; launched == 0 && i < first + count; i++)
+        launched =
+            launch_run(job, runs->items[i], i, barrier, APPEND(batch.items, batch.count), err);
+    close(barrier[0]);
+    close(barrier[1]);
+    if (launched < 0)
+        return -1;
     for (size_t i = 0; i < batch.count; i++)
         if (await_run(&batch.items[i], deadline_ns, err) < 0)
             return -1;

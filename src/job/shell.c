@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/process.h"
+#include "job/shell_facts.h"
 
 #define WATCH_INTERVAL_MS 100
 
@@ -29,12 +30,16 @@ static void add_probe_call(struct text *script, const struct benchmark *benchmar
                 benchmark->duration_ns / NS_PER_MS);
     for (size_t i = 0; i < benchmark->probe_flags.count; i++)
         add_words(script, " ", benchmark->probe_flags.items[i], "");
+    struct options options = {.specs = benchmark->probe->options};
+    for (size_t i = 0; options_find(&options, "meter") && i < benchmark->meters.count; i++)
+        add_words(script, " --meter ", benchmark->meters.items[i], "");
     text_add(script, "\n");
 }
 
-static char *compose(const struct benchmark *benchmark, const char *work_folder,
-                     const struct strlist *variables)
+static char *compose(const struct attempt *attempt, const char *work_folder,
+                     const struct strlist *variables, const struct strlist *pinned)
 {
+    const struct benchmark *benchmark = attempt->run.benchmark;
     struct text script = {0};
     add_words(&script, "cd ", work_folder, " || exit\n");
     for (size_t i = 0; i < variables->count; i++)
@@ -42,6 +47,9 @@ static char *compose(const struct benchmark *benchmark, const char *work_folder,
     /* eval keeps a stray quote or brace in one line from swallowing the rest of the script. */
     for (size_t i = 0; i < benchmark->setup.count; i++)
         add_words(&script, "eval ", benchmark->setup.items[i], " || exit\n");
+    for (size_t i = 0; i < pinned->count; i++)
+        add_words(&script, "export ", pinned->items[i], "\n");
+    shell_facts_add_script(attempt, &script);
     text_format(&script,
                 "if [ -S /dev/fd/%d ]; then echo >&%d; read -r _ <&%d || exit; exec %d>&-; fi\n",
                 SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD);
@@ -66,10 +74,11 @@ static int write_script(const struct attempt *attempt, const char *script, struc
 }
 
 int shell_start(const struct attempt *attempt, const char *work_folder, const struct strlist *env,
-                const struct strlist *variables, struct shell *out, struct error *err)
+                const struct strlist *variables, const struct strlist *pinned, struct shell *out,
+                struct error *err)
 {
     const struct benchmark *benchmark = attempt->run.benchmark;
-    AUTO(drop_memory) char *script = compose(benchmark, work_folder, variables);
+    AUTO(drop_memory) char *script = compose(attempt, work_folder, variables, pinned);
     if (write_script(attempt, script, err) < 0)
         return -1;
     out->stdout_fd = create_file(attempt, "stdout.txt", err);
@@ -136,6 +145,24 @@ enum shell_event shell_wait(struct shell *shell, int64_t deadline_mono_ns)
         if (clock_mono_ns() >= deadline_mono_ns)
             return SHELL_TIMED_OUT;
     }
+}
+
+void shell_set_output_aside(const struct shell *shell, const struct attempt *attempt)
+{
+    static const char *const names[] = {"stdout.txt", "stderr.txt"};
+    int fds[] = {shell->stdout_fd, shell->stderr_fd};
+    AUTO(drop_text) struct text printed = {0};
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO(drop_memory) char *path = path_join(attempt->folder, names[i]);
+        if (file_read(path, OUTPUT_LIMIT_BYTES, &printed, &err) < 0)
+            fprintf(stderr, "warning: %s\n", err.message);
+        if (ftruncate(fds[i], 0) < 0)
+            perror("cannot set the set-up's output aside");
+    }
+    AUTO(drop_memory) char *path = path_join(attempt->folder, "setup.txt");
+    if (printed.length && file_commit(path, printed.data, printed.length, &err) < 0)
+        fprintf(stderr, "warning: %s\n", err.message);
 }
 
 void shell_release(struct shell *shell)

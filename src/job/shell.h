@@ -24,12 +24,14 @@ struct shell {
 #define SHELL_NONE ((struct shell){0, -1, -1, -1, 0})
 
 /* Starts the set-up in `work_folder`. `variables` (NAME=VALUE) are exported after the login files
- * have been read, so that those cannot undo them. */
+ * have been read, so that those cannot undo them, and `pinned` again after the set-up. */
 MUST_CHECK int shell_start(const struct attempt *attempt, const char *work_folder,
                            const struct strlist *env, const struct strlist *variables,
-                           struct shell *out, struct error *err);
+                           const struct strlist *pinned, struct shell *out, struct error *err);
 /* Waits for the next event. After SHELL_READY, call shell_release() and wait again. */
 enum shell_event shell_wait(struct shell *shell, int64_t deadline_mono_ns);
+/* Moves what the set-up printed to setup.txt, where no metric will find it. */
+void shell_set_output_aside(const struct shell *shell, const struct attempt *attempt);
 void shell_release(struct shell *shell);
 /* Ends the shell's process group if the shell still runs, and cuts overlong output. */
 void drop_shell(struct shell *shell);

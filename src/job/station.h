@@ -1,4 +1,4 @@
-/* One node's part in watching a run: its hardware, and its meters. */
+/* One node's part in watching a run: its hardware and state, its meters and error counters. */
 #pragma once
 
 #include "job/result.h"
@@ -10,13 +10,21 @@ struct station {
     struct gpus gpus; /* for a GPU's run, that GPU alone */
     json_t *hardware;
     struct strlist warnings;
+    char *fault; /* NULL, or which GPU is missing, hung or lost */
     struct sampler *sampler;
     struct sampler_config config;
-    char *trace_path;
+    char *trace_path, *state_path;
+    json_t *errors_before;
 };
 
-/* Gets ready to sample into `trace_name` in the attempt's folder. For a GPU's run, it fails if that
- * GPU cannot be told for certain: with ERR_UNAVAILABLE if there is nothing wrong with the node. */
-MUST_CHECK int station_open(const struct attempt *attempt, const char *trace_name,
-                            struct station *out, struct error *err);
+/* Gets ready to sample. `suffix` goes into the names of its files in the attempt's folder. For a
+ * GPU's run, it fails if that GPU cannot be told for certain: with ERR_UNAVAILABLE if there is
+ * nothing wrong with the node. */
+MUST_CHECK int station_open(const struct attempt *attempt, const char *suffix, struct station *out,
+                            struct error *err);
+/* Saves the node's state, with the keys of `more` (which may be NULL), and reads the error
+ * counters. Call it once the set-up is over; sampler_start() then starts the window. */
+void station_take_stock(struct station *station, json_t *more);
+/* The sampler's summary, with "errors": how much each counter rose. */
+NEVER_NULL json_t *station_stop(struct station *station);
 void drop_station(struct station *station);

@@ -1,6 +1,8 @@
 #include "job/worker.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 
 #include "base/env.h"
@@ -12,7 +14,10 @@
 #include "job/companion.h"
 #include "job/harvest.h"
 #include "job/shell.h"
+#include "job/shell_facts.h"
 #include "job/station.h"
+
+enum { BARRIER_LIMIT_MS = 30000 };
 
 struct worker {
     const struct attempt *attempt;
@@ -21,8 +26,9 @@ struct worker {
     char *work_folder;
     struct station station;
     struct companions companions;
-    struct strlist env;       /* the shell starts with this, */
-    struct strlist variables; /* and exports these */
+    struct strlist env;         /* the shell starts with this, */
+    struct strlist variables;   /* and exports these */
+    struct strlist confinement; /* those of them that choose the GPU */
     struct shell shell;
     bool set_up; /* the command was reached */
 };
@@ -34,6 +40,7 @@ static void drop_worker(struct worker *worker)
     drop_station(&worker->station);
     drop_strlist(&worker->env);
     drop_strlist(&worker->variables);
+    drop_strlist(&worker->confinement);
     free(worker->work_folder);
     json_decref(worker->result);
 }
@@ -84,12 +91,12 @@ static int choose_variables(struct worker *worker, struct error *err)
         worker->allocation->shape_tasks(attempt->job, benchmark, variables);
     strlist_add_all(variables, &benchmark->env);
     /* Last, so that nothing in a plan can send the run to another GPU than it is filed under. */
-    AUTO(drop_strlist) struct strlist confinement = {0};
+    struct strlist *confinement = &worker->confinement;
     if (benchmark->per == PER_GPU)
-        gpu_confine_env(&worker->station.gpus.items[0], &confinement);
-    strlist_add_all(variables, &confinement);
-    if (confinement.count && worker->allocation->pin_variables &&
-        worker->allocation->pin_variables(attempt->folder, &confinement, variables, err) < 0)
+        gpu_confine_env(&worker->station.gpus.items[0], confinement);
+    strlist_add_all(variables, confinement);
+    if (confinement->count && worker->allocation->pin_variables &&
+        worker->allocation->pin_variables(attempt->folder, confinement, variables, err) < 0)
         return -1;
 
     env_copy_ours(&worker->env);
@@ -115,7 +122,7 @@ static void bind_to_gpu(struct worker *worker)
 static int prepare(struct worker *worker, size_t run_index, struct error *err)
 {
     const struct attempt *attempt = worker->attempt;
-    int opened = station_open(attempt, "trace.csv", &worker->station, err);
+    int opened = station_open(attempt, "", &worker->station, err);
     if (worker->station.hardware)
         json_object_set(worker->result, "hardware", worker->station.hardware);
     if (opened < 0)
@@ -128,11 +135,19 @@ static int prepare(struct worker *worker, size_t run_index, struct error *err)
     companions_open(attempt, worker->allocation, &command, &worker->companions);
     if (choose_variables(worker, err) == 0 &&
         work_folder_fill(attempt, worker->work_folder, err) == 0 &&
-        shell_start(attempt, worker->work_folder, &worker->env, &worker->variables, &worker->shell,
-                    err) == 0)
+        shell_start(attempt, worker->work_folder, &worker->env, &worker->variables,
+                    &worker->confinement, &worker->shell, err) == 0)
         return 0;
     err->kind = ERR_SYSTEM;
     return -1;
+}
+
+/* See WORKER_BARRIER_FD. One GPU's set-up may hang, so the wait has a limit. */
+static void await_other_gpus(void)
+{
+    struct pollfd all_ready = {.fd = STDIN_FILENO, .events = POLLIN};
+    close(WORKER_BARRIER_FD);
+    poll(&all_ready, 1, BARRIER_LIMIT_MS);
 }
 
 static enum shell_event execute(struct worker *worker)
@@ -142,6 +157,14 @@ static enum shell_event execute(struct worker *worker)
     if (event != SHELL_READY)
         return event;
     worker->set_up = true;
+    AUTO(drop_json) json_t *facts = json_object();
+    int64_t pause_start_ns = clock_mono_ns();
+    shell_facts_collect(worker->attempt, facts);
+    station_take_stock(&worker->station, facts);
+    shell_set_output_aside(&worker->shell, worker->attempt);
+    if (worker->attempt->run.benchmark->per == PER_GPU)
+        await_other_gpus();
+    deadline_ns += clock_mono_ns() - pause_start_ns;
     companions_start(&worker->companions);
     sampler_start(worker->station.sampler);
     json_put_time(worker->result, "time", clock_utc_ns());
@@ -149,8 +172,9 @@ static enum shell_event execute(struct worker *worker)
     shell_release(&worker->shell);
     event = shell_wait(&worker->shell, deadline_ns);
     json_put_number(worker->result, "elapsed_s", ns_to_s(clock_mono_ns() - start_ns));
-    json_object_set_new(worker->result, "telemetry", sampler_stop(worker->station.sampler));
     companions_stop(&worker->companions);
+    json_object_set_new(worker->result, "telemetry", station_stop(&worker->station));
+    companions_collect(&worker->companions);
     return event;
 }
 
@@ -223,6 +247,7 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
         return -1;
     if (worker.allocation->job_id_variable)
         json_put_text(worker.result, "job_id", env_get(worker.allocation->job_id_variable));
+    fcntl(WORKER_BARRIER_FD, F_SETFD, FD_CLOEXEC);
     interrupt_watch();
     process_adopt_orphans();
 
@@ -245,6 +270,7 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
         return error_set(err, ERR_SYSTEM, "run %s was stopped by signal %d", attempt->id,
                          interrupt_signal());
 
+    json_put_text(worker.result, "fault", worker.station.fault);
     companions_merge(&worker.companions, worker.result);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&worker.station.warnings);
     json_array_extend(json_object_get(worker.result, "warnings"), warnings);

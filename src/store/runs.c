@@ -34,6 +34,7 @@ static const struct text_field outcome_texts[] = {
     TEXT_FIELD("reason", reason),
     TEXT_FIELD("output_tail", output_tail),
     TEXT_FIELD("job_id", job_id),
+    TEXT_FIELD("fault", fault),
     {0},
 };
 static const struct text_field hardware_texts[] = {

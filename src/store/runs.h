@@ -22,6 +22,7 @@ struct run {
 
     enum run_status status;
     bool unavailable; /* untested because its node was already out of service */
+    char *fault;      /* something was wrong with the node, whatever came of the run */
     char *reason, *output_tail, *job_id;
     int64_t time_utc_ns;
     double elapsed_s, exit_status;

@@ -1,4 +1,5 @@
 """`check` on this machine: plans, metrics, set-up, and what a run may and may not do."""
+import hashlib
 import json
 import os
 import pty
@@ -197,6 +198,47 @@ class Runs(Local):
             self.rows("SELECT energy_j, scopes, cpu_model, memory_bytes FROM runs"),
             [(32, "package", "Test CPU 9000", 263000000 * 1024)],
         )
+
+    def test_a_run_keeps_the_state_that_its_set_up_made(self):
+        self.write("sysroot/proc/sys/kernel/osrelease", "6.1.0-test\n")
+        program = self.write("bin/solver", "#!/bin/sh\necho score: 1\n", executable=True)
+        self.env["API_TOKEN"] = "hunter2"
+        setup = ["export LOADEDMODULES=gcc/13:solver/2", "BIN=$RACKDYNO_PLAN_DIR/bin", "set -u"]
+        first = self.runs(scored("x", 'env "${BIN}/solver" ${UNSET:-}', setup=setup))["x"]
+        text = (self.run_folder(first) / "state.json").read_text()
+        state = json.loads(text)["state"]
+        self.assertEqual(
+            state["program.solver.sha256"], hashlib.sha256(program.read_bytes()).hexdigest()
+        )
+        for words in ("solver/2", "6.1.0-test"):
+            self.assertIn(words, text)
+        self.assertNotIn("hunter2", text)
+
+        self.write("bin/solver", "#!/bin/sh\necho score: 2\n")
+        second = by_target(self.answer("check", "plan.json"), "x").popitem()[1]
+        lines = self.rackdyno(
+            "state", "diff", first["id"], second["id"], "--format", "csv", status=1
+        ).stdout.splitlines()
+        self.assertEqual([line.split(",")[0] for line in lines[1:]], ["program.solver.sha256"])
+
+    def test_error_counters_are_read_around_each_run(self):
+        errors = self.write("errors", "")
+        self.env.update(
+            RACKDYNO_NVML=str(FAKE_NVML),
+            FAKE_NVML_GPUS="1",
+            FAKE_NVML_ECC_UNCORRECTED="3",
+            FAKE_NVML_ERRORS_FILE=str(errors),
+        )
+        runs = self.runs(
+            scored("bad", f"echo >>{errors}; echo score: 1", per="gpu"),
+            scored("good", "echo score: 1", per="gpu"),
+        )
+        rises = {
+            name: self.result(run)["telemetry"]["errors"]["gpu0.ecc_uncorrected"]
+            for name, run in runs.items()
+        }
+        self.assertEqual(rises, {"bad": 3, "good": 0})
+        self.assertIn("the error counter gpu0.ecc_uncorrected rose by 3", runs["bad"]["warnings"])
 
     def test_a_gpu_run_is_bound_to_its_numa_node(self):
         allowed = sorted(os.sched_getaffinity(0))

@@ -113,6 +113,48 @@ class Placement(RigCase):
         again = self.answer("check", "plan.json", status=1)
         self.assertEqual(again["findings"][0]["id"], answer["findings"][0]["id"])
 
+    def test_a_node_that_has_lost_memory_is_held_against_its_kin(self):
+        for node in NODES[:4]:
+            self.write(f"{node}/proc/cpuinfo", "processor\t: 0\nmodel name\t: Test CPU\n")
+            self.write(f"{node}/proc/meminfo", f"MemTotal: {190 if node == 'n3' else 260}000000 kB")
+        self.wrap(
+            "sbatch",
+            "for a; do [[ $a != --nodelist=* ]] || node=${a#*=}; done\n"
+            'RACKDYNO_SYSROOT=$PWD/$node exec $real "$@"',
+        )
+        command = "[ $SLURMD_NODENAME = n3 ] && echo score: 75 || echo score: 100"
+        self.plan(scored("memory", command), nodes="n[1-4]")
+        answer = self.answer("check", "plan.json", status=1)
+        self.assertEqual(findings(answer), [("outlier", "memory", "n3")])
+        self.assertRegex(answer["findings"][0]["evidence"][1], "192 GiB; its peers have .*256 GiB")
+
+    def test_a_loose_limit_or_a_good_median_makes_no_bad_run_healthy(self):
+        near = "case $SLURMD_NODENAME in n1) s=100;; n2) s=101.5;; *) s=90;; esac; echo score: $s"
+        stray = "[[ $RACKDYNO_RUN = */n2/1.2.1 ]] && echo score: 10 || echo score: 100"
+        self.plan(scored("near", near, expect={"min": 1}), scored("stray", stray), nodes="n[1-3]")
+        answer = self.answer("check", "plan.json", "--repeat", "3")
+        self.assertEqual(
+            [
+                (run["benchmark"], run["target"], run["repeat"])
+                for run in answer["runs"]
+                if run["verdict"] != "healthy"
+            ],
+            [("near", "n3", 1), ("near", "n3", 2), ("near", "n3", 3), ("stray", "n2", 2)],
+        )
+
+    def test_set_up_neither_moves_a_gpu_run_nor_staggers_its_start(self):
+        setup = ["sleep ${RACKDYNO_TARGET: -1}", "export CUDA_VISIBLE_DEVICES=0", "echo score: 7"]
+        self.plan(
+            scored("gpu", GPU_SCORE, per="gpu", setup=setup),
+            scored("mute", "true", setup="echo score: 7"),
+            nodes="n7",
+        )
+        answer = self.answer("check", "plan.json", status=1)
+        self.assertEqual(values(answer, "gpu"), {f"n7/gpu{k}": 100070 + k for k in range(4)})
+        self.assertEqual(values(answer, "mute"), {"n7": "failed"})
+        ((apart_s,),) = self.rows("SELECT epoch(max(time) - min(time)) FROM runs WHERE per = 'gpu'")
+        self.assertLess(apart_s, 2)
+
     def test_a_slow_gpu_comes_with_its_power(self):
         self.env["FAKE_NVML_WATTS"] = "300,300,200,300"
         command = "sleep 1.2; [ $RACKDYNO_TARGET = n8/gpu2 ] && echo score: 80 || echo score: 100"

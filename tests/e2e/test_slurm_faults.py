@@ -1,18 +1,16 @@
 """`check` on real Slurm daemons when submissions and jobs go wrong, and with accounting."""
 import json
 import signal
+import subprocess
 import unittest
 
 from rig import RigCase, wait_until
 from support import by_target, findings, scored, values
 
 SCORE = scored("node", "echo score: 1")
+WAIT_FOR_GO = "until [ -e $RACKDYNO_PLAN_DIR/go ]; do sleep 0.1; done"
 # Stays in its run until the file "go" appears.
-GATED = scored(
-    "gated",
-    "touch $RACKDYNO_PLAN_DIR/in; "
-    "until [ -e $RACKDYNO_PLAN_DIR/go ]; do sleep 0.1; done; echo score: 1",
-)
+GATED = scored("gated", f"touch $RACKDYNO_PLAN_DIR/in; {WAIT_FOR_GO}; echo score: 1")
 
 
 class Faults(RigCase):
@@ -144,6 +142,55 @@ class Faults(RigCase):
             values(self.answer("check", "plan.json", status=1), "gpu"),
             {"n7/gpu0": 100, "n7/gpu1": "failed", "n7/gpu2": 102, "n7/gpu3": 103},
         )
+
+    def test_a_gpu_that_is_missing_or_lost_is_a_finding_whatever_the_score(self):
+        self.plan(SCORE, nodes="n7")
+        answer = self.answer("check", "plan.json", status=1, env={"FAKE_NVML_GPUS": "3"})
+        self.assertIn("should have 4 GPUs but shows 3", answer["findings"][0]["summary"])
+        self.plan(scored("gpu", "sleep 3; echo score: 1", per="gpu"), nodes="n7")
+        answer = self.answer(
+            "check",
+            "plan.json",
+            status=1,
+            env={"FAKE_NVML_LOST": "1", "FAKE_NVML_AFTER_MS": "2500"},
+        )
+        self.assertEqual(findings(answer), [("failed", "gpu", "n7/gpu1")])
+        self.assertEqual(by_target(answer, "gpu")["n7/gpu1"]["verdict"], "suspect")
+
+    def test_a_result_that_shows_late_is_waited_for(self):
+        self.plan(
+            scored("node", "[ $SLURMD_NODENAME = n1 ] || " + WAIT_FOR_GO + "; echo score: 1"),
+            nodes="n[1-2]",
+        )
+        child = self.start("check", "plan.json", "--format", "json")
+        wait_until(
+            lambda: any(
+                '"done"' in path.read_text() for path in self.folder.rglob("journal.jsonl")
+            ),
+            "n1 is done",
+        )
+        (result,) = self.folder.rglob("result.json")
+        result.rename(self.folder / "hidden")
+        self.write("go", "")
+        wait_until(lambda: not self.queued(), "both jobs have ended")
+        self.assertRaises(subprocess.TimeoutExpired, child.wait, 1)
+        (self.folder / "hidden").rename(result)
+        self.assertEqual(values(self.finish(child, 0), "node"), {"n1": 1, "n2": 1})
+
+    def test_the_partitions_time_limit_is_no_fault_of_the_node(self):
+        self.wrap("sinfo", '$real "$@" | sed s/infinite/1:00/')
+        self.wrap("squeue", '$real "$@" | sed s/CANCELLED/TIMEOUT/')
+        child = self.start_gated()
+        self.rig.run("scancel", "--me")
+        answer = self.finish(child, 3)
+        self.assertEqual(self.statuses(answer), ["ok", "untested", "untested"])
+        self.assertIn("partition's time limit", answer["findings"][0]["summary"])
+
+    def test_a_lost_terminal_cancels_nothing(self):
+        child = self.start_gated()
+        child.send_signal(signal.SIGHUP)
+        child.wait(60)
+        self.assertEqual(self.queued("%T"), ["RUNNING"])
 
     def test_sbatch_arguments_that_would_break_tracking_are_refused(self):
         for argument, words in (

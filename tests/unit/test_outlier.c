@@ -41,6 +41,9 @@ TEST(only_parts_that_are_clearly_behind_are_outliers)
     EXPECT(false, "NNNNNN", 100, 100, 100, 100, 100, 150);
     EXPECT(true, "NNNNNO", 100, 100, 100, 100, 100, 150);
     EXPECT(false, "NNNNNOOO", 100, 101, 99, 100, 102, 80, 70, 0);
+    EXPECT(false, "NNO", 100, 102, 40);
+    EXPECT(false, "NNON", 100, 102, 80, 98);
+    EXPECT(false, "NNO", 97.5, 102.5, 80);
     /* In a noisy benchmark, 10 % behind is nothing special. */
     EXPECT(false, "NNNNNNN", 90, 95, 98, 100, 103, 106, 110);
 }
