@@ -93,8 +93,8 @@ static void refuse_keys(struct fields *fields, const char *const *keys, const ch
 
 static void read_probe(struct fields *fields, const char *name, struct benchmark *out)
 {
-    static const char *const for_commands[] = {"metrics", "output_file", "tasks", "cpus_per_task",
-                                               NULL};
+    static const char *const for_commands[] = {
+        "metrics", "parser", "telemetry", "output_file", "tasks", "cpus_per_task", NULL};
     struct error cause;
     out->probe = probe_find(name, &cause);
     if (!out->probe || parse_duration_ns(PROBE_DEFAULT_DURATION, &out->duration_ns, &cause) < 0)
@@ -127,6 +127,18 @@ static void read_rules(struct fields *fields, struct benchmark *out)
     }
 }
 
+static void read_parser(struct fields *fields, struct benchmark *out)
+{
+    static const char *const sources[] = {"own", "likwid", NULL};
+    const char *name = NULL;
+    struct error cause;
+    field_text(fields, "parser", &name);
+    out->parser = name ? parser_find(name, &cause) : NULL;
+    if (name && !out->parser)
+        field_fail_with(fields, "parser", &cause);
+    out->likwid_telemetry = field_choice(fields, "telemetry", sources, 0) == 1;
+}
+
 static void read_command(struct fields *fields, struct benchmark *out)
 {
     static const char *const for_probes[] = {"duration", "options", NULL};
@@ -139,6 +151,7 @@ static void read_command(struct fields *fields, struct benchmark *out)
                    "must be inside the run's own working folder");
     field_integer(fields, "tasks", 1, MOST_TASKS, &out->tasks);
     field_integer(fields, "cpus_per_task", 1, MOST_TASKS, &out->cpus_per_task);
+    read_parser(fields, out);
     read_rules(fields, out);
     out->time_limit_ns = COMMAND_TIME_LIMIT_NS;
 }
@@ -210,6 +223,9 @@ void benchmark_read(struct fields *fields, struct benchmark *out)
     if (out->per == PER_GPU && out->tasks > 1)
         field_fail(fields, "tasks", "leave it out, or use \"per\": \"node\"",
                    "a GPU's run is one task");
+    if (out->likwid_telemetry && out->per != PER_NODE)
+        field_fail(fields, "telemetry", "leave it out, or use \"per\": \"node\"",
+                   "LIKWID measures the CPUs of one node");
 
     field_texts(fields, "setup", &out->setup);
     field_texts(fields, "meters", &out->meters);
@@ -218,7 +234,7 @@ void benchmark_read(struct fields *fields, struct benchmark *out)
     read_env(fields, out);
     read_timing(fields, out);
     out->expect = expectation_read(fields);
-    if (out->rule_count && expectation_is_set(out->expect) &&
+    if (!out->parser && out->rule_count && expectation_is_set(out->expect) &&
         expectation_is_set(out->rules[0].expect))
         field_fail(fields, "expect", "keep one of the two",
                    "the first metric has an \"expect\" too");
@@ -250,6 +266,8 @@ struct expectation benchmark_expectation(const struct benchmark *benchmark, size
 {
     if (index == 0 && expectation_is_set(benchmark->expect))
         return benchmark->expect;
-    return index < benchmark->rule_count ? benchmark->rules[index].expect
-                                         : (struct expectation){NAN, NAN, NAN};
+    size_t first = benchmark->parser ? 1 : 0;
+    return index >= first && index - first < benchmark->rule_count
+               ? benchmark->rules[index - first].expect
+               : (struct expectation){NAN, NAN, NAN};
 }

@@ -31,6 +31,9 @@ struct benchmark {
     struct strlist meters; /* as --meter spells them; not part of the definition */
     bool optional;         /* not part of the definition */
 
+    /* A run's metrics are the parser's headline, then the rules', then the parser's others. */
+    const struct parser_ops *parser; /* may be NULL */
+    bool likwid_telemetry;           /* not part of the definition */
     struct metric_rule *rules;
     size_t rule_count;
     struct expectation expect; /* of the headline metric, unless its rule has its own */

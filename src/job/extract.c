@@ -132,3 +132,24 @@ int metric_rules_apply(const struct metric_rule *rules, size_t count, const stru
     }
     return 0;
 }
+
+int output_lines(const char *path, struct lines *out, struct error *err)
+{
+    AUTO(drop_text) struct text contents = {0};
+    if (file_read(path, OUTPUT_LIMIT_BYTES, &contents, err) < 0)
+        return -1;
+    *out = lines_split(text_str(&contents), contents.length);
+    return 0;
+}
+
+int output_parse(const struct parser_ops *parser, const struct output *output, struct parsed *out,
+                 struct error *err)
+{
+    AUTO(drop_lines) struct lines first = {0};
+    AUTO(drop_lines) struct lines second = {0};
+    if (output_lines(output->path, &first, err) < 0 ||
+        (output->second_path && !parser->recognise(&first) &&
+         output_lines(output->second_path, &second, err) < 0))
+        return -1;
+    return parser_run(parser, parser->recognise(&second) ? &second : &first, out, err);
+}

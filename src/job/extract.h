@@ -5,6 +5,7 @@
 #include "base/fields.h"
 #include "base/metric.h"
 #include "base/text.h"
+#include "parser/parser.h"
 #include "parser/pattern.h"
 
 #define METRIC_SCRIPT_LIMIT_NS NS_PER_MIN
@@ -44,7 +45,10 @@ struct output {
     const struct strlist *env; /* and in this environment */
 };
 
-#define OUTPUT_LIMIT_BYTES ((size_t)64 << 20)
+MUST_CHECK int output_lines(const char *path, struct lines *out, struct error *err);
+/* Runs the parser on `path`, or on `second_path` if only that holds its tool's output. */
+MUST_CHECK int output_parse(const struct parser_ops *parser, const struct output *output,
+                            struct parsed *out, struct error *err);
 
 /* Adds a metric for each rule, or fails, naming the first metric that has no value. */
 MUST_CHECK int metric_rules_apply(const struct metric_rule *rules, size_t count,

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "job/likwid_telemetry.h"
 
 static char *inputs_folder(const struct attempt *attempt)
 {
@@ -97,6 +98,41 @@ static int keep_output_file(const struct benchmark *benchmark, const char *work_
     return file_copy(path, kept, err);
 }
 
+static int add_unique(const struct metric *metric, struct metrics *metrics, struct error *err)
+{
+    if (metrics_find(metrics, metric->name)) {
+        error_set(err, ERR_INPUT, "the parser gives a metric '%s' too", metric->name);
+        return error_hint(err, "rename the one in \"metrics\"");
+    }
+    metrics_add(metrics, metric->name, metric->value, metric->unit, metric->better);
+    return 0;
+}
+
+static int read_with_parser(const struct benchmark *benchmark, const struct output *output,
+                            json_t *result, struct metrics *metrics, struct error *err)
+{
+    AUTO(drop_parsed) struct parsed parsed = {0};
+    AUTO(drop_metrics) struct metrics ruled = {0};
+    if (output_parse(benchmark->parser, output, &parsed, err) < 0)
+        return -1;
+    AUTO(drop_json) json_t *warnings = json_from_strlist(&parsed.warnings);
+    json_array_extend(json_object_get(result, "warnings"), warnings);
+    json_object_set(result, "details", parsed.details);
+    if (parsed.invalid)
+        return error_set(err, ERR_SYSTEM, "the result is invalid: %s", parsed.invalid);
+    if (metric_rules_apply(benchmark->rules, benchmark->rule_count, output, &ruled, err) < 0)
+        return -1;
+    /* This order gives each "expect" a fixed place, however many metrics the parser finds. */
+    for (size_t i = 0; i < parsed.metrics.count; i++) {
+        if (add_unique(&parsed.metrics.items[i], metrics, err) < 0)
+            return -1;
+        for (size_t rule = 0; i == 0 && rule < ruled.count; rule++)
+            if (add_unique(&ruled.items[rule], metrics, err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
 int harvest_metrics(const struct attempt *attempt, const char *work_folder,
                     const struct strlist *env, json_t *result, struct error *err)
 {
@@ -108,9 +144,14 @@ int harvest_metrics(const struct attempt *attempt, const char *work_folder,
     AUTO(drop_metrics) struct metrics metrics = {0};
     if (benchmark->output_file && keep_output_file(benchmark, work_folder, path, err) < 0)
         return -1;
-    if (benchmark->probe ? read_probe_answer(path, result, &metrics, err) < 0
-                         : metric_rules_apply(benchmark->rules, benchmark->rule_count, &output,
-                                              &metrics, err) < 0)
+    if (benchmark->likwid_telemetry) {
+        AUTO(drop_memory) char *printed = path_join(attempt->folder, "stdout.txt");
+        likwid_telemetry_adopt((const char *[]){printed, errors, path, NULL}, result);
+    }
+    if (benchmark->probe    ? read_probe_answer(path, result, &metrics, err) < 0
+        : benchmark->parser ? read_with_parser(benchmark, &output, result, &metrics, err) < 0
+                            : metric_rules_apply(benchmark->rules, benchmark->rule_count, &output,
+                                                 &metrics, err) < 0)
         return -1;
     if (metrics.count == 0)
         metrics_add(&metrics, ELAPSED_METRIC, json_get_number(result, "elapsed_s"), "s",

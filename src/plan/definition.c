@@ -72,6 +72,7 @@ int definition_compute(struct benchmark *benchmark, const char *plan_folder, str
     add_list(&hash, "setup", &benchmark->setup);
     add_list(&hash, "env", &benchmark->env);
     add_text(&hash, "output_file", benchmark->output_file);
+    add_text(&hash, "parser", benchmark->parser ? benchmark->parser->name : NULL);
     for (size_t i = 0; i < benchmark->rule_count; i++) {
         const struct metric_rule *rule = &benchmark->rules[i];
         add_text(&hash, "metric", rule->name);
