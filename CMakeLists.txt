@@ -46,6 +46,11 @@ add_layers(node_layers base output analysis parser device meter probe job)
 target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
                                          ${CMAKE_DL_LIBS} m)
 
+include(cmake/kernels.cmake)
+embed_kernel(gpu_triad_images "${PROJECT_SOURCE_DIR}/src/probe/gpu_triad_kernel.cu"
+             "the gpu-triad probe")
+target_sources(node_layers PRIVATE "${PROJECT_BINARY_DIR}/kernels/gpu_triad_images.c")
+
 add_layers(host_layers plan scheduler store diagnosis campaign)
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
 target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY})
