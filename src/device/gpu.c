@@ -4,6 +4,7 @@
 
 #include "base/env.h"
 #include "base/quantity.h"
+#include "device/gpu_amd.h"
 #include "device/gpu_nvidia.h"
 
 #define PCI_DEVICES "sys/bus/pci/devices"
@@ -188,11 +189,18 @@ static void choose_allocated(struct survey *survey)
 int gpus_list(const struct host *host, struct gpus *out, struct error *err)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (!visible && env_get("SLURM_JOB_ID") && !slurm_gpu_ids())
+    bool given_none = !visible && env_get("SLURM_JOB_ID") && !slurm_gpu_ids();
+    if (given_none && !getenv("ROCR_VISIBLE_DEVICES"))
         return 0;
     AUTO(drop_survey) struct survey survey = {0};
-    if (nvidia_gpus_query(&survey.items, &survey.count, err) < 0)
-        return -1;
+    if (nvidia_gpus_query(&survey.items, &survey.count, err) < 0) {
+        if (err->kind != ERR_UNAVAILABLE || !amd_gpus_installed(host))
+            return -1;
+        amd_gpus_list(host, slurm_gpu_ids(), out);
+        return 0;
+    }
+    if (given_none)
+        return 0;
     survey.chosen = xcalloc(survey.count, sizeof *survey.chosen);
     sort_by_address(&survey);
     place_in_node(host, &survey);
@@ -209,6 +217,13 @@ int gpus_list(const struct host *host, struct gpus *out, struct error *err)
         }
     }
     return 0;
+}
+
+size_t gpus_installed(const struct host *host)
+{
+    AUTO(drop_strlist) struct strlist cards = {0};
+    list_cards(host, &cards);
+    return cards.count ? cards.count : amd_gpus_installed(host);
 }
 
 int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out, struct error *err)
@@ -239,5 +254,9 @@ int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out,
 
 void gpu_confine_env(const struct gpu *gpu, struct strlist *env)
 {
-    env_set(env, "CUDA_VISIBLE_DEVICES", gpu->instance_uuid[0] ? gpu->instance_uuid : gpu->uuid);
+    if (gpu->vendor == GPU_AMD)
+        amd_gpu_confine_env(gpu, env);
+    else
+        env_set(env, "CUDA_VISIBLE_DEVICES",
+                gpu->instance_uuid[0] ? gpu->instance_uuid : gpu->uuid);
 }

@@ -3,7 +3,10 @@
 
 #include "device/host.h"
 
+enum gpu_vendor { GPU_NVIDIA, GPU_AMD };
+
 struct gpu {
+    enum gpu_vendor vendor;
     char uuid[96];
     char model[96];
     char pci_address[24]; /* "0000:3b:00.0", as sysfs spells it */
@@ -14,6 +17,11 @@ struct gpu {
     uint64_t memory_bytes;  /* 0 if unknown */
     bool partitioned;       /* MIG is on, so its power is shared with other instances */
     char instance_uuid[96]; /* the first MIG instance that we were given by name, or "" */
+    /* The rest is for AMD. */
+    unsigned runtime_index; /* what ROCR_VISIBLE_DEVICES calls it, in this process */
+    char twin_address[24];  /* of the other die of an MI250 card, or "" */
+    bool second_die;        /* the twin's sensor gives the power of both */
+    bool includes_cpu;      /* an APU, whose power sensor covers the whole socket */
 };
 
 /* Starts as {0}. In PCI order. */
@@ -28,9 +36,13 @@ struct gpus {
 void drop_gpus(struct gpus *gpus);
 
 /* Lists the GPUs, narrowed by CUDA_VISIBLE_DEVICES (indices, GPU UUIDs or MIG UUIDs) if it is set.
+ * A node with no NVIDIA driver gives its AMD GPUs, narrowed by ROCR_VISIBLE_DEVICES.
  * Inside a Slurm job that was given no GPU there are none. ERR_UNAVAILABLE means that the node has
  * no GPU driver; the message says what was missing. A driver that hangs is given up on. */
 MUST_CHECK int gpus_list(const struct host *host, struct gpus *out, struct error *err);
+
+/* How many GPUs sysfs shows, ours or not. It asks no driver. */
+size_t gpus_installed(const struct host *host);
 
 /* Finds the GPU that a user means by --gpu: a UUID, the start of one, or a `node_index`. */
 MUST_CHECK int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out,

@@ -29,10 +29,9 @@ static int read_cpu(int folder_fd, unsigned cpu, uint64_t *clock_khz, struct err
     return *clock_khz ? 0 : error_set(err, ERR_SYSTEM, "'/" CPUS "/%s' reads 0", path);
 }
 
-static int clock_open(const struct host *host, const struct gpus *gpus, struct meters *out,
-                      struct error *err)
+static int clock_open(const struct meter_request *request, struct meters *out, struct error *err)
 {
-    (void)gpus;
+    const struct host *host = request->host;
     AUTO(drop_cpus) struct cpus allowed = {0};
     if (cpus_allowed(&allowed, err) < 0)
         return -1;

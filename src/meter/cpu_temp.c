@@ -50,10 +50,9 @@ static char *find_sensor(const struct host *host, const char *device)
     return best;
 }
 
-static int temp_open(const struct host *host, const struct gpus *gpus, struct meters *out,
-                     struct error *err)
+static int temp_open(const struct meter_request *request, struct meters *out, struct error *err)
 {
-    (void)gpus;
+    const struct host *host = request->host;
     AUTO(drop_strlist) struct strlist devices = {0};
     host_list(host, HWMON, "hwmon", &devices);
     struct meter *meter = NULL;

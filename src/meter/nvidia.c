@@ -14,7 +14,7 @@ struct card {
     char uuid[NV_UUID_SIZE];
     nv_device device; /* found by the first reading, since finding it can hang */
     bool in_module;   /* as on GH200, where the energy counter covers the CPU and memory too */
-    bool no_instant_power;
+    bool no_instant_power, no_memory_power;
     struct counter counter;
 };
 
@@ -40,32 +40,32 @@ static int add_card(const struct gpu *gpu, struct meters *out, struct error *err
     return 0;
 }
 
-static int cards_open(const struct host *host, const struct gpus *gpus, struct meters *out,
-                      struct error *err)
+static int cards_open(const struct meter_request *request, struct meters *out, struct error *err)
 {
+    const struct host *host = request->host;
+    const struct gpus *gpus = request->gpus;
     AUTO(drop_gpus) struct gpus listed = {0};
     if (!gpus && gpus_list(host, &listed, err) < 0)
         return -1;
     gpus = gpus ? gpus : &listed;
+    if (gpus->count && gpus->items[0].vendor != GPU_NVIDIA)
+        return error_set(err, ERR_UNAVAILABLE, "this node's GPUs are not NVIDIA's");
     if (gpus->order_in_doubt)
         strlist_add(
             &out->warnings,
             "CUDA_VISIBLE_DEVICES picks by index among GPUs of different models, so CUDA may "
             "use others than were measured; set CUDA_DEVICE_ORDER=PCI_BUS_ID, or use UUIDs");
-    for (size_t i = 0; i < gpus->problems.count; i++)
-        strlist_adopt(&out->warnings, xformat("a GPU is left out: %s", gpus->problems.items[i]));
-    out->incomplete = gpus->some_failed;
-    if (!gpus->count)
-        return error_set(err, ERR_UNAVAILABLE, "no GPU is visible to this process");
+    if (meters_note_gpus(out, gpus, err) < 0)
+        return -1;
     for (size_t i = 0; i < gpus->count; i++)
         if (add_card(&gpus->items[i], out, err) < 0)
             return -1;
     return 0;
 }
 
-static unsigned read_instant_power(struct card *card, unsigned scope, unsigned *out_mw)
+static unsigned read_power_field(struct card *card, unsigned id, unsigned scope, unsigned *out_mw)
 {
-    struct nv_field field = {.id = NV_FIELD_POWER_INSTANT, .scope = scope};
+    struct nv_field field = {.id = id, .scope = scope};
     unsigned status = NV_TRY(&card->nvml, fields, card->device, 1, &field);
     if (status != NV_OK)
         return status;
@@ -73,6 +73,16 @@ static unsigned read_instant_power(struct card *card, unsigned scope, unsigned *
     /* Drivers that predate the field refuse it in various ways. */
     return field.status == NV_OK && field.type == NV_VALUE_U32 && *out_mw ? NV_OK
                                                                           : NV_NOT_SUPPORTED;
+}
+
+static unsigned read_instant_power(struct card *card, unsigned scope, unsigned *out_mw)
+{
+    return read_power_field(card, NV_FIELD_POWER_INSTANT, scope, out_mw);
+}
+
+static unsigned read_memory_power(struct card *card, unsigned *out_mw)
+{
+    return read_power_field(card, NV_FIELD_POWER_AVERAGE, NV_SCOPE_MEMORY, out_mw);
 }
 
 static unsigned attach(struct card *card)
@@ -87,6 +97,8 @@ static unsigned attach(struct card *card)
     card->no_instant_power = read_instant_power(card, NV_SCOPE_GPU, &gpu_mw) != NV_OK;
     if (!card->no_instant_power && read_instant_power(card, NV_SCOPE_MODULE, &module_mw) == NV_OK)
         card->in_module = card->in_module || module_mw > gpu_mw;
+    unsigned memory_mw;
+    card->no_memory_power = read_memory_power(card, &memory_mw) != NV_OK;
     return NV_OK;
 }
 
@@ -96,6 +108,22 @@ static bool gave(unsigned status, unsigned *failure)
     if (status != NV_OK && status != NV_NOT_SUPPORTED)
         *failure = status;
     return status == NV_OK;
+}
+
+static void read_throttling(struct card *card, struct reading *out, unsigned *failure)
+{
+    /* In the order of `throttle_names`. Being idle is no throttling. */
+    static const unsigned bits[] = {
+        NV_REASON_CLOCK_SETTING, NV_REASON_POWER_CAP,  NV_REASON_HW_SLOWDOWN, NV_REASON_SYNC_BOOST,
+        NV_REASON_SW_THERMAL,    NV_REASON_HW_THERMAL, NV_REASON_POWER_BRAKE};
+    unsigned long long reasons = 0;
+    unsigned status = NV_TRY(&card->nvml, event_reasons, card->device, &reasons);
+    if (status == NV_NOT_SUPPORTED)
+        status = NV_TRY(&card->nvml, throttle_reasons, card->device, &reasons);
+    if (!gave(status, failure))
+        return;
+    for (unsigned i = 0; i < COUNT_OF(bits); i++)
+        out->throttled |= reasons & bits[i] ? 1U << i : 0;
 }
 
 static void read_sensors(struct card *card, struct reading *out, unsigned *failure)
@@ -116,6 +144,9 @@ static void read_sensors(struct card *card, struct reading *out, unsigned *failu
     struct nv_utilization utilization;
     if (gave(NV_TRY(nvml, utilization, card->device, &utilization), failure))
         out->util_pct = utilization.gpu_pct;
+    if (!card->no_memory_power && gave(read_memory_power(card, &value), failure))
+        out->memory_power_w = value / 1e3;
+    read_throttling(card, out, failure);
 }
 
 static int card_read(struct meter *meter, int64_t now_mono_ns, struct reading *out,

@@ -106,10 +106,9 @@ static int add_package(const struct host *host, struct meter *meter, const struc
     return 0;
 }
 
-static int rapl_open(const struct host *host, const struct gpus *gpus, struct meters *out,
-                     struct error *err)
+static int rapl_open(const struct meter_request *request, struct meters *out, struct error *err)
 {
-    (void)gpus;
+    const struct host *host = request->host;
     /* The colon leaves out intel-rapl-mmio, a second view of the same package. */
     AUTO(drop_strlist) struct strlist folders = {0};
     host_list(host, POWERCAP, "intel-rapl:", &folders);

@@ -1,13 +1,14 @@
 #include "meter/sampler.h"
 
-#include "base/suggest.h"
+#include "base/env.h"
 #include "meter/summary.h"
 
-/* A first reading may have to wake its device. */
-#define TRIAL_LIMIT_NS (3 * NS_PER_S)
+/* A slot needs this many of a counter's jumps for its power to mean something. */
+#define JUMPS_PER_SLOT 10
 
 struct source {
     const struct meter_ops *ops;
+    const char *spec; /* the --meter value that asked for it, or NULL */
     struct worker *worker;
 };
 
@@ -15,7 +16,10 @@ struct sampler {
     struct source *sources;
     size_t count;
     struct trace *trace;
-    bool gpus_only;
+    struct timeline *timeline;
+    enum extent extent;
+    double steady_util_pct;
+    size_t gpu_count;
     struct strlist absences, warnings;
     char *shortfall;
     int64_t start_mono_ns, start_utc_ns;
@@ -31,6 +35,7 @@ void drop_sampler(struct sampler **sampler)
     struct error ignored;
     int result = trace_close(self->trace, &ignored);
     (void)result;
+    drop_timeline(&self->timeline);
     free(self->sources);
     free(self->shortfall);
     drop_strlist(&self->absences);
@@ -49,100 +54,231 @@ static int64_t read_all(struct sampler *sampler, int64_t limit_ns)
     return clock_mono_ns() - asked_ns;
 }
 
-static int check_names(const struct strlist *names, struct error *err)
+int meter_spec_check(const char *spec, struct error *err)
 {
-    AUTO(drop_strlist) struct strlist known = {0};
-    for (const struct meter_ops *const *ops = meter_backends; *ops; ops++)
-        strlist_add(&known, (*ops)->name);
-    for (size_t i = 0; i < names->count; i++)
-        if (!strlist_has(&known, names->items[i]))
-            return error_unknown(err, "meter", names->items[i], &known);
-    return 0;
+    const char *argument;
+    return meter_find(spec, &argument, err) ? 0 : -1;
 }
 
-/* A meter that is simply not on this node matters only if that leaves us with no energy. */
-static void note_absence(struct sampler *sampler, const struct meter_ops *ops,
+/* How one back end is to be opened. */
+struct order {
+    const struct meter_ops *ops;
+    struct meter_request request;
+    const char *spec;
+    bool for_telemetry; /* its energy is not wanted, only its clocks and temperatures */
+};
+
+/* A meter that is simply not on this node matters only if that leaves us with no energy, and few
+ * nodes have the ones that stand in or cover the whole node. */
+static void note_absence(struct sampler *sampler, const struct order *order,
                          const struct error *why)
 {
-    AUTO(drop_memory) char *sentence = error_sentence(why);
-    if (sampler->gpus_only && !ops->reads_gpus)
+    const struct meter_ops *ops = order->ops;
+    bool missing = why->kind == ERR_UNAVAILABLE;
+    bool spare = ops->whole_node || ops->stands_in_for;
+    if ((sampler->extent == EXTENT_GPUS && !ops->reads_gpus) || (missing && spare))
         return;
-    if (ops->metered)
+    AUTO(drop_memory) char *sentence = error_sentence(why);
+    if (ops->metered && !order->for_telemetry)
         strlist_adopt(&sampler->absences, xformat("%s: %s", ops->name, sentence));
-    if (why->kind != ERR_UNAVAILABLE)
+    if (!missing && !spare)
         strlist_adopt(&sampler->warnings, xformat("%s is left out: %s", ops->name, sentence));
 }
 
-static int open_backend(struct sampler *sampler, const struct host *host,
-                        const struct sampler_config *config, const struct meter_ops *ops,
-                        bool named, struct error *err)
+/* Fails only if it was asked for by name. */
+static int open_meters(struct sampler *sampler, const struct order *order, struct meters *meters,
+                       struct error *err)
+{
+    const struct meter_ops *ops = order->ops;
+    bool opened = ops->open(&order->request, meters, err) == 0;
+    strlist_add_all(&sampler->warnings, &meters->warnings);
+    if (meters->incomplete && !sampler->shortfall && !order->for_telemetry)
+        sampler->shortfall = xstrdup(meters->warnings.items[meters->warnings.count - 1]);
+    if (opened)
+        return 0;
+    if (order->spec && meters->incomplete)
+        return error_set(err, ERR_SYSTEM, "meter %s: %s", ops->name, sampler->shortfall);
+    if (order->spec)
+        return error_wrap(err, "meter %s", ops->name);
+    drop_meters(meters);
+    for (const struct meter_ops *const *other = meter_backends; *other; other++) {
+        struct error its_error;
+        if ((*other)->stands_in_for != ops)
+            continue;
+        if ((*other)->open(&order->request, meters, &its_error) == 0)
+            return 0;
+        drop_meters(meters);
+        note_absence(sampler, &(struct order){.ops = *other}, &its_error);
+    }
+    note_absence(sampler, order, err);
+    return 0;
+}
+
+static int open_backend(struct sampler *sampler, const struct order *order, int64_t interval_ns,
+                        struct error *err)
 {
     AUTO(drop_meters) struct meters meters = {0};
-    bool opened = ops->open(host, config->gpus, &meters, err) == 0;
-    strlist_add_all(&sampler->warnings, &meters.warnings);
-    if (meters.incomplete && !sampler->shortfall)
-        sampler->shortfall = xstrdup(meters.warnings.items[meters.warnings.count - 1]);
-    if (!opened && named && meters.incomplete)
-        return error_set(err, ERR_SYSTEM, "meter %s: %s", ops->name, sampler->shortfall);
-    if (!opened && named)
-        return error_wrap(err, "meter %s", ops->name);
-    if (!opened)
-        note_absence(sampler, ops, err);
-    for (size_t i = 0; opened && i < meters.count; i++) {
-        struct worker *worker;
-        if (worker_start(&meters.items[i], config->interval_ns, sampler->trace, &worker, err) < 0)
+    if (open_meters(sampler, order, &meters, err) < 0)
+        return -1;
+    sampler->gpu_count += meters.gpu_count;
+    for (size_t i = 0; i < meters.count; i++) {
+        struct meter *meter = &meters.items[i];
+        struct source source = {.ops = meter->ops, .spec = order->spec};
+        for (size_t k = 0; order->for_telemetry && k < meter->channel_count; k++)
+            meter->channels[k].metered = false;
+        if (worker_start(meter, interval_ns, sampler->trace, &source.worker, err) < 0)
             return -1;
-        *APPEND(sampler->sources, sampler->count) = (struct source){ops, worker};
+        *APPEND(sampler->sources, sampler->count) = source;
     }
     return 0;
 }
 
-/* Fails unless one of the back end's meters has given a value. */
-static int check_backend(const struct sampler *sampler, const char *name, struct error *err)
+/* Opens the back end once for each value that names it, or else if it is wanted anyway. */
+static int open_as_wanted(struct sampler *sampler, struct order order, const struct strlist *specs,
+                          int64_t interval_ns, struct error *err)
 {
-    for (size_t i = 0; i < sampler->count; i++)
-        if (str_equal(sampler->sources[i].ops->name, name) &&
-            worker_check(sampler->sources[i].worker, err) == 0)
+    const struct meter_ops *ops = order.ops;
+    bool node_named = false;
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct meter_ops *named = meter_find(specs->items[i], &order.request.argument, err);
+        if (!named)
+            return -1;
+        node_named = node_named || named->whole_node;
+        if (named != ops || (order.spec && !ops->argument_name))
+            continue;
+        order.spec = specs->items[i];
+        order.request.ordinal++;
+        if (open_backend(sampler, &order, interval_ns, err) < 0)
+            return -1;
+    }
+    bool wanted = !specs->count || !ops->metered || (ops->reads_gpus && node_named);
+    if (order.spec || !wanted || ops->argument_name || ops->stands_in_for)
+        return 0;
+    /* Runs on each of a node's GPUs at once would all be asking its one BMC. */
+    if (ops->whole_node && sampler->extent == EXTENT_GPUS)
+        return 0;
+    order.for_telemetry = specs->count && sampler->extent != EXTENT_GPUS;
+    return open_backend(sampler, &order, interval_ns, err);
+}
+
+/* Fails unless one of the meters that `spec` opened has given a value. */
+static int check_named(const struct sampler *sampler, const char *spec, struct error *err)
+{
+    const struct meter_ops *failed = NULL;
+    for (size_t i = 0; i < sampler->count; i++) {
+        if (sampler->sources[i].spec != spec)
+            continue;
+        if (worker_check(sampler->sources[i].worker, err) == 0)
             return 0;
-    return error_wrap(err, "meter %s", name);
+        failed = sampler->sources[i].ops;
+    }
+    return failed ? error_wrap(err, "meter %s", failed->name) : 0;
+}
+
+/* A dead meter of the whole node would push the working meters of its parts out of the total. One
+ * dead rail among several must stay, or the total would silently lack a part. */
+static void drop_dead_node_meters(struct sampler *sampler)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sampler->count; i++) {
+        struct source source = sampler->sources[i];
+        struct outcomes outcomes = {0};
+        worker_peek(source.worker, &outcomes);
+        bool of_node = outcomes.count && outcomes.items[0].channel.scope == SCOPE_NODE;
+        free(outcomes.items);
+        struct error why;
+        if (source.spec || !of_node || worker_check(source.worker, &why) == 0) {
+            sampler->sources[kept++] = source;
+            continue;
+        }
+        AUTO(drop_memory) char *sentence = error_sentence(&why);
+        strlist_adopt(&sampler->absences, xformat("%s: %s", source.ops->name, sentence));
+        strlist_adopt(&sampler->warnings,
+                      xformat("%s is left out: %s", source.ops->name, sentence));
+        drop_worker(&source.worker);
+    }
+    sampler->count = kept;
+}
+
+static void narrow_to_job(struct sampler *sampler, const struct host *host)
+{
+    bool any_wide = false;
+    for (size_t i = 0; i < sampler->count; i++)
+        any_wide = any_wide || sampler->sources[i].ops->whole_node;
+    if (!any_wide || !env_get("SLURM_JOB_ID") || sampler->gpu_count >= gpus_installed(host))
+        return;
+    sampler->extent = EXTENT_JOB;
+    strlist_add(&sampler->warnings,
+                "this job lacks some of the node's GPUs, so meters that include them are not in "
+                "the total; name one with --meter to count it");
 }
 
 int sampler_open(const struct host *host, const struct sampler_config *config, struct sampler **out,
                  struct error *err)
 {
-    const struct strlist *names = config->meters ? config->meters : &(struct strlist){0};
+    const struct strlist *specs = config->meters ? config->meters : &(struct strlist){0};
     if (config->interval_ns <= 0)
         return error_set(err, ERR_INPUT, "the time between readings must be more than zero");
-    if (check_names(names, err) < 0)
-        return -1;
+    for (size_t i = 0; i < specs->count; i++)
+        if (meter_spec_check(specs->items[i], err) < 0)
+            return -1;
     AUTO(drop_sampler) struct sampler *sampler = xcalloc(1, sizeof *sampler);
-    sampler->gpus_only = config->gpus_only;
+    sampler->extent = config->gpus_only ? EXTENT_GPUS : EXTENT_NODE;
+    sampler->steady_util_pct =
+        config->steady_util_pct > 0 ? config->steady_util_pct : STEADY_UTIL_PCT;
     if (config->trace_path && trace_open(config->trace_path, &sampler->trace, err) < 0)
         return -1;
     for (const struct meter_ops *const *ops = meter_backends; *ops; ops++) {
-        bool named = strlist_has(names, (*ops)->name);
-        if ((named || !names->count) && open_backend(sampler, host, config, *ops, named, err) < 0)
+        struct order order = {.ops = *ops, .request = {.host = host, .gpus = config->gpus}};
+        if (open_as_wanted(sampler, order, specs, config->interval_ns, err) < 0)
             return -1;
     }
     read_all(sampler, TRIAL_LIMIT_NS);
-    for (size_t i = 0; i < names->count; i++)
-        if (check_backend(sampler, names->items[i], err) < 0)
+    for (size_t i = 0; i < specs->count; i++)
+        if (check_named(sampler, specs->items[i], err) < 0)
             return -1;
+    drop_dead_node_meters(sampler);
+    if (!specs->count && !config->gpus_only)
+        narrow_to_job(sampler, host);
     *out = TAKE(sampler);
     return 0;
 }
 
+/* Says for each channel whether it is in the total, and fits the timeline to those that are. */
+static bool *plan_timeline(const struct sampler *sampler, struct timeline_config *config)
+{
+    struct outcomes all = {0};
+    for (size_t i = 0; i < sampler->count; i++)
+        worker_peek(sampler->sources[i].worker, &all);
+    bool *in_total = xcalloc(all.count, sizeof *in_total);
+    for (size_t i = 0; i < all.count; i++) {
+        const struct outcome *outcome = &all.items[i];
+        in_total[i] = outcome_in_total(&all, outcome, sampler->extent);
+        config->power_channels += in_total[i];
+        int64_t needed_ns = JUMPS_PER_SLOT * outcome->channel.refresh_ns;
+        if (in_total[i] && tally_counts_only(&outcome->tally) && needed_ns > config->slot_ns)
+            config->slot_ns = needed_ns;
+    }
+    free(all.items);
+    return in_total;
+}
+
 void sampler_start(struct sampler *sampler)
 {
+    struct timeline_config config = {.slot_ns = SLOT_NS,
+                                     .steady_util_pct = sampler->steady_util_pct};
+    AUTO(drop_memory) bool *in_total = plan_timeline(sampler, &config);
     /* While we waited for a slow meter, the others' readings went stale. */
     if (read_all(sampler, READ_LIMIT_NS) > EDGE_SLACK_NS / 2)
         read_all(sampler, EDGE_SLACK_NS / 2);
     sampler->start_utc_ns = clock_utc_ns();
-    sampler->start_mono_ns = clock_mono_ns();
+    sampler->start_mono_ns = config.start_ns = clock_mono_ns();
+    sampler->timeline = timeline_new(&config);
     if (sampler->trace)
         trace_anchor(sampler->trace, sampler->start_utc_ns);
-    for (size_t i = 0; i < sampler->count; i++)
-        worker_open_window(sampler->sources[i].worker, sampler->start_mono_ns);
+    for (size_t i = 0, channel = 0; i < sampler->count; i++)
+        channel += worker_open_window(sampler->sources[i].worker, config.start_ns,
+                                      sampler->timeline, in_total + channel);
 }
 
 json_t *sampler_stop(struct sampler *sampler)
@@ -150,7 +286,8 @@ json_t *sampler_stop(struct sampler *sampler)
     int64_t stop_mono_ns = clock_mono_ns();
     for (size_t i = 0; i < sampler->count; i++)
         worker_close_window(sampler->sources[i].worker, stop_mono_ns);
-    read_all(sampler, READ_LIMIT_NS);
+    /* A slow meter may have to finish one reading before it starts the last. */
+    read_all(sampler, 2 * READ_LIMIT_NS);
     struct outcomes outcomes = {0};
     for (size_t i = 0; i < sampler->count; i++)
         worker_finish(sampler->sources[i].worker, &outcomes);
@@ -162,7 +299,8 @@ json_t *sampler_stop(struct sampler *sampler)
         .outcomes = &outcomes,
         .elapsed_ns = stop_mono_ns - sampler->start_mono_ns,
         .start_utc_ns = sampler->start_utc_ns,
-        .gpus_only = sampler->gpus_only,
+        .extent = sampler->extent,
+        .shape = timeline_finish(sampler->timeline, stop_mono_ns),
         .absences = &sampler->absences,
         .warnings = &sampler->warnings,
         .shortfall = sampler->shortfall,

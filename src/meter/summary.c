@@ -19,63 +19,23 @@ struct total {
     char *reason;
 };
 
-/* Some boards list a memory zone that is wired to nothing. */
-static bool is_dead_dram(const struct outcome *outcome)
-{
-    const struct integral *counter = &outcome->tally.counter;
-    return outcome->channel.scope == SCOPE_DRAM && !outcome->trouble[0] && counter->covered_ns &&
-           counter->sum == 0;
-}
-
-static bool is_candidate(const struct summary_input *input, const struct outcome *outcome)
-{
-    const struct channel *channel = &outcome->channel;
-    return channel->metered && channel->scope != SCOPE_PLATFORM && !outcome->tally.mirrored &&
-           !is_dead_dram(outcome) && (!input->gpus_only || channel->scope == SCOPE_GPU);
-}
-
-static bool contains(const struct channel *outer, const struct channel *inner)
-{
-    return outer->scope == SCOPE_NODE ||
-           (outer->place == inner->place &&
-            (outer->scope == inner->scope ||
-             (outer->scope == SCOPE_MODULE && inner->scope != SCOPE_NODE)));
-}
-
-/* Of two that overlap, a measurement beats an estimate, then the wider wins, then the earlier. */
-static bool displaces(const struct outcome *rival, const struct outcome *outcome)
-{
-    const struct channel *theirs = &rival->channel;
-    const struct channel *ours = &outcome->channel;
-    /* A back end gives several channels of one scope only for distinct parts, such as dies. */
-    if (rival->ops == outcome->ops && theirs->scope == ours->scope)
-        return false;
-    if (!contains(theirs, ours) && !contains(ours, theirs))
-        return false;
-    if (theirs->estimated != ours->estimated)
-        return ours->estimated;
-    return theirs->scope != ours->scope ? contains(theirs, ours) : rival < outcome;
-}
-
-static bool is_in_total(const struct summary_input *input, const struct outcome *outcome)
-{
-    for (size_t i = 0; i < input->outcomes->count; i++) {
-        const struct outcome *rival = &input->outcomes->items[i];
-        if (is_candidate(input, rival) && displaces(rival, outcome))
-            return false;
-    }
-    return is_candidate(input, outcome);
-}
-
 /* Rounded down, so that a gap never shows as 100 %. */
 static double percent(double coverage)
 {
     return floor(coverage * 1000) / 10;
 }
 
+static char *explain_freeze(const struct outcome *outcome)
+{
+    return xformat("the counter of %s froze for %s; if it does so again, leave it out with --meter",
+                   outcome->channel.id, format_duration(outcome->tally.frozen_ns).text);
+}
+
 static char *explain_shortfall(const struct outcome *outcome, struct energy energy)
 {
     const char *id = outcome->channel.id;
+    if (outcome->tally.frozen_ns && !outcome->trouble[0])
+        return explain_freeze(outcome);
     if (energy.coverage > 0 || outcome->trouble[0])
         return xformat("%s covered only %.1f %% of the time (%s)", id, percent(energy.coverage),
                        outcome->trouble[0] ? outcome->trouble : "its readings were held up");
@@ -126,13 +86,23 @@ static void add_doubts(const struct outcome *outcome, int64_t elapsed_ns, bool i
                     format_duration(enough_ns).text);
         strlist_add_new(warnings, brief);
     }
+    if (outcome->tally.frozen_ns)
+        strlist_adopt(warnings, explain_freeze(outcome));
     if (channel->shared)
         strlist_adopt(
             warnings,
             xformat("%s is partitioned, and its energy is shared with the other instances",
                     channel->id));
-    if (is_dead_dram(outcome))
+    if (outcome_is_dead_dram(outcome))
         strlist_adopt(warnings, xformat("%s is left out: its counter did not move", channel->id));
+}
+
+static void put_reasons(json_t *object, unsigned throttled)
+{
+    json_t *words = json_put_array(object, "throttle_reasons");
+    for (unsigned bit = 0; throttle_names[bit]; bit++)
+        if (throttled & (1U << bit))
+            json_array_append_new(words, json_text(throttle_names[bit]));
 }
 
 static void describe_meter(json_t *meter, const struct outcome *outcome, struct energy energy,
@@ -154,6 +124,8 @@ static void describe_meter(json_t *meter, const struct outcome *outcome, struct 
     json_put_number(meter, "clock_mhz", integral_mean(&tally->clock, elapsed_ns));
     json_put_number(meter, "temp_c", integral_mean(&tally->temp, elapsed_ns));
     json_put_number(meter, "util_pct", integral_mean(&tally->util, elapsed_ns));
+    json_put_number(meter, "memory_power_w", integral_mean(&tally->memory_power, elapsed_ns));
+    put_reasons(meter, tally->throttled);
 }
 
 static char *explain_absence(const struct summary_input *input)
@@ -162,7 +134,7 @@ static char *explain_absence(const struct summary_input *input)
     if (input->absences->count)
         return xformat("no energy meter could be read. %s", causes);
     return xformat("none of the meters in use gives %s; see --meter",
-                   input->gpus_only ? "a GPU's energy" : "energy that can be added up");
+                   input->extent == EXTENT_GPUS ? "a GPU's energy" : "energy that can be added up");
 }
 
 static void describe_total(json_t *summary, const struct total *total, double elapsed_s)
@@ -171,6 +143,7 @@ static void describe_total(json_t *summary, const struct total *total, double el
     json_put_number(summary, "energy_j", energy_j);
     json_put_number(summary, "mean_power_w", energy_j / elapsed_s);
     json_put_number(summary, "edp_js", energy_j * elapsed_s);
+    json_put_number(summary, "ed2p_js2", energy_j * elapsed_s * elapsed_s);
     json_put_number(summary, "coverage", total->coverage);
     const char *boundary = total->scopes & (1U << SCOPE_NODE) ? "node" : "device";
     json_put_text(summary, "boundary", total->scopes ? boundary : NULL);
@@ -183,7 +156,7 @@ static void describe_total(json_t *summary, const struct total *total, double el
 }
 
 /* The mean over the GPUs, or over the CPUs, of the integral at `offset` in their tallies. */
-static double mean_over_parts(const struct summary_input *input, size_t offset)
+static double mean_over_parts(const struct summary_input *input, bool gpus, size_t offset)
 {
     double sum = 0;
     unsigned count = 0;
@@ -191,13 +164,50 @@ static double mean_over_parts(const struct summary_input *input, size_t offset)
         const struct outcome *outcome = &input->outcomes->items[i];
         const void *integral = (const char *)&outcome->tally + offset;
         double mean = integral_mean(integral, input->elapsed_ns);
-        if (outcome->channel.scope == (input->gpus_only ? SCOPE_GPU : SCOPE_PACKAGE) &&
+        if ((gpus ? outcome_is_gpu(outcome) : outcome->channel.scope == SCOPE_PACKAGE) &&
             !isnan(mean)) {
             sum += mean;
             count++;
         }
     }
     return count ? sum / count : NAN;
+}
+
+static void describe_shape(json_t *summary, const struct summary_input *input, bool has_total)
+{
+    const struct shape *shape = &input->shape;
+    bool by_gpu = input->extent == EXTENT_GPUS || shape->by_gpu.time_s > 0;
+    struct steady steady = by_gpu ? shape->by_gpu : shape->by_cpu;
+    bool reached = has_total && steady.time_s > 0;
+    json_put_number(summary, "peak_power_w", has_total ? shape->peak_power_w : NAN);
+    json_put_number(summary, "steady_power_w", reached ? steady.energy_j / steady.time_s : NAN);
+    json_put_number(summary, "steady_s", reached ? steady.time_s : NAN);
+    json_put_text(summary, "steady_basis", !reached ? NULL : by_gpu ? "gpu" : "cpu");
+}
+
+static void describe_parts(json_t *summary, const struct summary_input *input)
+{
+    bool gpus = input->extent == EXTENT_GPUS;
+    json_put_number(summary, "clock_mhz",
+                    mean_over_parts(input, gpus, offsetof(struct tally, clock)));
+    json_put_number(summary, "temp_c", mean_over_parts(input, gpus, offsetof(struct tally, temp)));
+    json_put_number(summary, "util_pct",
+                    mean_over_parts(input, true, offsetof(struct tally, util)));
+    json_put_number(summary, "cpu_util_pct",
+                    mean_over_parts(input, false, offsetof(struct tally, util)));
+    double memory_power_w = 0;
+    bool any_gpu = false;
+    unsigned throttled = 0;
+    for (size_t i = 0; i < input->outcomes->count; i++) {
+        const struct outcome *outcome = &input->outcomes->items[i];
+        if (!outcome_is_gpu(outcome))
+            continue;
+        any_gpu = true;
+        memory_power_w += integral_mean(&outcome->tally.memory_power, input->elapsed_ns);
+        throttled |= outcome->tally.throttled;
+    }
+    json_put_number(summary, "memory_power_w", any_gpu ? memory_power_w : NAN);
+    put_reasons(summary, throttled);
 }
 
 json_t *summary_make(const struct summary_input *input)
@@ -211,13 +221,14 @@ json_t *summary_make(const struct summary_input *input)
         const struct outcome *outcome = &input->outcomes->items[i];
         if (outcome->trouble[0])
             strlist_add_new(&warnings, outcome->trouble);
-        if (!outcome->channel.metered)
+        if (!outcome->channel.metered && !outcome_is_gpu(outcome))
             continue;
         struct energy energy = tally_energy(&outcome->tally, input->elapsed_ns);
-        bool in_total = is_in_total(input, outcome);
+        bool in_total = outcome_in_total(input->outcomes, outcome, input->extent);
         if (in_total)
             add_to_total(&total, outcome, energy, &warnings);
-        add_doubts(outcome, input->elapsed_ns, in_total, &warnings);
+        if (outcome->channel.metered)
+            add_doubts(outcome, input->elapsed_ns, in_total, &warnings);
         describe_meter(json_append_object(meters), outcome, energy, in_total, input->elapsed_ns);
     }
     if (!total.scopes && !total.reason)
@@ -227,8 +238,8 @@ json_t *summary_make(const struct summary_input *input)
     json_put_time(summary, "started", input->start_utc_ns);
     json_put_number(summary, "elapsed_s", ns_to_s(input->elapsed_ns));
     describe_total(summary, &total, ns_to_s(input->elapsed_ns));
-    json_put_number(summary, "clock_mhz", mean_over_parts(input, offsetof(struct tally, clock)));
-    json_put_number(summary, "temp_c", mean_over_parts(input, offsetof(struct tally, temp)));
+    describe_shape(summary, input, !total.reason);
+    describe_parts(summary, input);
     json_object_set_new(summary, "meters", meters);
     json_object_set_new(summary, "warnings", json_from_strlist(&warnings));
     free(total.reason);

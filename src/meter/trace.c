@@ -11,7 +11,8 @@
 #include "output/table.h"
 
 #define HEADER                                                                                     \
-    "format_version,time_utc,elapsed_s,meter,energy_j,power_w,clock_mhz,temp_c,util_pct\n"
+    "format_version,time_utc,elapsed_s,meter,energy_j,power_w,clock_mhz,temp_c,util_pct,"          \
+    "memory_power_w,throttle_reasons\n"
 
 /* Over a minute of a large node at the default interval. Pages that stay unused cost nothing. */
 enum { ROW_LIMIT = 8192, WRITE_BYTES = 32 * 1024 };
@@ -73,6 +74,14 @@ static void add_field(struct text *line, double value, int decimals)
     text_add_bytes(line, start, (size_t)(digits + sizeof digits - start));
 }
 
+static void add_reasons(struct text *line, unsigned throttled)
+{
+    text_add(line, ",");
+    for (unsigned bit = 0; throttled >> bit; bit++)
+        if (throttled >> bit & 1)
+            text_format(line, "%s%s", throttle_names[bit], throttled >> bit > 1 ? " " : "");
+}
+
 static void write_rows(struct trace *trace, size_t count)
 {
     AUTO(drop_text) struct text lines = {0};
@@ -91,6 +100,8 @@ static void write_rows(struct trace *trace, size_t count)
         add_field(&lines, row->clock_mhz, 3);
         add_field(&lines, row->temp_c, 3);
         add_field(&lines, row->util_pct, 3);
+        add_field(&lines, row->memory_power_w, 3);
+        add_reasons(&lines, row->throttled);
         text_add(&lines, "\n");
         if (lines.length >= WRITE_BYTES || i + 1 == count) {
             trace->failed = fd_write_all(trace->fd, lines.data, lines.length, &trace->error) < 0;

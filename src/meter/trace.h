@@ -8,8 +8,9 @@
 
 struct trace_row {
     int64_t elapsed_ns;
-    size_t channel;                                        /* from trace_add_channel() */
-    double energy_j, power_w, clock_mhz, temp_c, util_pct; /* NaN for a gap */
+    size_t channel; /* from trace_add_channel() */
+    double energy_j, power_w, clock_mhz, temp_c, util_pct, memory_power_w; /* NaN for a gap */
+    unsigned throttled;
 };
 
 struct trace;

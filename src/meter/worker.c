@@ -11,6 +11,7 @@ struct track {
     struct reading latest;
     struct reading power_base; /* the counter when the trace last gave a power from it */
     int64_t power_base_ns;
+    const struct integral *total_from; /* in `tally`; NULL unless it is in the total */
 };
 
 struct worker {
@@ -31,6 +32,7 @@ struct worker {
     struct trace_row *rows;
     size_t count;
     struct trace *trace;
+    struct timeline *timeline;
     int64_t latest_ns;
     bool gave_value, failed;
     struct error failure;
@@ -89,6 +91,8 @@ static void trace_latest(struct worker *worker, int64_t elapsed_ns, bool current
             .clock_mhz = reading->clock_mhz,
             .temp_c = reading->temp_c,
             .util_pct = reading->util_pct,
+            .memory_power_w = reading->memory_power_w,
+            .throttled = reading->throttled,
         };
     }
     trace_add(worker->trace, worker->rows, worker->count);
@@ -99,6 +103,32 @@ static void note_failure(struct worker *worker, const struct error *err)
     if (!worker->failed)
         worker->failure = *err;
     worker->failed = true;
+}
+
+/* Passes on what an integral has gained, which ends at `to_ns`. */
+static void add_gain(struct worker *worker, enum strand strand, const struct integral *before,
+                     const struct integral *after, int64_t to_ns, double weight)
+{
+    int64_t gained_ns = after->covered_ns - before->covered_ns;
+    if (gained_ns > 0)
+        timeline_add(worker->timeline, strand, to_ns - gained_ns, to_ns,
+                     weight * (after->sum - before->sum) / ns_to_s(gained_ns));
+}
+
+static void add_latest(struct worker *worker, struct track *track, int64_t time_ns)
+{
+    struct tally *tally = &track->tally;
+    struct integral power = track->total_from ? *track->total_from : (struct integral){0};
+    struct integral util = tally->util;
+    tally_add(tally, &worker->window, time_ns, &track->latest);
+    if (!worker->timeline)
+        return;
+    int64_t to_ns = time_ns < worker->window.stop_ns ? time_ns : worker->window.stop_ns;
+    if (track->total_from)
+        add_gain(worker, STRAND_POWER, &power, track->total_from, to_ns, !tally->mirrored);
+    if (worker->ops->reads_gpus || !worker->ops->metered)
+        add_gain(worker, worker->ops->reads_gpus ? STRAND_GPU_UTIL : STRAND_CPU_UTIL, &util,
+                 &tally->util, to_ns, 1);
 }
 
 /* Returns when the reading ended. */
@@ -128,7 +158,7 @@ static int64_t take_reading(struct worker *worker, bool traced)
         struct track *track = &worker->tracks[i];
         worker->gave_value = worker->gave_value || !reading_is_gap(&worker->fresh[i]);
         track->latest = slow ? reading_gap() : worker->fresh[i];
-        tally_add(&track->tally, window, time_ns, &track->latest);
+        add_latest(worker, track, time_ns);
     }
     worker->latest_ns = time_ns;
     if ((traced || slow) && time_ns > window->start_ns && time_ns < window->stop_ns)
@@ -250,12 +280,43 @@ int worker_check(struct worker *worker, struct error *err)
     return works ? 0 : -1;
 }
 
-void worker_open_window(struct worker *worker, int64_t start_mono_ns)
+static void add_outcomes(const struct worker *worker, struct outcomes *out)
+{
+    AUTO(drop_memory) char *trouble = worker->failed ? error_sentence(&worker->failure) : NULL;
+    for (size_t i = 0; i < worker->count; i++) {
+        struct outcome *outcome = APPEND(out->items, out->count);
+        outcome->channel = worker->tracks[i].channel;
+        outcome->ops = worker->ops;
+        outcome->tally = worker->tracks[i].tally;
+        tally_finish(&outcome->tally);
+        if (trouble)
+            snprintf(outcome->trouble, sizeof outcome->trouble, "%.120s: %.670s",
+                     worker->count == 1 ? outcome->channel.id : worker->ops->name, trouble);
+    }
+}
+
+void worker_peek(struct worker *worker, struct outcomes *out)
 {
     pthread_mutex_lock(&worker->lock);
+    add_outcomes(worker, out);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+size_t worker_open_window(struct worker *worker, int64_t start_mono_ns, struct timeline *timeline,
+                          const bool *in_total)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->timeline = timeline;
+    for (size_t i = 0; i < worker->count; i++) {
+        struct tally *tally = &worker->tracks[i].tally;
+        if (in_total[i])
+            worker->tracks[i].total_from =
+                tally_counts_only(tally) ? &tally->counter : &tally->power;
+    }
     worker->window.start_ns = start_mono_ns;
     trace_latest(worker, 0, start_mono_ns - worker->latest_ns < READ_LIMIT_NS);
     pthread_mutex_unlock(&worker->lock);
+    return worker->count;
 }
 
 void worker_close_window(struct worker *worker, int64_t stop_mono_ns)
@@ -269,6 +330,7 @@ static void quit(struct worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
     worker->trace = NULL;
+    worker->timeline = NULL;
     pthread_mutex_unlock(&worker->lock);
     worker->quitting = true;
     bell_ring(&worker->asked);
@@ -284,16 +346,7 @@ void worker_finish(struct worker *worker, struct outcomes *out)
         note_failure(worker, &hang);
     }
     trace_latest(worker, worker->window.stop_ns - worker->window.start_ns, answered);
-    AUTO(drop_memory) char *trouble = worker->failed ? error_sentence(&worker->failure) : NULL;
-    for (size_t i = 0; i < worker->count; i++) {
-        struct outcome *outcome = APPEND(out->items, out->count);
-        outcome->channel = worker->tracks[i].channel;
-        outcome->ops = worker->ops;
-        outcome->tally = worker->tracks[i].tally;
-        if (trouble)
-            snprintf(outcome->trouble, sizeof outcome->trouble, "%.120s: %.670s",
-                     worker->count == 1 ? outcome->channel.id : worker->ops->name, trouble);
-    }
+    add_outcomes(worker, out);
     pthread_mutex_unlock(&worker->lock);
     quit(worker);
 }

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "meter/tally.h"
+#include "meter/timeline.h"
 #include "meter/trace.h"
 
 /* A reading that takes longer than this belongs to no particular time, and is a gap. */
 #define READ_LIMIT_NS NS_PER_S
+/* The wait for a first reading, which may have to wake its device. */
+#define TRIAL_LIMIT_NS (3 * NS_PER_S)
 
 /* What one channel gave. */
 struct outcome {
@@ -35,8 +38,14 @@ void worker_await(struct worker *worker, int64_t deadline_mono_ns);
 /* Fails with the cause if the meter has given no value yet. */
 MUST_CHECK int worker_check(struct worker *worker, struct error *err);
 
-/* To cover the whole window, ask and await just before opening it and just after closing it. */
-void worker_open_window(struct worker *worker, int64_t start_mono_ns);
+/* Adds an outcome for each channel, as things stand. */
+void worker_peek(struct worker *worker, struct outcomes *out);
+
+/* To cover the whole window, ask and await just before opening it and just after closing it.
+ * `in_total` says for each channel whether its power goes into `timeline`, which must last as the
+ * trace does. Returns the number of channels. */
+size_t worker_open_window(struct worker *worker, int64_t start_mono_ns, struct timeline *timeline,
+                          const bool *in_total);
 void worker_close_window(struct worker *worker, int64_t stop_mono_ns);
 /* Ends the readings and adds an outcome for each channel. */
 void worker_finish(struct worker *worker, struct outcomes *out);

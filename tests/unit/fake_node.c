@@ -12,7 +12,8 @@ struct fake_node fake_node_new(void)
         char *name = env.items[i];
         name[strcspn(name, "=")] = '\0';
         if (str_starts(name, "SLURM") || str_starts(name, "CUDA_") ||
-            str_starts(name, "FAKE_NVML_") || str_starts(name, "RACKDYNO_"))
+            str_ends(name, "_VISIBLE_DEVICES") || str_starts(name, "FAKE_NVML_") ||
+            str_starts(name, "RACKDYNO_"))
             unsetenv(name);
     }
     setenv("RACKDYNO_NVML", FAKES_FOLDER "/libfake_nvml.so", 1);

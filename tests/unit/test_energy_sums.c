@@ -75,7 +75,7 @@ static json_t *summarise(struct outcome *items, size_t count, bool gpus_only)
     return summary_make(&(struct summary_input){
         .outcomes = &(struct outcomes){items, count},
         .elapsed_ns = ELAPSED_NS,
-        .gpus_only = gpus_only,
+        .extent = gpus_only ? EXTENT_GPUS : EXTENT_NODE,
         .absences = &(struct strlist){0},
         .warnings = &(struct strlist){0},
     });

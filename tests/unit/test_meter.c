@@ -1,96 +1,12 @@
-/* What every back end must do, and what is particular to each. */
-#include "fake_node.h"
+/* What is particular to each back end. */
+#include "fake_meters.h"
 
 #include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "device/topology.h"
-#include "meter/meter.h"
-
 #define RANGE "65532610987"
 #define RANGE_UJ UINT64_C(65532610987)
-
-enum { CHANNEL_LIMIT = 8 };
-
-static int take(struct meter *meter, int64_t time_s, struct reading out[CHANNEL_LIMIT],
-                struct error *err)
-{
-    assert_in_range(meter->channel_count, 1, CHANNEL_LIMIT);
-    for (size_t i = 0; i < CHANNEL_LIMIT; i++)
-        out[i] = reading_gap();
-    return meter->ops->read(meter, time_s * NS_PER_S, out, err);
-}
-
-static void add_sensor(const struct fake_node *node, int device, const char *driver, int sensor,
-                       const char *label, const char *temp_mc)
-{
-    fake_write(node, driver, "sys/class/hwmon/hwmon%d/name", device);
-    fake_write(node, label, "sys/class/hwmon/hwmon%d/temp%d_label", device, sensor);
-    fake_write(node, temp_mc, "sys/class/hwmon/hwmon%d/temp%d_input", device, sensor);
-}
-
-/* Gives every back end something to read; `value` goes into each of its files. */
-static void equip(const struct fake_node *node, const char *value)
-{
-    fake_zone(node, ":0", "package-0", RANGE);
-    fake_write(node, value, "sys/class/powercap/intel-rapl:0/energy_uj");
-    add_sensor(node, 0, "coretemp", 1, "Package id 0", value);
-    struct error err;
-    AUTO(drop_cpus) struct cpus cpus = {0};
-    assert_works(cpus_allowed(&cpus, &err));
-    for (size_t i = 0; i < cpus.count; i++)
-        fake_write(node, value, "sys/devices/system/cpu/cpu%u/cpufreq/scaling_cur_freq",
-                   cpus.ids[i]);
-}
-
-TEST(every_backend_says_what_is_missing)
-{
-    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
-    setenv("FAKE_NVML_INIT_STATUS", "9", 1);
-    for (const struct meter_ops *const *ops = meter_backends; *ops; ops++) {
-        struct error err = {0};
-        AUTO(drop_meters) struct meters meters = {0};
-        assert_int_equal((*ops)->open(node.host, NULL, &meters, &err), -1);
-        assert_int_equal(err.kind, ERR_UNAVAILABLE);
-        assert_true(err.message[0] && !meters.count);
-    }
-}
-
-TEST(every_backend_reads_fails_as_a_gap_and_recovers)
-{
-    for (const struct meter_ops *const *ops = meter_backends; *ops; ops++) {
-        AUTO(drop_fake_node) struct fake_node node = fake_node_new();
-        equip(&node, "50000");
-        struct error err;
-        AUTO(drop_meters) struct meters meters = {0};
-        struct host *brief = scratch_host(node.folder);
-        assert_works((*ops)->open(brief, NULL, &meters, &err));
-        drop_host(&brief);
-        struct meter *meter = &meters.items[0];
-        assert_true(meter->ops == *ops && str_starts(meter->channels[0].id, (*ops)->name));
-        assert_true(meter->max_period_ns > 0 && meter->max_period_ns >= meter->min_period_ns);
-
-        struct reading first[CHANNEL_LIMIT];
-        struct reading later[CHANNEL_LIMIT];
-        assert_works(take(meter, 1, first, &err));
-        assert_false(reading_is_gap(first));
-        assert_int_equal((*ops)->metered, !isnan(first->energy_j) || !isnan(first->power_w));
-        assert_true(isnan(first->energy_j) || first->energy_j == 0);
-
-        equip(&node, "n/a");
-        setenv("FAKE_NVML_LOST", "0", 1);
-        assert_int_equal(take(meter, 2, later, &err), -1);
-        assert_true(reading_is_gap(later));
-
-        equip(&node, "60000");
-        unsetenv("FAKE_NVML_LOST");
-        clock_sleep_ns(NS_PER_MS);
-        assert_works(take(meter, 3, later, &err));
-        assert_false(reading_is_gap(later) || later->energy_j <= first->energy_j || later->breaks);
-    }
-}
 
 TEST(rapl_counts_through_wraps_but_not_through_a_long_silence)
 {
@@ -99,14 +15,14 @@ TEST(rapl_counts_through_wraps_but_not_through_a_long_silence)
     struct error err;
     struct reading out[CHANNEL_LIMIT];
     AUTO(drop_meters) struct meters meters = {0};
-    assert_works(rapl_meter.open(node.host, NULL, &meters, &err));
+    assert_works(meter_try(&rapl_meter, node.host, NULL, &meters, &err));
     for (int64_t time_s = 0; time_s <= 1800; time_s += 30) { /* 400 W: ten wraps */
         fake_energy(&node, ":0", (uint64_t)time_s * 400000000 % RANGE_UJ);
-        assert_works(take(meters.items, time_s, out, &err));
+        assert_works(meter_take(meters.items, time_s, out, &err));
     }
     assert_near(out[0].energy_j, 720000, 1e-3);
     fake_energy(&node, ":0", UINT64_C(2000) * 400000000 % RANGE_UJ);
-    assert_fails(take(meters.items, 2000, out, &err), "long enough to wrap");
+    assert_fails(meter_take(meters.items, 2000, out, &err), "long enough to wrap");
     assert_near(out[0].energy_j, 720000, 1e-3);
     assert_int_equal(out[0].breaks, 1);
 }
@@ -121,13 +37,13 @@ TEST(rapl_drops_mirrors_and_keeps_dies_that_differ)
     struct error err;
     struct reading out[CHANNEL_LIMIT];
     AUTO(drop_meters) struct meters meters = {0};
-    assert_works(rapl_meter.open(node.host, NULL, &meters, &err));
+    assert_works(meter_try(&rapl_meter, node.host, NULL, &meters, &err));
     for (uint64_t step = 0; step < 3; step++) {
         fake_energy(&node, ":0", step * 1000);
         fake_energy(&node, ":1", step * 1000);
         fake_energy(&node, ":2", step * 1000);
         fake_energy(&node, ":3", step * 1001);
-        assert_works(take(meters.items, (int64_t)step, out, &err));
+        assert_works(meter_take(meters.items, (int64_t)step, out, &err));
     }
     for (size_t i = 0; i < 4; i++)
         assert_int_equal(out[i].mirrored, i == 1);
@@ -146,7 +62,7 @@ TEST(rapl_names_a_closed_file_and_the_remedy)
     AUTO(drop_meters) struct meters meters = {0};
     setfsuid(65534); /* root could read it anyway; for others this does nothing */
     AUTO(drop_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    int result = rapl_meter.open(node.host, NULL, &meters, &err);
+    int result = meter_try(&rapl_meter, node.host, NULL, &meters, &err);
     setfsuid(geteuid());
     if (fd >= 0) {
         print_message("skipped: this user can read any file\n");
@@ -160,16 +76,16 @@ TEST(rapl_names_a_closed_file_and_the_remedy)
 TEST(temperature_is_the_package_sensor)
 {
     AUTO(drop_fake_node) struct fake_node node = fake_node_new();
-    add_sensor(&node, 0, "nvme", 1, "Tctl", "30000");
-    add_sensor(&node, 1, "k10temp", 1, "Tctl", "87000");
-    add_sensor(&node, 1, "k10temp", 2, "Tdie", "60000");
-    add_sensor(&node, 2, "coretemp", 1, "Core 0", "99000");
-    add_sensor(&node, 2, "coretemp", 2, "Package id 1", "71500");
+    fake_temperature(&node, 0, "nvme", 1, "Tctl", "30000");
+    fake_temperature(&node, 1, "k10temp", 1, "Tctl", "87000");
+    fake_temperature(&node, 1, "k10temp", 2, "Tdie", "60000");
+    fake_temperature(&node, 2, "coretemp", 1, "Core 0", "99000");
+    fake_temperature(&node, 2, "coretemp", 2, "Package id 1", "71500");
     struct error err;
     struct reading out[CHANNEL_LIMIT];
     AUTO(drop_meters) struct meters meters = {0};
-    assert_works(cpu_temp_meter.open(node.host, NULL, &meters, &err));
-    assert_works(take(meters.items, 0, out, &err));
+    assert_works(meter_try(&cpu_temp_meter, node.host, NULL, &meters, &err));
+    assert_works(meter_take(meters.items, 0, out, &err));
     assert_int_equal(meters.items->channel_count, 2);
     assert_near(out[0].temp_c, 60, 0);
     assert_near(out[1].temp_c, 71.5, 0);
@@ -178,18 +94,92 @@ TEST(temperature_is_the_package_sensor)
 TEST(clock_is_of_our_cpus_only)
 {
     AUTO(drop_fake_node) struct fake_node node = fake_node_new();
-    equip(&node, "2400000");
+    fake_clocks(&node, "2400000");
     fake_write(&node, "800000", "sys/devices/system/cpu/cpu60000/cpufreq/scaling_cur_freq");
     struct error err;
     struct reading out[CHANNEL_LIMIT];
     AUTO(drop_meters) struct meters meters = {0};
-    assert_works(cpu_clock_meter.open(node.host, NULL, &meters, &err));
-    assert_works(take(meters.items, 0, out, &err));
+    assert_works(meter_try(&cpu_clock_meter, node.host, NULL, &meters, &err));
+    assert_works(meter_take(meters.items, 0, out, &err));
     assert_near(out[0].clock_mhz, 2400, 0);
 }
 
-RUN_TESTS(CASE(every_backend_says_what_is_missing),
-          CASE(every_backend_reads_fails_as_a_gap_and_recovers),
+TEST(cray_loses_the_step_across_a_restart)
+{
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    fake_write(&node, "100 J", "sys/cray/pm_counters/energy");
+    fake_write(&node, "1", "sys/cray/pm_counters/startup");
+    struct error err;
+    struct reading out[CHANNEL_LIMIT];
+    AUTO(drop_meters) struct meters meters = {0};
+    assert_works(meter_try(&cray_meter, node.host, NULL, &meters, &err));
+    assert_works(meter_take(meters.items, 0, out, &err));
+    fake_write(&node, "9000 J", "sys/cray/pm_counters/energy");
+    fake_write(&node, "2", "sys/cray/pm_counters/startup");
+    assert_fails(meter_take(meters.items, 1, out, &err), "restarted");
+    assert_true(out->energy_j == 0 && out->breaks == 1);
+}
+
+/* The watts of the metered channels, with a star after those that are shared. */
+static void assert_amd_watts(const struct fake_node *node, const char *expected)
+{
+    struct error err;
+    AUTO(drop_meters) struct meters meters = {0};
+    AUTO(drop_text) struct text watts = {0};
+    assert_works(meter_try(&amdgpu_meter, node->host, NULL, &meters, &err));
+    for (size_t i = 0; i < meters.count; i++) {
+        struct reading out[CHANNEL_LIMIT];
+        assert_works(meter_take(&meters.items[i], 0, out, &err));
+        assert_true(out->clock_mhz == 1700 && out->util_pct == 97);
+        const struct channel *channel = meters.items[i].channels;
+        if (channel->metered)
+            text_format(&watts, "%g%s ", out->power_w, channel->shared ? "*" : "");
+    }
+    assert_string_equal(text_str(&watts), expected);
+}
+
+TEST(an_mi250_card_counts_once)
+{
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    setenv("FAKE_NVML_INIT_STATUS", "9", 1);
+    fake_amd_gpu(&node, 0, "0x740c", "500000000");
+    fake_amd_gpu(&node, 1, "0x740c", "0");
+    fake_amd_gpu(&node, 2, "0x740c", "400000000");
+    fake_amd_gpu(&node, 3, "0x740c", NULL);
+    assert_amd_watts(&node, "500 400 ");
+    setenv("ROCR_VISIBLE_DEVICES", "0,1,GPU-00000000000000a3", 1);
+    assert_amd_watts(&node, "500 400* ");
+}
+
+TEST(amd_gpus_are_numbered_as_the_runtime_does)
+{
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    setenv("FAKE_NVML_INIT_STATUS", "9", 1);
+    fake_amd_gpu(&node, 0, "0x740f", "100000000");
+    fake_amd_gpu(&node, 1, "0x740f", "200000000");
+    fake_amd_gpu(&node, 2, "0x740f", "300000000");
+    setenv("SLURM_JOB_ID", "7", 1);
+    setenv("SLURM_JOB_GPUS", "1", 1);
+    assert_amd_watts(&node, "200 ");
+    setenv("ROCR_VISIBLE_DEVICES", "0", 1);
+    fake_write(&node, "", "dev/dri/renderD129");
+    fake_write(&node, "", "dev/dri/renderD130");
+    assert_amd_watts(&node, "200 ");
+    fake_write(&node, "drm_render_minor 130", "sys/class/kfd/kfd/topology/nodes/1/properties");
+    fake_write(&node, "drm_render_minor 129", "sys/class/kfd/kfd/topology/nodes/2/properties");
+    assert_amd_watts(&node, "300 ");
+
+    struct error err;
+    AUTO(drop_gpus) struct gpus gpus = {0};
+    AUTO(drop_strlist) struct strlist env = {0};
+    assert_works(gpus_list(node.host, &gpus, &err));
+    assert_int_equal(gpus.items[0].node_index, 2);
+    gpu_confine_env(gpus.items, &env);
+    assert_true(strlist_has(&env, "ROCR_VISIBLE_DEVICES=GPU-00000000000000a2"));
+}
+
+RUN_TESTS(CASE(cray_loses_the_step_across_a_restart), CASE(an_mi250_card_counts_once),
+          CASE(amd_gpus_are_numbered_as_the_runtime_does),
           CASE(rapl_counts_through_wraps_but_not_through_a_long_silence),
           CASE(rapl_drops_mirrors_and_keeps_dies_that_differ),
           CASE(rapl_names_a_closed_file_and_the_remedy), CASE(temperature_is_the_package_sensor),
