@@ -46,7 +46,9 @@ static int cards_open(const struct meter_request *request, struct meters *out, s
     const struct gpus *gpus = request->gpus;
     AUTO(drop_gpus) struct gpus listed = {0};
     if (!gpus && gpus_list(host, &listed, err) < 0)
-        return -1;
+        return err->hint[0]
+                   ? -1
+                   : error_hint(err, "if there is an NVIDIA GPU, check its driver with nvidia-smi");
     gpus = gpus ? gpus : &listed;
     if (gpus->count && gpus->items[0].vendor != GPU_NVIDIA)
         return error_set(err, ERR_UNAVAILABLE, "this node's GPUs are not NVIDIA's");
