@@ -2,20 +2,22 @@
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/process.h"
-#include "base/quantity.h"
 #include "cli/commands.h"
+#include "cli/measure_text.h"
 #include "meter/sampler.h"
-#include "output/table.h"
+#include "meter/series.h"
 
 /* As a shell gives them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 struct measure_args {
-    int64_t interval_ns;
+    int64_t interval_ns, repeat;
+    double steady_util_pct, idle_power_w;
     struct strlist meters, gpus;
     const char *output, *trace;
 };
@@ -29,8 +31,8 @@ static const struct option_spec measure_options[] = {
      .help = "Time between samples",
      OPT_DURATION_NS(struct measure_args, interval_ns)},
     {.name = "meter",
-     .value_name = "NAME",
-     .help = "Read only this meter: rapl, nvml, cpu-clock or cpu-temp; may be repeated",
+     .value_name = "METER",
+     .help = "Take the energy only from this meter (see below); may be repeated",
      OPT_LIST(struct measure_args, meters)},
     {.name = "gpu",
      .value_name = "UUID|INDEX",
@@ -44,6 +46,25 @@ static const struct option_spec measure_options[] = {
      .value_name = "FILE",
      .help = "Write every sample here, as CSV",
      OPT_TEXT(struct measure_args, trace)},
+    {.name = "steady-util",
+     .value_name = "PCT",
+     .fallback = "85",
+     .min = "1",
+     .max = "100",
+     .help = "Utilisation from which a moment counts as steady state",
+     OPT_NUMBER(struct measure_args, steady_util_pct)},
+    {.name = "idle-power",
+     .value_name = "WATTS",
+     .min = "0.001",
+     .help = "Also give the energy above this baseline, as from 'probe idle'",
+     OPT_NUMBER(struct measure_args, idle_power_w)},
+    {.name = "repeat",
+     .value_name = "N",
+     .fallback = "1",
+     .min = "1",
+     .max = "1000000",
+     .help = "Run the command this often, and give the means and the spread",
+     OPT_INTEGER(struct measure_args, repeat)},
     {0},
 };
 
@@ -78,7 +99,26 @@ static sigset_t block_signals(void)
     return signals;
 }
 
-static int wait_forwarding(pid_t child, const sigset_t *signals, struct error *err)
+/* A blocked signal reaches us even if it is ignored, as SIGHUP is under nohup. */
+static bool asks_to_stop(int number)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        return false;
+    return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+/* Takes the signals that came while no command ran. Gives one that asks us to stop, or 0. */
+static int take_stop_signal(const sigset_t *signals)
+{
+    int number;
+    while ((number = sigtimedwait(signals, NULL, &(struct timespec){0})) > 0)
+        if (asks_to_stop(number))
+            return number;
+    return 0;
+}
+
+static int wait_forwarding(pid_t child, const sigset_t *signals, bool *stopped, struct error *err)
 {
     int status;
     pid_t ended;
@@ -87,6 +127,7 @@ static int wait_forwarding(pid_t child, const sigset_t *signals, struct error *e
         int number = sigwaitinfo(signals, &info);
         if (number < 0 || number == SIGCHLD)
             continue;
+        *stopped = *stopped || asks_to_stop(number);
         /* The terminal sends these to the whole group, and many programs give up on a second. */
         bool from_keyboard = (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
         if (!from_keyboard || getpgid(child) != getpgrp())
@@ -94,57 +135,6 @@ static int wait_forwarding(pid_t child, const sigset_t *signals, struct error *e
     }
     return ended < 0 ? error_from_errno(err, errno, "cannot wait for the command")
                      : process_exit_status(status);
-}
-
-static void print_meters(const json_t *meters, FILE *out)
-{
-    AUTO(drop_table) struct table table = {0};
-    table_columns(&table, "meter|energy (J)|power (W)|coverage (%)|in total|method");
-    for (size_t i = 0; i < json_array_size(meters); i++) {
-        const json_t *meter = json_array_get(meters, i);
-        table_text(&table, json_get_text(meter, "id"));
-        table_number(&table, json_get_number(meter, "energy_j"));
-        table_number(&table, json_get_number(meter, "mean_power_w"));
-        table_number(&table, floor(json_get_number(meter, "coverage") * 1000) / 10);
-        table_text(&table, json_is_true(json_object_get(meter, "in_total")) ? "yes" : "no");
-        table_text(&table, json_get_text(meter, "method"));
-    }
-    fputc('\n', out);
-    table_print_text(&table, "", out);
-}
-
-static void print_figure(const json_t *result, const char *label, const char *key, const char *unit,
-                         FILE *out)
-{
-    double value = json_get_number(result, key);
-    if (!isnan(value))
-        fprintf(out, "%-13s%s %s\n", label, format_number(value).text, unit);
-}
-
-static void print_text(const json_t *result, FILE *out)
-{
-    AUTO(drop_strlist) struct strlist scopes = {0};
-    json_get_strlist(result, "scopes", &scopes);
-    AUTO(drop_memory) char *parts = strlist_join(&scopes, " + ");
-    bool estimated = json_is_true(json_object_get(result, "estimated"));
-    AUTO(drop_memory) char *joules = xformat("J (%s%s)", estimated ? "estimated; " : "", parts);
-
-    print_figure(result, "elapsed", "elapsed_s", "s", out);
-    if (json_get_text(result, "reason"))
-        cli_print(out, "%-13sunknown: %s\n", "energy", json_get_text(result, "reason"));
-    print_figure(result, "energy", "energy_j", joules, out);
-    print_figure(result, "mean power", "mean_power_w", estimated ? "W (estimated)" : "W", out);
-    print_figure(result, "EDP", "edp_js", estimated ? "J s (estimated)" : "J s", out);
-    print_figure(result, "clock", "clock_mhz", "MHz", out);
-    print_figure(result, "temperature", "temp_c", "C", out);
-    if (json_get_integer(result, "exit_status"))
-        fprintf(out, "%-13s%d\n", "exit status", (int)json_get_integer(result, "exit_status"));
-    if (json_array_size(json_object_get(result, "meters")))
-        print_meters(json_object_get(result, "meters"), out);
-    AUTO(drop_strlist) struct strlist warnings = {0};
-    json_get_strlist(result, "warnings", &warnings);
-    for (size_t i = 0; i < warnings.count; i++)
-        cli_print(out, "warning: %s\n", warnings.items[i]);
 }
 
 static void drop_output(FILE **file)
@@ -163,7 +153,7 @@ static int deliver(const struct invocation *call, json_t *summary, int status, F
     if (call->format == FORMAT_JSON)
         cli_print_json(result, out);
     else
-        print_text(result, out);
+        measure_print_text(result, out);
     bool failed = ferror(out);
     if ((out == stderr ? fflush(out) : fclose(out)) == 0 && !failed)
         return status;
@@ -173,6 +163,78 @@ static int deliver(const struct invocation *call, json_t *summary, int status, F
                      args->output ? args->output : "standard error");
     cli_report("error", &err);
     return status ? status : EXIT_UNFINISHED;
+}
+
+/* The trace of the second run of "power.csv" is "power.2.csv". */
+static char *name_trace(const char *path, int64_t run)
+{
+    if (!path || run == 1)
+        return xstrdup(path);
+    size_t stem = strlen(path) - (str_ends(path, ".csv") ? strlen(".csv") : 0);
+    return xformat("%.*s.%d%s", (int)stem, path, (int)run, path + stem);
+}
+
+struct trial {
+    const struct invocation *call;
+    const struct host *host;
+    struct sampler_config config;
+    sigset_t signals;
+    struct series series;
+    bool stopped; /* by a signal */
+};
+
+/* Gives the command's status, or -1. A run that fails spoils no earlier run's figures. */
+static int run_once(struct trial *trial, struct sampler *sampler, struct error *err)
+{
+    sampler_start(sampler);
+    pid_t child;
+    if (process_start(&(struct spawn){.argv = trial->call->operands.items}, &child, err) < 0) {
+        cli_report("error", err);
+        return err->kind == ERR_UNAVAILABLE ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    }
+    int status = wait_forwarding(child, &trial->signals, &trial->stopped, err);
+    if (status < 0)
+        return -1;
+    AUTO(drop_json) json_t *summary = sampler_stop(sampler);
+    if ((!status && !trial->stopped) || !trial->series.count)
+        series_add(&trial->series, summary);
+    return status;
+}
+
+static int run_again(struct trial *trial, int64_t run, struct error *err)
+{
+    struct sampler_config config = trial->config;
+    AUTO(drop_memory) char *trace_path = name_trace(config.trace_path, run);
+    config.trace_path = trace_path;
+    AUTO(drop_sampler) struct sampler *sampler = NULL;
+    if (sampler_open(trial->host, &config, &sampler, err) < 0)
+        return -1;
+    int number = take_stop_signal(&trial->signals);
+    return number ? 128 + number : run_once(trial, sampler, err);
+}
+
+static json_t *conclude(const struct measure_args *args, const struct series *series)
+{
+    json_t *summary = series_summary(series);
+    json_t *warnings = json_object_get(summary, "warnings");
+    double idle_w = args->idle_power_w > 0 ? args->idle_power_w : NAN;
+    double above_j =
+        json_get_number(summary, "energy_j") - idle_w * json_get_number(summary, "elapsed_s");
+    json_put_number(summary, "idle_power_w", idle_w);
+    json_put_number(summary, "energy_above_idle_j", above_j);
+    json_put_number(summary, "steady_util_pct", args->steady_util_pct);
+    if (above_j < 0)
+        json_array_append_new(
+            warnings,
+            json_text(
+                "the mean power is below --idle-power; was that taken with the same meters?"));
+    if (series->count < args->repeat) {
+        AUTO(drop_memory) char *cut_short =
+            xformat("the series ended early: the figures are of %u of %d runs", series->count,
+                    (int)args->repeat);
+        json_array_append_new(warnings, json_text(cut_short));
+    }
+    return summary;
 }
 
 static int measure_run(const struct invocation *call, struct error *err)
@@ -190,6 +252,7 @@ static int measure_run(const struct invocation *call, struct error *err)
         .gpus = args->gpus.count ? &gpus : NULL,
         .gpus_only = args->gpus.count > 0,
         .trace_path = args->trace,
+        .steady_util_pct = args->steady_util_pct,
     };
     AUTO(drop_sampler) struct sampler *sampler = NULL;
     if (sampler_open(host, &config, &sampler, err) < 0)
@@ -202,17 +265,19 @@ static int measure_run(const struct invocation *call, struct error *err)
         return -1;
     }
 
-    sigset_t signals = block_signals();
-    sampler_start(sampler);
-    pid_t child;
-    if (process_start(&(struct spawn){.argv = call->operands.items}, &child, err) < 0) {
+    struct trial trial = {.call = call, .host = host, .config = config, .signals = block_signals()};
+    int status = run_once(&trial, sampler, err);
+    if (!trial.series.count)
+        return status;
+    drop_sampler(&sampler);
+    for (int64_t run = 2; run <= args->repeat && !status && !trial.stopped; run++)
+        status = run_again(&trial, run, err);
+    if (status < 0) {
         cli_report("error", err);
-        return err->kind == ERR_UNAVAILABLE ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+        status = EXIT_UNFINISHED;
     }
-    int status = wait_forwarding(child, &signals, err);
-    if (status < 0)
-        return -1;
-    AUTO(drop_json) json_t *summary = sampler_stop(sampler);
+    AUTO(drop_json) json_t *summary = conclude(args, &trial.series);
+    drop_series(&trial.series);
     return deliver(call, summary, status, TAKE(out));
 }
 
@@ -221,7 +286,10 @@ const struct command measure_command = {
     .summary = "Run a command and report its time and the energy used meanwhile",
     .operands = "-- COMMAND...",
     .details = "The command keeps its input and output, and its exit status becomes ours.\n"
-               "Meters see whole CPU packages and GPUs, including whatever else runs on them.\n",
+               "Meters see whole CPU packages and GPUs, including whatever else runs on them.\n"
+               "Meters: rapl, perf, nvml, amdgpu, cray, hwmon and ipmi are found by themselves.\n"
+               "command:CMD and file:PATH take the node's watts from anything else, and\n"
+               "estimate:IDLE_W,FULL_W works them out from the CPUs' utilisation.\n",
     .example = "measure --trace power.csv -- ./solver input.dat",
     .options = measure_options,
     .args_size = sizeof(struct measure_args),

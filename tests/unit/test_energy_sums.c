@@ -58,6 +58,45 @@ TEST(power_is_integrated_where_the_counter_stands_still)
     assert_true(isnan(integral_mean(&holed.power, ELAPSED_NS)));
 }
 
+TEST(a_frozen_counter_is_a_gap)
+{
+    struct tally resumed = {0};
+    struct tally ended = {0};
+    for (int second = 0; second <= 1000; second++) {
+        add(&resumed, 10 + second, second > 100 && second < 200 ? 100 : second, 0, NAN);
+        add(&ended, 10 + second, fmin(second, 600), 0, NAN);
+    }
+    tally_finish(&resumed);
+    tally_finish(&ended);
+    assert_near(tally_energy(&resumed, ELAPSED_NS).energy_j, 900, 1e-9);
+    assert_near(tally_energy(&resumed, ELAPSED_NS).coverage, 0.9, 1e-9);
+    assert_near(tally_energy(&ended, ELAPSED_NS).coverage, 0.6, 1e-9);
+}
+
+/* Two parts take turns at 300 W and 100 W, and the second is read late. It misses one second. */
+TEST(the_peak_is_of_the_total_and_the_steady_state_of_busy_moments)
+{
+    AUTO(drop_timeline) struct timeline *timeline = timeline_new(&(struct timeline_config){
+        .start_ns = 0, .slot_ns = SLOT_NS, .power_channels = 2, .steady_util_pct = 85});
+    for (int64_t second = 0; second <= 100; second++) {
+        int64_t now_ns = second * NS_PER_S;
+        double extra_w = second >= 50 ? 40 : 0;
+        if (second < 100) {
+            timeline_add(timeline, STRAND_POWER, now_ns, now_ns + NS_PER_S,
+                         (second % 2 ? 300 : 100) + extra_w);
+            timeline_add(timeline, STRAND_GPU_UTIL, now_ns, now_ns + NS_PER_S,
+                         second >= 50 ? 85 : 84);
+        }
+        if (second > 0 && second != 70)
+            timeline_add(timeline, STRAND_POWER, now_ns - NS_PER_S, now_ns, second % 2 ? 300 : 100);
+    }
+    struct shape shape = timeline_finish(timeline, 100 * NS_PER_S);
+    assert_near(shape.peak_power_w, 440, 1e-9);
+    assert_near(shape.by_gpu.time_s, 49, 1e-9);
+    assert_near(shape.by_gpu.energy_j, 49 * 440, 1e-6);
+    assert_near(shape.by_cpu.time_s, 0, 0);
+}
+
 static const struct meter_ops one = {.name = "one"}, other = {.name = "other"};
 
 static struct outcome part(const struct meter_ops *ops, enum scope scope, unsigned place,
@@ -130,7 +169,9 @@ TEST(a_still_counter_is_not_zero_energy)
     assert_contains(json_get_text(summary, "reason"), "did not move");
 }
 
-RUN_TESTS(CASE(a_counter_bridges_failed_readings_but_not_breaks),
+RUN_TESTS(CASE(a_frozen_counter_is_a_gap),
+          CASE(the_peak_is_of_the_total_and_the_steady_state_of_busy_moments),
+          CASE(a_counter_bridges_failed_readings_but_not_breaks),
           CASE(a_late_last_reading_does_not_add_what_came_after),
           CASE(power_is_integrated_where_the_counter_stands_still),
           CASE(overlapping_scopes_are_never_added),
