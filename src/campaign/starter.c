@@ -2,15 +2,26 @@
 
 #include "base/text.h"
 
+/* The optional ones are passed over where there is no GPU, no meter, no local disk or no partner.
+ * `idle` comes first, before the others have warmed the node. */
 static void add_probes(json_t *plan, const char *duration)
 {
-    static const char *const suite[][2] = {{"cpu", "flops"}, {"memory", "triad"}};
+    static const struct {
+        const char *name, *probe;
+        bool optional;
+    } suite[] = {
+        {"idle", "idle", true},       {"cpu", "flops", false},           {"memory", "triad", false},
+        {"gpu", "gpu-gemm", true},    {"gpu-memory", "gpu-triad", true}, {"disk", "disk", true},
+        {"network", "network", true},
+    };
     json_t *benchmarks = json_put_array(plan, "benchmarks");
     for (size_t i = 0; i < COUNT_OF(suite); i++) {
         json_t *benchmark = json_append_object(benchmarks);
-        json_put_text(benchmark, "name", suite[i][0]);
-        json_put_text(benchmark, "probe", suite[i][1]);
+        json_put_text(benchmark, "name", suite[i].name);
+        json_put_text(benchmark, "probe", suite[i].probe);
         json_put_text(benchmark, "duration", duration);
+        if (suite[i].optional)
+            json_put_bool(benchmark, "optional", true);
     }
 }
 
@@ -18,6 +29,12 @@ json_t *starter_suite(void)
 {
     json_t *plan = json_document();
     add_probes(plan, "3s");
+    json_t *benchmarks = json_object_get(plan, "benchmarks");
+    for (size_t i = 0; i < json_array_size(benchmarks); i++) {
+        json_t *benchmark = json_array_get(benchmarks, i);
+        if (str_equal(json_get_text(benchmark, "probe"), "disk"))
+            json_object_set_new(benchmark, "options", json_pack("{ss}", "size", "512MiB"));
+    }
     return plan;
 }
 

@@ -1,7 +1,6 @@
 #include "probe/probe.h"
-#include "base/quantity.h"
 #include "cli/commands.h"
-#include "output/table.h"
+#include "cli/figures.h"
 
 struct probe_args {
     int64_t duration_ns;
@@ -25,48 +24,6 @@ static bool probe_topic(size_t index, struct topic *out)
     const struct probe_ops *probe = probes[index];
     *out = (struct topic){probe->name, probe->summary, probe->options, probe->args_size};
     return true;
-}
-
-/* Lists, such as the rate of every thread, are left to the JSON answer. */
-static void print_details(json_t *details)
-{
-    AUTO(drop_table) struct table table = {0};
-    table_columns(&table, "detail|value");
-    const char *key;
-    json_t *value;
-    json_object_foreach (details, key, value) {
-        if (json_is_array(value) || json_is_object(value))
-            continue;
-        AUTO(drop_memory) char *spelt = json_canonical(value);
-        table_text(&table, key);
-        if (json_is_real(value))
-            table_text(&table, format_number(json_real_value(value)).text);
-        else
-            table_text(&table, json_is_string(value) || json_is_null(value)
-                                   ? json_string_value(value)
-                                   : spelt);
-    }
-    table_print_text(&table, "", stdout);
-}
-
-static void print_tables(const struct probe_result *result, enum format format)
-{
-    AUTO(drop_table) struct table table = {0};
-    table_columns(&table, "metric|value|unit");
-    for (size_t i = 0; i < result->metrics.count; i++) {
-        table_text(&table, result->metrics.items[i].name);
-        table_number(&table, result->metrics.items[i].value);
-        table_text(&table, result->metrics.items[i].unit);
-    }
-    if (format == FORMAT_CSV) {
-        table_print_csv(&table, stdout);
-        return;
-    }
-    if (!result->invalid) {
-        table_print_text(&table, "", stdout);
-        putchar('\n');
-    }
-    print_details(result->details);
 }
 
 /* Lets a job tell a probe that has nothing to work with from one that went wrong. */
@@ -98,7 +55,7 @@ static int probe_main(const struct invocation *call, struct error *err)
         AUTO(drop_json) json_t *answer = probe_result_to_json(probe, &result);
         cli_print_json(answer, stdout);
     } else {
-        print_tables(&result, call->format);
+        figures_print(&result.metrics, result.details, call->format);
         for (size_t i = 0; i < result.warnings.count; i++)
             cli_print(stderr, "warning: %s\n", result.warnings.items[i]);
     }

@@ -32,6 +32,9 @@ static void add_run(json_t *item, const struct run *run, const struct judgement 
     json_put_text(item, "energy_reason", run->energy_reason);
     json_put_number(item, "clock_mhz", run->telemetry.clock_mhz);
     json_put_number(item, "temp_c", run->telemetry.temp_c);
+    json_put_number(item, "steady_power_w", run->telemetry.steady_power_w);
+    json_put_number(item, "memory_power_w", run->telemetry.memory_power_w);
+    json_put_text(item, "throttle_reasons", run->throttle_reasons);
     json_object_set_new(item, "warnings", json_from_strlist(&run->warnings));
 }
 
@@ -65,6 +68,18 @@ void verdict_print_json(const struct verdict_view *view)
     json_t *findings = json_put_array(answer, "findings");
     for (size_t i = 0; i < verdict->findings.count; i++)
         json_array_append_new(findings, finding_to_json(&verdict->findings.items[i]));
+    json_t *ratios = json_put_array(answer, "idle_to_peak");
+    for (size_t i = 0; i < verdict->idle_ratios.count; i++) {
+        const struct idle_ratio *ratio = &verdict->idle_ratios.items[i];
+        json_t *item = json_append_object(ratios);
+        json_put_text(item, "target", ratio->idle->target);
+        json_put_number(item, "idle_power_w", ratio->idle_w);
+        json_put_number(item, "loaded_power_w", ratio->loaded_w);
+        json_put_text(item, "loaded_by", ratio->loaded_by);
+        json_put_number(item, "ratio", ratio->idle_w / ratio->loaded_w);
+        json_put_text(item, "scopes", ratio->idle->scopes);
+        json_put_bool(item, "estimated", ratio->idle->estimated);
+    }
     answer_add_skipped(answer, view->campaign->plan);
     cli_print_json(answer, stdout);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "analysis/stats.h"
 #include "base/hostlist.h"
 #include "base/quantity.h"
 #include "cli/command.h"
@@ -74,6 +74,12 @@ static void print_runs(const struct verdict_view *view, const char *benchmark)
 static void print_benchmark(const struct verdict_view *view, const struct benchmark *benchmark)
 {
     const struct groups *groups = &view->verdict->groups;
+    bool has_runs = false;
+    for (size_t i = 0; !has_runs && i < view->runs->count; i++)
+        has_runs = str_equal(view->runs->items[i].benchmark, benchmark->name) &&
+                   !view->runs->items[i].unavailable;
+    if (!has_runs)
+        return;
     cli_print(stdout, "\n%s (%s%sper %s)\n", benchmark->name,
               benchmark->probe ? benchmark->probe->name : "", benchmark->probe ? ", " : "",
               per_names[benchmark->per]);
@@ -89,6 +95,34 @@ static void print_benchmark(const struct verdict_view *view, const struct benchm
             print_distributions(groups->items + first, end - first);
     }
     print_runs(view, benchmark->name);
+}
+
+static void print_idle_ratios(const struct verdict_view *view)
+{
+    const struct idle_ratios *ratios = &view->verdict->idle_ratios;
+    AUTO(drop_memory) double *shares_pct = xcalloc(ratios->count, sizeof *shares_pct);
+    AUTO(drop_table) struct table table = {0};
+    table_columns(&table, "node|idle W|loaded W|idle/peak %|under|of");
+    for (size_t i = 0; i < ratios->count; i++) {
+        const struct idle_ratio *ratio = &ratios->items[i];
+        shares_pct[i] = 100 * ratio->idle_w / ratio->loaded_w;
+        table_text(&table, ratio->idle->target);
+        table_number(&table, ratio->idle_w);
+        table_number(&table, ratio->loaded_w);
+        table_number(&table, round(shares_pct[i]));
+        table_text(&table, ratio->loaded_by);
+        table_text(&table, ratio->idle->estimated ? "an estimate" : ratio->idle->scopes);
+    }
+    if (ratios->count == 0)
+        return;
+    double median_pct = stats_median(shares_pct, ratios->count);
+    printf("\nIdle power is %.0f %% of that under the heaviest load", median_pct);
+    if (ratios->count > 1)
+        printf(" (median of %zu nodes; %.0f to %.0f %%)", ratios->count, shares_pct[0],
+               shares_pct[ratios->count - 1]);
+    printf("\n");
+    if (view->list_all || ratios->count <= LISTED_RUNS)
+        table_print_text(&table, "    ", stdout);
 }
 
 /* Targets as a short list. Sorts them. The caller frees it. */
@@ -229,6 +263,7 @@ void verdict_print_text(const struct verdict_view *view)
               format_duration(clock_utc_ns() - campaign->started_utc_ns).text);
     for (size_t i = 0; i < campaign->plan->entry_count; i++)
         print_benchmark(view, &campaign->plan->entries[i].benchmark);
+    print_idle_ratios(view);
     print_notes(view);
     print_findings(view);
     print_tally(view);

@@ -52,9 +52,10 @@ static int compare_groups(const void *left, const void *right)
 static struct telemetry median_telemetry(const struct telemetry *const *all, size_t count)
 {
     static const size_t offsets[] = {
-        offsetof(struct telemetry, energy_j), offsetof(struct telemetry, power_w),
-        offsetof(struct telemetry, coverage), offsetof(struct telemetry, clock_mhz),
-        offsetof(struct telemetry, temp_c)};
+        offsetof(struct telemetry, energy_j),      offsetof(struct telemetry, power_w),
+        offsetof(struct telemetry, coverage),      offsetof(struct telemetry, clock_mhz),
+        offsetof(struct telemetry, temp_c),        offsetof(struct telemetry, steady_power_w),
+        offsetof(struct telemetry, memory_power_w)};
     struct telemetry medians;
     AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
     for (size_t field = 0; field < COUNT_OF(offsets); field++) {

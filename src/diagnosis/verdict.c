@@ -282,6 +282,7 @@ struct verdict verdict_make(const struct runs *runs, const struct plan *plan)
     for (size_t i = 0; i < verdict.groups.count; i++)
         withhold_health(&judge, &verdict.groups.items[i]);
     report_missing_results(&judge);
+    verdict.idle_ratios = idle_ratios_make(runs, plan);
     findings_sort(&verdict.findings);
     return verdict;
 }
@@ -290,6 +291,7 @@ void drop_verdict(struct verdict *verdict)
 {
     drop_groups(&verdict->groups);
     drop_findings(&verdict->findings);
+    free(verdict->idle_ratios.items);
     free(verdict->judgements);
     *verdict = (struct verdict){0};
 }

@@ -3,6 +3,7 @@
 
 #include "diagnosis/finding.h"
 #include "diagnosis/groups.h"
+#include "diagnosis/idle_ratio.h"
 #include "plan/plan.h"
 
 enum health { HEALTH_UNJUDGED, HEALTH_HEALTHY, HEALTH_SUSPECT, HEALTH_UNTESTED, HEALTH_KINDS };
@@ -19,6 +20,7 @@ struct judgement {
 struct verdict {
     struct groups groups;
     struct findings findings;
+    struct idle_ratios idle_ratios;
     struct judgement *judgements; /* one for each run, in their order */
 };
 

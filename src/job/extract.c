@@ -33,15 +33,32 @@ struct expectation expectation_read(struct fields *parent)
 }
 
 /* Forgetting "better" on a time must not make suspects of the fastest nodes. */
-static enum better usual_direction(const char *unit)
+static enum better usual_direction(const char *name, const char *unit)
 {
-    static const char *const costs[] = {"ns",   "us", "µs",  "μs",      "usec", "ms",
-                                        "msec", "s",  "sec", "seconds", "min",  "h",
-                                        "J",    "kJ", "Wh",  "kWh",     "W"};
-    for (size_t i = 0; unit && i < COUNT_OF(costs); i++)
-        if (str_equal(unit, costs[i]))
-            return BETTER_LOWER;
-    return BETTER_HIGHER;
+    static const char times[] =
+        "ns nsec us µs μs usec ms msec s sec second nanosecond microsecond millisecond "
+        "min minute h hr hour d day cycle";
+    static const char *const cost_words[] = {"time", "latency", "elapsed", "duration"};
+    AUTO(drop_strlist) struct strlist costs = {0};
+    AUTO(drop_strlist) struct strlist parts = {0};
+    strlist_split(&costs, times, " ");
+    size_t time_count = costs.count;
+    strlist_split(&costs, "j mj kj joule wh kwh w kw watt", " ");
+    strlist_split(&parts, unit ? unit : "", "/ ");
+    /* "ms/step" is a cost, but "ns/day" is a rate. */
+    bool cost = false;
+    for (size_t part = 0; part < parts.count && part < 2; part++) {
+        for (size_t i = 0; i < (part ? time_count : costs.count); i++) {
+            size_t length = strlen(costs.items[i]);
+            const char *word = parts.items[part];
+            if (strncasecmp(word, costs.items[i], length) == 0 &&
+                (!word[length] || (length > 1 && strcasecmp(word + length, "s") == 0)))
+                cost = part == 0;
+        }
+    }
+    for (size_t i = 0; name && !unit && i < COUNT_OF(cost_words); i++)
+        cost = cost || strcasestr(name, cost_words[i]);
+    return cost ? BETTER_LOWER : BETTER_HIGHER;
 }
 
 void metric_rule_read(struct fields *fields, struct metric_rule *out)
@@ -51,8 +68,8 @@ void metric_rule_read(struct fields *fields, struct metric_rule *out)
     field_text(fields, "regex", &out->regex);
     field_text(fields, "script", &out->script);
     field_text(fields, "unit", &out->unit);
-    out->better =
-        (enum better)field_choice(fields, "better", better_names, (int)usual_direction(out->unit));
+    out->better = (enum better)field_choice(fields, "better", better_names,
+                                            (int)usual_direction(out->name, out->unit));
     out->match = (enum match)field_choice(fields, "match", match_names, MATCH_LAST);
     out->expect = expectation_read(fields);
     if (!out->name)

@@ -61,17 +61,34 @@ void work_folder_tidy(const struct attempt *attempt, const char *work_folder)
     remove_copies(inputs, work_folder);
 }
 
-static int read_probe_answer(const char *path, json_t *result, struct metrics *metrics,
+/* NULL if there is none. */
+static json_t *load_probe_answer(const struct attempt *attempt)
+{
+    struct error ignored;
+    json_t *answer = NULL;
+    AUTO(drop_memory) char *path = path_join(attempt->folder, "stdout.txt");
+    AUTO(drop_text) struct text printed = {0};
+    /* A vendor library, or something that the set-up left running, may print before it. */
+    if (file_read(path, OUTPUT_LIMIT_BYTES, &printed, &ignored) == 0) {
+        const char *start = strstr(text_str(&printed), "{\n  \"format_version\"");
+        answer = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    }
+    return answer;
+}
+
+char *harvest_why_unavailable(const struct attempt *attempt)
+{
+    AUTO(drop_json) json_t *answer =
+        attempt->run.benchmark->probe ? load_probe_answer(attempt) : NULL;
+    return json_is_true(json_object_get(answer, "unavailable"))
+               ? xstrdup(json_get_text(answer, "reason"))
+               : NULL;
+}
+
+static int read_probe_answer(const struct attempt *attempt, json_t *result, struct metrics *metrics,
                              struct error *err)
 {
-    AUTO(drop_text) struct text printed = {0};
-    if (file_read(path, OUTPUT_LIMIT_BYTES, &printed, err) < 0)
-        return -1;
-    /* The login files and the set-up may have printed before it. */
-    const char *start = NULL;
-    for (const char *at = text_str(&printed); (at = strstr(at, "{\n  \"format_version\"")); at++)
-        start = at;
-    AUTO(drop_json) json_t *answer = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    AUTO(drop_json) json_t *answer = load_probe_answer(attempt);
     if (!answer)
         return error_set(err, ERR_SYSTEM, "the probe gave no answer");
     json_object_set(result, "details", json_object_get(answer, "details"));
@@ -148,7 +165,7 @@ int harvest_metrics(const struct attempt *attempt, const char *work_folder,
         AUTO(drop_memory) char *printed = path_join(attempt->folder, "stdout.txt");
         likwid_telemetry_adopt((const char *[]){printed, errors, path, NULL}, result);
     }
-    if (benchmark->probe    ? read_probe_answer(path, result, &metrics, err) < 0
+    if (benchmark->probe    ? read_probe_answer(attempt, result, &metrics, err) < 0
         : benchmark->parser ? read_with_parser(benchmark, &output, result, &metrics, err) < 0
                             : metric_rules_apply(benchmark->rules, benchmark->rule_count, &output,
                                                  &metrics, err) < 0)

@@ -215,7 +215,11 @@ static void conclude(struct worker *worker, enum shell_event event, int wait_sta
     json_put_integer(worker->result, "exit_status", process_exit_status(wait_status));
     /* A probe that finds its own arithmetic wrong says so in its answer, and exits with 1. */
     bool answered = wait_status == 0 || (benchmark->probe && process_exit_status(wait_status) == 1);
-    if (!worker->set_up || !answered) {
+    AUTO(drop_memory) char *unavailable =
+        answered ? NULL : harvest_why_unavailable(worker->attempt);
+    if (unavailable) {
+        result_set_status(worker->result, RUN_UNTESTED, unavailable);
+    } else if (!worker->set_up || !answered) {
         fail_by_exit(worker, wait_status);
     } else if (harvest_metrics(worker->attempt, worker->work_folder, &worker->env, worker->result,
                                &err) < 0) {
@@ -274,8 +278,11 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
     companions_merge(&worker.companions, worker.result);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&worker.station.warnings);
     json_array_extend(json_object_get(worker.result, "warnings"), warnings);
-    if (str_equal(json_get_text(worker.result, "status"), run_status_names[RUN_OK]))
+    const char *status = json_get_text(worker.result, "status");
+    if (str_equal(status, run_status_names[RUN_OK]))
         work_folder_tidy(attempt, worker.work_folder);
+    else if (str_equal(status, run_status_names[RUN_UNTESTED]))
+        json_put_bool(worker.result, "unavailable", attempt->run.benchmark->optional);
     else
         result_add_output_tail(worker.result, attempt);
     return result_commit(attempt, worker.result, err);

@@ -44,6 +44,7 @@ json_t *meters_survey(const struct host *host)
         json_t *item = json_append_object(survey);
         json_put_text(item, "name", (*ops)->name);
         json_put_bool(item, "available", json_array_size(ids) > 0);
+        json_put_bool(item, "present", sound || err.kind != ERR_UNAVAILABLE);
         json_put_bool(item, "gives_energy", (*ops)->metered);
         json_object_set_new(item, "channels", ids);
         json_put_text(item, "problem", sound ? NULL : err.message);

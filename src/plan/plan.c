@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/suggest.h"
+#include "meter/sampler.h"
 #include "plan/definition.h"
 
 #define PLAN_LIMIT_BYTES (8 * MIB)
@@ -50,15 +51,27 @@ const struct benchmark *plan_find(const struct plan *plan, const char *name)
     return NULL;
 }
 
+static void check_meters(struct fields *fields, const struct strlist *meters)
+{
+    struct error cause;
+    for (size_t i = 0; i < meters->count; i++)
+        if (meter_spec_check(meters->items[i], &cause) < 0)
+            field_fail_with(fields, "meters", &cause);
+}
+
 static void read_entry(struct plan *plan, json_t *item, size_t place)
 {
     struct plan_entry entry = {.place = place};
     struct error cause;
     /* The benchmark keeps this copy, which goes to the nodes without its selection. */
     AUTO(drop_json) json_t *copy = json_copy(item);
+    if (json_is_object(copy) && !json_object_get(copy, "meters") &&
+        json_object_get(plan->json, "meters"))
+        json_object_set(copy, "meters", json_object_get(plan->json, "meters"));
     struct fields fields = fields_begin(copy, "benchmarks[%zu]", place);
     benchmark_read(&fields, &entry.benchmark);
     selection_read(&fields, &entry.selection);
+    check_meters(&fields, &entry.benchmark.meters);
     if (plan_find(plan, entry.benchmark.name))
         field_fail(&fields, "name", "give each benchmark its own name", "'%s' is taken",
                    entry.benchmark.name);
@@ -101,6 +114,10 @@ static int read_plan(struct plan *plan, struct error *err)
     field_texts(&fields, "sbatch_args", &plan->sbatch_args);
     field_integer(&fields, "repeat", 1, PLAN_MOST_REPEATS, &plan->repeats);
     field_duration_ns(&fields, "deadline", &plan->deadline_ns);
+
+    AUTO(drop_strlist) struct strlist meters = {0};
+    field_texts(&fields, "meters", &meters);
+    check_meters(&fields, &meters);
 
     size_t count = field_array(&fields, "benchmarks");
     if (count == 0)

@@ -1,10 +1,17 @@
 #include "probe/probe.h"
 
 #include "base/suggest.h"
+#include "probe/disk.h"
 #include "probe/flops.h"
+#include "probe/gpu_gemm.h"
+#include "probe/gpu_triad.h"
+#include "probe/idle.h"
+#include "probe/network.h"
 #include "probe/triad.h"
 
-const struct probe_ops *const probes[] = {&flops_probe, &triad_probe, NULL};
+const struct probe_ops *const probes[] = {&flops_probe,     &triad_probe, &gpu_gemm_probe,
+                                          &gpu_triad_probe, &disk_probe,  &network_probe,
+                                          &idle_probe,      NULL};
 
 const struct probe_ops *probe_find(const char *name, struct error *err)
 {

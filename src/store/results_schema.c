@@ -6,7 +6,8 @@
     "reason, "                                                                                     \
     "exit_status, job_id, time, elapsed_s, energy_j, mean_power_w, coverage, boundary, "           \
     "estimated, "                                                                                  \
-    "scopes, energy_reason, clock_mhz, temp_c"
+    "scopes, energy_reason, clock_mhz, temp_c, steady_power_w, memory_power_w, throttle_reasons, " \
+    "errors, fault"
 
 static const char schema[] =
     "CREATE SCHEMA internal;"
@@ -23,7 +24,8 @@ static const char schema[] =
     "  time TIMESTAMPTZ, elapsed_s DOUBLE, energy_j DOUBLE, mean_power_w DOUBLE, coverage DOUBLE,"
     "  boundary VARCHAR, estimated BOOLEAN, scopes VARCHAR, energy_reason VARCHAR,"
     "  clock_mhz DOUBLE, temp_c DOUBLE,"
-    "  superseded BOOLEAN);"
+    "  steady_power_w DOUBLE, memory_power_w DOUBLE, throttle_reasons VARCHAR, errors VARCHAR,"
+    "  fault VARCHAR, unavailable BOOLEAN, superseded BOOLEAN);"
     "CREATE TABLE internal.metric (run VARCHAR, campaign VARCHAR, metric VARCHAR, value DOUBLE,"
     "  unit VARCHAR, better VARCHAR, headline BOOLEAN);"
 
@@ -36,6 +38,7 @@ static const char schema[] =
     "CREATE VIEW runs AS SELECT " RUN_COLUMNS " FROM internal.attempt WHERE NOT superseded;"
     "CREATE VIEW results AS SELECT run, a.campaign, benchmark, target, metric, value, unit, better,"
     "  headline, time, mean_power_w, clock_mhz, temp_c, energy_j, coverage, boundary, estimated,"
+    "  steady_power_w, memory_power_w, throttle_reasons,"
     "  scopes, elapsed_s, round, repeat, setting, cluster, definition, origin, hardware, part_uuid"
     "  FROM internal.attempt a JOIN internal.metric USING (run) WHERE NOT superseded;";
 
@@ -107,6 +110,10 @@ static void add_attempt(struct duck_rows *rows, const char *campaign, const stru
     ADD_TEXTS(rows, run->scopes, run->energy_reason);
     duck_add_number(rows, run->telemetry.clock_mhz);
     duck_add_number(rows, run->telemetry.temp_c);
+    duck_add_number(rows, run->telemetry.steady_power_w);
+    duck_add_number(rows, run->telemetry.memory_power_w);
+    ADD_TEXTS(rows, run->throttle_reasons, run->errors, run->fault);
+    duck_add_bool(rows, run->unavailable);
     duck_add_bool(rows, run->superseded);
     duck_end_row(rows);
 }

@@ -76,8 +76,41 @@ static void drop_run(struct run *run)
     free(run->setting);
     free(run->nodes);
     free(run->scopes);
+    free(run->throttle_reasons);
+    free(run->errors);
     drop_metrics(&run->metrics);
     drop_strlist(&run->warnings);
+}
+
+/* "first+second", or NULL for none. */
+static char *join_words(const json_t *object, const char *key)
+{
+    AUTO(drop_strlist) struct strlist words = {0};
+    json_get_strlist(object, key, &words);
+    return words.count ? strlist_join(&words, "+") : NULL;
+}
+
+static void add_errors(const json_t *telemetry, const char *node, json_t *risen)
+{
+    const char *name;
+    json_t *rise;
+    json_object_foreach (json_object_get(telemetry, "errors"), name, rise) {
+        AUTO(drop_memory) char *key = xformat("%s%s%s", node, node[0] ? "/" : "", name);
+        if (json_number_value(rise) > 0)
+            json_object_set(risen, key, rise);
+    }
+}
+
+static char *list_errors(const json_t *telemetry)
+{
+    AUTO(drop_json) json_t *risen = json_object();
+    const char *node;
+    json_t *theirs;
+    add_errors(telemetry, "", risen);
+    add_errors(json_object_get(telemetry, "own"), "", risen);
+    json_object_foreach (json_object_get(telemetry, "nodes"), node, theirs)
+        add_errors(theirs, node, risen);
+    return json_object_size(risen) ? json_canonical(risen) : NULL;
 }
 
 static int read_run(const json_t *json, struct run *run, struct error *err)
@@ -101,9 +134,18 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
     AUTO(drop_strlist) struct strlist nodes = {0};
     json_get_strlist(json, "nodes", &nodes);
     run->nodes = strlist_join(&nodes, ",");
-    AUTO(drop_strlist) struct strlist scopes = {0};
-    json_get_strlist(telemetry, "scopes", &scopes);
-    run->scopes = scopes.count ? strlist_join(&scopes, "+") : NULL;
+    run->scopes = join_words(telemetry, "scopes");
+    run->throttle_reasons = join_words(telemetry, "throttle_reasons");
+    const json_t *meters = json_object_get(telemetry, "meters");
+    for (size_t i = 0; i < json_array_size(meters); i++) {
+        const json_t *meter = json_array_get(meters, i);
+        if (str_equal(json_get_text(meter, "scope"), "gpu") &&
+            json_is_true(json_object_get(meter, "in_total"))) {
+            run->metered_gpus++;
+            run->gpu_power_w += json_get_number(meter, "mean_power_w");
+        }
+    }
+    run->errors = list_errors(telemetry);
     run->setting = json_canonical(json_object_get(json, "setting"));
     run->round = (int)json_get_integer(json, "round");
     run->repeat = (int)json_get_integer(json, "repeat");
@@ -121,6 +163,8 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
         .power_w = json_get_number(telemetry, "mean_power_w"),
         .coverage = json_get_number(telemetry, "coverage"),
         .clock_mhz = json_get_number(telemetry, "clock_mhz"),
+        .steady_power_w = json_get_number(telemetry, "steady_power_w"),
+        .memory_power_w = json_get_number(telemetry, "memory_power_w"),
         .temp_c = json_get_number(telemetry, "temp_c"),
     };
     return 0;

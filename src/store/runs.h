@@ -8,6 +8,7 @@
 /* NaN where nothing was measured. */
 struct telemetry {
     double energy_j, power_w, coverage, clock_mhz, temp_c;
+    double steady_power_w, memory_power_w;
 };
 
 /* What result.json says; docs/store.md explains the fields. Text that it lacks is NULL. */
@@ -21,7 +22,7 @@ struct run {
     double memory_bytes;
 
     enum run_status status;
-    bool unavailable; /* untested because its node was already out of service */
+    bool unavailable; /* untested as foreseen: its node was out of service, or it is optional */
     char *fault;      /* something was wrong with the node, whatever came of the run */
     char *reason, *output_tail, *job_id;
     int64_t time_utc_ns;
@@ -30,8 +31,11 @@ struct run {
     struct strlist warnings;
 
     struct telemetry telemetry;
-    char *boundary, *scopes, *energy_reason;
+    char *boundary, *scopes, *throttle_reasons, *energy_reason;
+    char *errors; /* the error counters that rose, as a JSON object; NULL if none did */
     bool estimated;
+    size_t metered_gpus; /* those in the total, */
+    double gpu_power_w;  /* and their part of it */
 };
 
 /* Starts as {0}. */

@@ -338,12 +338,15 @@ class Placement(RigCase):
         self.assertEqual(
             (plan["cluster"], plan["scheduler"], plan["partitions"][0]), ("rig", "slurm", "cpu")
         )
-        self.assertEqual(set(NODES) - set(self.dry_targets()), set())
+        self.assertEqual({*NODES, *GPUS, "n1+n2"} - set(self.dry_targets()), set())
         for benchmark in plan["benchmarks"]:
             benchmark["duration"] = "20ms"
+            if benchmark["probe"] == "disk":
+                benchmark["options"] = {"size": "16MiB"}
         self.write("plan.json", plan)
         answer = self.answer("check", "plan.json", "--nodes", "n1")
-        self.assertEqual({run["status"] for run in answer["runs"]}, {"ok"})
+        done = {run["benchmark"] for run in answer["runs"] if run["status"] == "ok"}
+        self.assertLessEqual({"cpu", "memory"}, done)
         self.assertIn("--force", self.rackdyno("init", status=2).stderr)
 
     def test_the_users_slurm_variables_and_an_odd_workspace_do_no_harm(self):

@@ -59,6 +59,28 @@ TEST(each_fault_is_named_with_its_place)
     }
 }
 
+TEST(a_cost_is_better_lower_unless_told)
+{
+    static const char *const cases[][2] = {
+        {"'name': 'm', 'unit': 'usecs'", "lower"},
+        {"'name': 'm', 'unit': 'ms/step'", "lower"},
+        {"'name': 'Latency'", "lower"},
+        {"'name': 'm', 'unit': 'kWh'", "lower"},
+        {"'name': 'm', 'unit': 'ns/day'", "higher"},
+        {"'name': 'm', 'unit': 'MB/s'", "higher"},
+        {"'name': 'm', 'unit': 'GFLOP/s/W'", "higher"},
+        {"'name': 'timesteps', 'unit': '1/s'", "higher"},
+        {"'name': 'm', 'unit': 's', 'better': 'higher'", "higher"}};
+    AUTO(drop_scratch) char *folder = scratch_new();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(drop_plan) struct plan plan = {0};
+        AUTO(drop_memory) char *json =
+            xformat("{'name': 'a', 'command': 'x', 'metrics': [{'script': 'x', %s}]}", cases[i][0]);
+        load(folder, json, &plan);
+        assert_string_equal(better_names[plan.entries[0].benchmark.rules[0].better], cases[i][1]);
+    }
+}
+
 struct definition {
     char text[17];
 };
@@ -154,7 +176,7 @@ TEST(pairs_are_of_like_nodes_and_cover_them_all)
     expect_pairs("n1:a:8 n2:a:8 n3:b:8", "n1+n2 n3? n3?");
 }
 
-RUN_TESTS(CASE(each_fault_is_named_with_its_place),
+RUN_TESTS(CASE(a_cost_is_better_lower_unless_told), CASE(each_fault_is_named_with_its_place),
           CASE(a_definition_changes_only_with_what_decides_the_result),
           CASE(definitions_are_the_same_in_every_release),
           CASE(pairs_are_of_like_nodes_and_cover_them_all))

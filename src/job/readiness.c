@@ -1,0 +1,229 @@
+#include "job/readiness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+
+#include "device/cuda_blas.h"
+#include "device/error_counters.h"
+#include "meter/sampler.h"
+#include "probe/disk_file.h"
+#include "probe/gpu_triad.h"
+
+static void add_check(json_t *checks, const char *kind, const char *name, const char *status,
+                      const char *detail, const char *remedy)
+{
+    json_t *check = json_append_object(checks);
+    json_put_text(check, "name", name);
+    json_put_text(check, "kind", kind);
+    json_put_text(check, "status", status);
+    json_put_text(check, "detail", detail);
+    json_put_text(check, "remedy", remedy && remedy[0] ? remedy : NULL);
+}
+
+static void add_failure(json_t *checks, const char *kind, const char *name,
+                        const struct error *cause)
+{
+    add_check(checks, kind, name, cause->kind == ERR_UNAVAILABLE ? "absent" : "blocked",
+              cause->message, cause->hint);
+}
+
+static void check_meters(const struct host *host, json_t *checks)
+{
+    AUTO(drop_json) json_t *survey = meters_survey(host);
+    for (size_t i = 0; i < json_array_size(survey); i++) {
+        const json_t *meter = json_array_get(survey, i);
+        AUTO(drop_strlist) struct strlist channels = {0};
+        json_get_strlist(meter, "channels", &channels);
+        AUTO(drop_memory) char *names = strlist_join(&channels, ", ");
+        bool works = !json_get_text(meter, "problem");
+        bool present = json_is_true(json_object_get(meter, "present"));
+        add_check(checks, "read", json_get_text(meter, "name"),
+                  works     ? "ok"
+                  : present ? "blocked"
+                            : "absent",
+                  works ? names : json_get_text(meter, "problem"),
+                  works ? NULL : json_get_text(meter, "remedy"));
+    }
+}
+
+static void check_gpus(const struct host *host, struct gpus *gpus, json_t *checks)
+{
+    struct error cause;
+    if (gpus_list(host, gpus, &cause) < 0) {
+        if (!cause.hint[0])
+            error_hint(&cause,
+                       "if the node has GPUs, install their driver and check it with nvidia-smi");
+        add_failure(checks, "read", "gpus", &cause);
+        return;
+    }
+    AUTO(drop_memory) char *problems = strlist_join(&gpus->problems, "; ");
+    AUTO(drop_memory) char *found =
+        gpus->count ? xformat("%zu x %s", gpus->count, gpus->items[0].model) : NULL;
+    if (problems[0])
+        add_check(checks, "read", "gpus", "blocked", problems,
+                  "look at nvidia-smi and the kernel log, and at CUDA_VISIBLE_DEVICES");
+    else
+        add_check(checks, "read", "gpus", found ? "ok" : "absent",
+                  found ? found : "no GPU is visible",
+                  found ? NULL : "inside a job, ask for them with --gres=gpu:N");
+}
+
+static void check_error_counters(const struct host *host, const struct gpus *gpus, json_t *checks)
+{
+    AUTO(drop_json) json_t *counters = error_counters_read(host, gpus, false);
+    size_t count = json_object_size(counters);
+    AUTO(drop_memory) char *detail = xformat("%zu counter%s", count, plural(count));
+    add_check(checks, "read", "error-counters", count ? "ok" : "absent",
+              count ? detail : "no EDAC, PCIe, InfiniBand or GPU error counter",
+              count ? NULL
+                    : "for memory errors, load the EDAC module of this CPU, such as skx_edac, "
+                      "i10nm_edac or amd64_edac");
+}
+
+static void check_disk(const struct host *host, json_t *checks)
+{
+    AUTO(drop_disk_file) struct disk_file file = {.fd = -1};
+    struct error cause;
+    if (disk_file_open(host, &(struct disk_wish){.size_bytes = 1 << 20}, &file, &cause) < 0)
+        add_failure(checks, "run", "disk", &cause);
+    else
+        add_check(checks, "run", "disk", "ok", file.folder, NULL);
+}
+
+static void check_cuda(const struct gpus *gpus, json_t *checks)
+{
+    AUTO(drop_cuda) struct cuda cuda = {0};
+    AUTO(drop_blas) struct blas blas = {0};
+    struct error cause;
+    cu_function kernel;
+    const struct cuda_image *image;
+    /* A sick driver could hang us here, so one that has given trouble is left alone. */
+    bool usable = gpus->count && gpus->items[0].vendor == GPU_NVIDIA && !gpus->some_failed;
+    error_set(&cause, ERR_UNAVAILABLE, "it needs an NVIDIA GPU, and all of them answering");
+    error_hint(&cause, "see 'gpus' above; for other GPUs, run the vendor's benchmark as a command");
+    if (!usable || cuda_open(&gpus->items[0], &cuda, &cause) < 0) {
+        add_failure(checks, "run", "gpu-gemm", &cause);
+        add_failure(checks, "run", "gpu-triad", &cause);
+        return;
+    }
+    if (blas_open(&cuda, &blas, &cause) < 0)
+        add_failure(checks, "run", "gpu-gemm", &cause);
+    else
+        add_check(checks, "run", "gpu-gemm", "ok", blas.path, NULL);
+    if (!gpu_triad_images[0].name)
+        add_check(checks, "run", "gpu-triad", "absent", "this build has no GPU kernel",
+                  "put nvcc on the PATH and run scripts/build again");
+    else if (cuda_load_kernel(&cuda, gpu_triad_images, "triad", &kernel, &image, &cause) < 0)
+        add_failure(checks, "run", "gpu-triad", &cause);
+    else
+        add_check(checks, "run", "gpu-triad", "ok", image->name, NULL);
+}
+
+/* A control that is a file. The first pattern that matches stands for all its matches. */
+struct control {
+    const char *name;
+    const char *patterns[3];
+    const char *if_absent;
+};
+
+static const struct control controls[] = {
+    {"cpu-clock",
+     {"sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq"},
+     "let the operating system control P-states in the BIOS, so that a cpufreq driver loads"},
+    {"cpu-boost",
+     {"sys/devices/system/cpu/intel_pstate/no_turbo", "sys/devices/system/cpu/cpufreq/boost",
+      "sys/devices/system/cpu/cpufreq/policy*/boost"},
+     "enable boost, and the operating system's control of P-states, in the BIOS"},
+    {"cpu-uncore",
+     {"sys/devices/system/cpu/intel_uncore_frequency/*/max_freq_khz"},
+     "on an Intel server, modprobe intel_uncore_frequency"},
+    {"cpu-power-cap",
+     {"sys/class/powercap/intel-rapl:*/constraint_0_power_limit_uw"},
+     "on an Intel machine, modprobe intel_rapl_msr"},
+};
+
+static const struct control amd_gpu_controls[] = {
+    {"gpu-clock",
+     {"sys/class/drm/card*/device/pp_od_clk_voltage", "sys/class/drm/card*/device/pp_dpm_sclk"},
+     "install the GPU's driver"},
+    {"gpu-power-cap",
+     {"sys/class/drm/card*/device/hwmon/hwmon*/power1_cap"},
+     "install the GPU's driver"},
+};
+
+/* The first file that the control names, or NULL. The caller frees it. */
+static char *find_control(const struct host *host, const struct control *control,
+                          const char **pattern)
+{
+    for (size_t i = 0; i < COUNT_OF(control->patterns) && control->patterns[i]; i++) {
+        AUTO(drop_text) struct text full = {0};
+        for (const char *at = host->root; *at; at++)
+            text_format(&full, "%s%c", *at == '/' ? "" : "\\", *at);
+        text_format(&full, "/%s", control->patterns[i]);
+        AUTO(globfree) glob_t found = {0};
+        *pattern = control->patterns[i];
+        if (glob(text_str(&full), 0, NULL, &found) == 0)
+            return xstrdup(found.gl_pathv[0]);
+    }
+    return NULL;
+}
+
+static void check_control(const struct host *host, const struct control *control, json_t *checks)
+{
+    const char *pattern = NULL;
+    AUTO(drop_memory) char *path = find_control(host, control, &pattern);
+    struct error cause;
+    if (!path) {
+        add_check(checks, "set", control->name, "absent", "the kernel offers no such control",
+                  control->if_absent);
+    } else if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0) {
+        add_check(checks, "set", control->name, "ok", path, NULL);
+    } else {
+        bool read_only = errno == EROFS;
+        error_from_errno(&cause, errno, "cannot write '%s'", path);
+        if (read_only)
+            error_hint(&cause, "/sys is mounted read-only, as in a container: work on the host");
+        else
+            error_hint(
+                &cause,
+                "be root; or as root, after each boot: chgrp GROUP /%s, and chmod g+w on the same",
+                pattern);
+        add_failure(checks, "set", control->name, &cause);
+    }
+}
+
+static void check_controls(const struct host *host, const struct gpus *gpus, json_t *checks)
+{
+    for (size_t i = 0; i < COUNT_OF(controls); i++)
+        check_control(host, &controls[i], checks);
+    for (size_t i = 0; i < COUNT_OF(amd_gpu_controls); i++) {
+        const char *name = amd_gpu_controls[i].name;
+        if (gpus->count == 0)
+            add_check(checks, "set", name, "absent", "no GPU is visible", "see 'gpus' above");
+        else if (gpus->items[0].vendor == GPU_AMD)
+            check_control(host, &amd_gpu_controls[i], checks);
+        /* NVML has no way to ask short of trying, so this goes by its documented rule. */
+        else if (geteuid() == 0)
+            add_check(checks, "set", name, "ok", "NVML lets root set it; not tried", NULL);
+        else
+            add_check(checks, "set", name, "blocked", "NVML lets only root set it",
+                      "be root, or use Slurm's --gpu-freq");
+    }
+}
+
+json_t *readiness_report(const struct host *host)
+{
+    AUTO(drop_memory) char *node = host_node_name();
+    AUTO(drop_gpus) struct gpus gpus = {0};
+    json_t *report = json_document();
+    json_put_text(report, "node", node);
+    json_t *checks = json_put_array(report, "checks");
+    check_gpus(host, &gpus, checks);
+    check_meters(host, checks);
+    check_error_counters(host, &gpus, checks);
+    check_disk(host, checks);
+    check_cuda(&gpus, checks);
+    check_controls(host, &gpus, checks);
+    return report;
+}
