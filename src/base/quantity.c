@@ -126,6 +126,14 @@ struct quantity_text format_number(double value)
     return out;
 }
 
+struct amount_text format_amount(double value, const char *unit)
+{
+    struct amount_text out;
+    snprintf(out.text, sizeof out.text, "%s%s%.60s", format_number(value).text, unit ? " " : "",
+             unit ? unit : "");
+    return out;
+}
+
 struct quantity_text format_duration(int64_t duration_ns)
 {
     struct quantity_text out;

@@ -21,5 +21,11 @@ struct quantity_text {
 
 /* Four significant digits, with no exponent for everyday sizes; "-" for NaN. */
 struct quantity_text format_number(double value);
+struct amount_text {
+    char text[120];
+};
+
+/* format_number() and the unit, which may be NULL. */
+struct amount_text format_amount(double value, const char *unit);
 /* "250ms", "4.2s", "12m30s", "3h05m": rounded, and readable by parse_duration_ns(). */
 struct quantity_text format_duration(int64_t duration_ns);

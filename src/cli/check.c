@@ -1,11 +1,13 @@
 #include "base/interrupt.h"
 #include "base/quantity.h"
-#include "base/suggest.h"
 #include "campaign/starter.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
+#include "cli/findings_view.h"
 #include "cli/progress.h"
 #include "cli/verdict_view.h"
+#include "diagnosis/evidence.h"
+#include "diagnosis/saved_verdict.h"
 #include "store/results_db.h"
 #include "store/scheduler_db.h"
 
@@ -79,12 +81,7 @@ static const struct option_spec check_options[] = {
      .value_name = "OPTION",
      .help = "Pass this to sbatch, as in --sbatch-arg=--nice=100",
      OPT_LIST(struct check_args, sbatch_args)},
-    {.name = "fail-on",
-     .value_name = "KINDS",
-     .help = "The findings that give exit status 1: some of outlier,expectation,failed,untested, "
-             "or none "
-             "(default: all, apart from nodes that were already out of service)",
-     OPT_TEXT(struct check_args, fail_on)},
+    FAIL_ON_OPTION(struct check_args),
     {.name = "list",
      .help = "Show every run, also when there are many",
      OPT_FLAG(struct check_args, list)},
@@ -145,36 +142,6 @@ static int load_plan(const struct invocation *call, struct plan *plan, struct er
     return narrow(plan, args, err);
 }
 
-/* Which findings give exit status 1. */
-struct fail_on {
-    bool kinds[FINDING_KINDS];
-    bool by_default;
-};
-
-static int read_fail_on(const char *text, struct fail_on *out, struct error *err)
-{
-    AUTO(drop_strlist) struct strlist words = {0};
-    *out = (struct fail_on){.by_default = !text};
-    if (text && !str_equal(text, "none"))
-        strlist_split(&words, text, ",");
-    for (size_t i = 0; i < words.count; i++) {
-        int kind = choice_find("kind of finding", words.items[i], finding_kind_names, err);
-        if (kind < 0)
-            return error_wrap(err, "--fail-on");
-        out->kinds[kind] = true;
-    }
-    return 0;
-}
-
-static bool needs_attention(const struct findings *findings, const struct fail_on *fail_on)
-{
-    for (size_t i = 0; i < findings->count; i++)
-        if (fail_on->by_default ? findings->items[i].severity > SEVERITY_INFO
-                                : fail_on->kinds[findings->items[i].kind])
-            return true;
-    return false;
-}
-
 /* The runs are safe in their folders, so a failure here costs the user no verdict. */
 static bool record(const struct campaign *campaign, bool whole)
 {
@@ -213,6 +180,13 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
     complete = record(campaign, !missing) && complete && !missing && runs.damaged.count == 0;
 
     AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
+    evidence_add(campaign->workspace, &verdict.findings);
+    struct error unsaved;
+    if (saved_verdict_write(campaign->workspace, campaign->id, &verdict.findings, &unsaved) < 0) {
+        cli_report("error", &unsaved);
+        complete = false;
+    }
+    acks_apply(campaign->workspace, &verdict.findings, &verdict.acknowledged);
     struct verdict_view view = {campaign, &runs, &verdict,
                                 ((const struct check_args *)call->args)->list};
     if (call->format == FORMAT_JSON)
@@ -223,7 +197,7 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
         verdict_print_text(&view);
     return !complete                                     ? EXIT_UNFINISHED
            : campaign->plan->fault_count                 ? EXIT_BAD_INPUT
-           : needs_attention(&verdict.findings, fail_on) ? EXIT_FINDING
+           : fail_on_applies(fail_on, &verdict.findings) ? EXIT_FINDING
                                                          : EXIT_FINE;
 }
 
@@ -234,7 +208,7 @@ static int check_main(const struct invocation *call, struct error *err)
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_campaign) struct campaign campaign = {0};
     struct fail_on fail_on;
-    if (read_fail_on(args->fail_on, &fail_on, err) < 0 || load_plan(call, &plan, err) < 0 ||
+    if (fail_on_read(args->fail_on, &fail_on, err) < 0 || load_plan(call, &plan, err) < 0 ||
         workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0)
         return -1;
     int prepared = plan.entry_count ? campaign_prepare(&plan, &workspace, &campaign, err) : 0;

@@ -3,9 +3,12 @@
 
 #include "cli/command.h"
 
+extern const struct command ack_command;
+extern const struct command analyze_command;
 extern const struct command check_command;
 extern const struct command doctor_command;
 extern const struct command extract_command;
+extern const struct command import_command;
 extern const struct command init_command;
 extern const struct command job_command;
 extern const struct command measure_command;
@@ -13,4 +16,5 @@ extern const struct command node_doctor_command;
 extern const struct command probe_command;
 extern const struct command query_command;
 extern const struct command rebuild_command;
+extern const struct command show_command;
 extern const struct command state_command;

@@ -1,29 +1,8 @@
 #include "store/query.h"
 
 #include "cli/commands.h"
+#include "cli/store_access.h"
 #include "output/table.h"
-#include "store/results_db.h"
-
-/* Catches up with the run folders first: a check that was killed leaves runs that are not in yet.
- */
-static int open_current(const struct workspace *workspace, struct duck *duck, struct error *err)
-{
-    bool stale = true;
-    bool opened = results_db_open(workspace, duck, &stale, err) == 0;
-    if (!opened && err->kind != ERR_UNAVAILABLE)
-        return -1;
-    if (!stale)
-        return 0;
-    AUTO(drop_results_update) struct results_update update = {0};
-    if (results_db_update(workspace, false, &update, err) < 0) {
-        if (opened)
-            cli_report("warning: the newest runs are missing from this answer", err);
-        return opened ? 0 : -1;
-    }
-    cli_report_each("warning: left out", &update.damaged);
-    drop_duck(duck);
-    return results_db_open(workspace, duck, &stale, err);
-}
 
 static void print_json(const struct query_answer *found)
 {
@@ -66,8 +45,7 @@ static int query_main(const struct invocation *call, struct error *err)
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_duck) struct duck duck = {0};
     AUTO(drop_query_answer) struct query_answer found = {0};
-    if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        workspace_open(&workspace, false, err) < 0 || open_current(&workspace, &duck, err) < 0 ||
+    if (store_open(call, &workspace, &duck, err) < 0 ||
         query_run(&duck, call->operands.items[0], &found, err) < 0)
         return -1;
     if (call->format == FORMAT_JSON)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cli/dry_run.h"
+#include "cli/findings_view.h"
 #include "cli/verdict_view.h"
 #include "output/table.h"
 
@@ -65,9 +66,7 @@ void verdict_print_json(const struct verdict_view *view)
     json_t *groups = json_put_array(answer, "groups");
     for (size_t i = 0; i < verdict->groups.count; i++)
         add_group(json_append_object(groups), &verdict->groups.items[i]);
-    json_t *findings = json_put_array(answer, "findings");
-    for (size_t i = 0; i < verdict->findings.count; i++)
-        json_array_append_new(findings, finding_to_json(&verdict->findings.items[i]));
+    findings_put_json(answer, &verdict->findings, &verdict->acknowledged);
     json_t *ratios = json_put_array(answer, "idle_to_peak");
     for (size_t i = 0; i < verdict->idle_ratios.count; i++) {
         const struct idle_ratio *ratio = &verdict->idle_ratios.items[i];

@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "analysis/stats.h"
-#include "base/hostlist.h"
 #include "base/quantity.h"
 #include "cli/command.h"
+#include "cli/findings_view.h"
 #include "cli/verdict_view.h"
 #include "output/table.h"
 
-enum { LISTED_RUNS = 16, MOST_NOTES = 12, MOST_TARGETS_NAMED = 300 };
+enum { LISTED_RUNS = 16, MOST_NOTES = 12 };
 
 static void add_telemetry(struct table *table, struct telemetry telemetry)
 {
@@ -125,29 +125,6 @@ static void print_idle_ratios(const struct verdict_view *view)
         table_print_text(&table, "    ", stdout);
 }
 
-/* Targets as a short list. Sorts them. The caller frees it. */
-static char *name_targets(struct strlist *targets)
-{
-    strlist_sort_unique(targets);
-    struct strlist nodes = {0};
-    struct text names = {0};
-    size_t unnamed = 0;
-    for (size_t i = 0; i < targets->count; i++) {
-        if (!strchr(targets->items[i], '+'))
-            strlist_add(&nodes, targets->items[i]);
-        else if (names.length < MOST_TARGETS_NAMED)
-            text_format(&names, "%s%s", names.length ? "," : "", targets->items[i]);
-        else
-            unnamed++;
-    }
-    AUTO(drop_memory) char *compressed = hostlist_compress(&nodes);
-    text_format(&names, "%s%s", names.length && nodes.count ? "," : "", compressed);
-    if (unnamed)
-        text_format(&names, " and %zu more", unnamed);
-    drop_strlist(&nodes);
-    return text_take(&names);
-}
-
 /* `notes` maps each sentence to the targets that it is true of. */
 static void add_note(json_t *notes, const char *lead, const char *sentence, const struct run *run)
 {
@@ -189,57 +166,6 @@ static void print_notes(const struct verdict_view *view)
     }
 }
 
-static void print_indented(const char *paragraph)
-{
-    AUTO(drop_strlist) struct strlist lines = {0};
-    strlist_split(&lines, paragraph, "\n");
-    for (size_t i = 0; i < lines.count; i++)
-        cli_print(stdout, "      %s%s\n", i ? "| " : "", lines.items[i]);
-}
-
-/* Findings that say the same thing, with the evidence of the first. */
-static void print_alike(const struct verdict_view *view, const struct finding *findings,
-                        size_t count)
-{
-    AUTO(drop_strlist) struct strlist targets = {0};
-    AUTO(drop_strlist) struct strlist benchmarks = {0};
-    for (size_t i = 0; i < count; i++) {
-        strlist_add(&targets, findings[i].target ? findings[i].target : "all");
-        strlist_add_new(&benchmarks, findings[i].run->benchmark);
-    }
-    AUTO(drop_memory) char *names = name_targets(&targets);
-    AUTO(drop_memory) char *tests = strlist_join(&benchmarks, ", ");
-    cli_print(stdout, "  %s: %s in %s: %s\n", finding_kind_names[findings->kind], names, tests,
-              findings->summary);
-    for (size_t i = 0; i < findings->evidence.count; i++)
-        print_indented(findings->evidence.items[i]);
-    if (findings->kind == FINDING_FAILED)
-        cli_print(stdout, "      see %s/%s\n", view->campaign->workspace->runs_folder,
-                  findings->run->id);
-}
-
-static bool says_the_same(const struct finding *a, const struct finding *b)
-{
-    return a->kind == b->kind && str_equal(a->summary, b->summary) &&
-           (a->kind == FINDING_UNTESTED ||
-            (a->kind == FINDING_FAILED && str_equal(a->run->benchmark, b->run->benchmark)));
-}
-
-static void print_findings(const struct verdict_view *view)
-{
-    const struct findings *findings = &view->verdict->findings;
-    const struct plan *plan = view->campaign->plan;
-    printf("\n%s\n", findings->count || plan->fault_count ? "Findings" : "No findings.");
-    for (size_t first = 0, end; first < findings->count; first = end) {
-        for (end = first + 1; end < findings->count; end++)
-            if (!says_the_same(&findings->items[first], &findings->items[end]))
-                break;
-        print_alike(view, findings->items + first, end - first);
-    }
-    for (size_t i = 0; i < plan->fault_count; i++)
-        cli_print(stdout, "  skipped: %s\n", plan->faults[i].error.message);
-}
-
 static void print_tally(const struct verdict_view *view)
 {
     static const enum health order[] = {HEALTH_HEALTHY, HEALTH_SUSPECT, HEALTH_UNJUDGED,
@@ -265,7 +191,9 @@ void verdict_print_text(const struct verdict_view *view)
         print_benchmark(view, &campaign->plan->entries[i].benchmark);
     print_idle_ratios(view);
     print_notes(view);
-    print_findings(view);
+    findings_print(campaign->workspace, &view->verdict->findings, &view->verdict->acknowledged);
+    for (size_t i = 0; i < campaign->plan->fault_count; i++)
+        cli_print(stdout, "Skipped: %s\n", campaign->plan->faults[i].error.message);
     print_tally(view);
     cli_print(stdout, "The runs are in %s/%s.\n", campaign->workspace->runs_folder, campaign->id);
 }

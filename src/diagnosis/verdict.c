@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/quantity.h"
+#include "diagnosis/evidence.h"
 
 const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
 
@@ -12,18 +13,6 @@ struct judge {
     size_t
         *outlier_of; /* for each run: 1 + the place of the outlier finding that covers it, or 0 */
 };
-
-struct amount {
-    char text[120];
-};
-
-static struct amount amount(double value, const char *unit)
-{
-    struct amount out;
-    snprintf(out.text, sizeof out.text, "%s%s%.60s", format_number(value).text, unit ? " " : "",
-             unit ? unit : "");
-    return out;
-}
 
 static size_t place_of(const struct judge *judge, const struct run *run)
 {
@@ -46,8 +35,8 @@ static void add_reading(struct finding *finding, const char *name, double own, d
 {
     if (!isnan(own) && !isnan(peers))
         strlist_adopt(&finding->evidence,
-                      xformat("%s %s, its peers' %s", name, amount(own, unit).text,
-                              amount(peers, unit).text));
+                      xformat("%s %s, its peers' %s", name, format_amount(own, unit).text,
+                              format_amount(peers, unit).text));
 }
 
 /* A node whose CPU counters are closed to us would seem to draw less than its peers. */
@@ -63,16 +52,24 @@ static bool metered_alike(const struct group *group)
     return true;
 }
 
-static void add_telemetry(struct finding *finding, const struct group *group,
-                          const struct member *member)
+/* Sets what the evidence will be drawn from. */
+static void name_peers(struct finding *finding, const struct group *group,
+                       const struct member *member)
 {
     if (group->member_count < 2)
         return;
-    if (metered_alike(group))
-        add_reading(finding, finding->run->estimated ? "estimated power" : "power",
-                    member->telemetry.power_w, group->telemetry.power_w, "W");
-    add_reading(finding, "clock", member->telemetry.clock_mhz, group->telemetry.clock_mhz, "MHz");
-    add_reading(finding, "temperature", member->telemetry.temp_c, group->telemetry.temp_c, "C");
+    finding->telemetry = member->telemetry;
+    finding->reference_telemetry = group->telemetry;
+    if (!metered_alike(group))
+        finding->reference_telemetry.power_w = NAN;
+    size_t stride = group->member_count / EVIDENCE_PEERS + 1;
+    for (size_t i = 0; i < group->member_count && finding->reference_runs.count < EVIDENCE_PEERS;
+         i++) {
+        const struct member *peer = &group->members[i];
+        if (peer != member && peer->standing != STANDING_OUTLIER &&
+            i >= finding->reference_runs.count * (stride - 1))
+            strlist_add(&finding->reference_runs, peer->observations->run->id);
+    }
 }
 
 /* A target gets one outlier finding for a benchmark. Its other metrics become evidence. */
@@ -88,25 +85,26 @@ static void report_outlier(struct judge *judge, const struct group *group,
                     metric->unit);
         return;
     }
-    struct finding *finding = findings_add(
+    struct finding *finding = findings_add_for_run(
         findings, FINDING_OUTLIER,
         deviation <= -OUTLIER_GROSS_PCT && !group->kin ? SEVERITY_CRITICAL : SEVERITY_WARNING,
         member->observations->run);
     *earlier = findings->count;
-    finding->metric = metric;
+    finding->metric = metric->name;
+    finding->unit = metric->unit;
     finding->value = member->value;
     finding->reference = group->centre;
     finding->deviation_pct = deviation;
     finding->summary = xformat("%s is %.1f %% worse than its peers'", metric->name, -deviation);
     strlist_adopt(&finding->evidence,
                   xformat("%s %s, against a median of %s among %zu like targets", metric->name,
-                          amount(member->value, metric->unit).text,
-                          amount(group->centre, metric->unit).text, peers->member_count));
+                          format_amount(member->value, metric->unit).text,
+                          format_amount(group->centre, metric->unit).text, peers->member_count));
     if (group->kin)
         strlist_adopt(&finding->evidence,
                       xformat("it has %s; its peers have %s", group->example->hardware_class,
                               peers->example->hardware_class));
-    add_telemetry(finding, peers, member);
+    name_peers(finding, peers, member);
 }
 
 static const char *doubt_about(enum standing standing)
@@ -164,9 +162,10 @@ static void judge_limits(struct judge *judge, const struct group *group,
         return;
     const struct metric *metric = worst->metric;
     bool low = metric->value < expect.min;
-    struct finding *finding =
-        findings_add(&judge->verdict->findings, FINDING_EXPECTATION, SEVERITY_CRITICAL, worst->run);
-    finding->metric = metric;
+    struct finding *finding = findings_add_for_run(&judge->verdict->findings, FINDING_EXPECTATION,
+                                                   SEVERITY_CRITICAL, worst->run);
+    finding->metric = metric->name;
+    finding->unit = metric->unit;
     finding->value = metric->value;
     finding->reference = low ? expect.min : expect.max;
     finding->deviation_pct =
@@ -179,7 +178,7 @@ static void judge_limits(struct judge *judge, const struct group *group,
                                finding->reference);
     if (group->member_count > 1)
         add_reading(finding, metric->name, member->value, group->centre, metric->unit);
-    add_telemetry(finding, group, member);
+    name_peers(finding, group, member);
 }
 
 static void judge_spread(struct judge *judge, const struct group *group, double limit_pct)
@@ -194,16 +193,18 @@ static void judge_spread(struct judge *judge, const struct group *group, double 
     if (!(spread_pct > limit_pct))
         return;
     const struct metric *metric = group->metric;
-    struct finding *finding = findings_add(&judge->verdict->findings, FINDING_EXPECTATION,
-                                           SEVERITY_WARNING, group->example);
+    struct finding *finding = findings_add_for_run(&judge->verdict->findings, FINDING_EXPECTATION,
+                                                   SEVERITY_WARNING, group->example);
     finding->target = NULL;
-    finding->metric = metric;
+    free(TAKE(finding->run));
+    finding->metric = metric->name;
+    finding->unit = metric->unit;
     finding->summary = xformat("%s is spread over %.4g %%, more than the expected %.4g %%",
                                metric->name, spread_pct, limit_pct);
     strlist_adopt(&finding->evidence,
-                  xformat("from %s on %s to %s on %s", amount(lowest->value, metric->unit).text,
-                          lowest->target, amount(highest->value, metric->unit).text,
-                          highest->target));
+                  xformat("from %s on %s to %s on %s",
+                          format_amount(lowest->value, metric->unit).text, lowest->target,
+                          format_amount(highest->value, metric->unit).text, highest->target));
 }
 
 static void judge_group(struct judge *judge, const struct group *group, const struct plan *plan)
@@ -242,6 +243,22 @@ static void withhold_health(struct judge *judge, const struct group *group)
     }
 }
 
+/* A run that failed is in no group, so its peers are the sound runs of its hardware. */
+static void name_sound_runs(const struct judge *judge, struct finding *finding)
+{
+    const struct groups *groups = &judge->verdict->groups;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = &groups->items[i];
+        if (group->metric_index || !str_equal(group->example->benchmark, finding->benchmark) ||
+            !str_equal(group->example->hardware_class, finding->hardware))
+            continue;
+        for (size_t j = 0;
+             j < group->member_count && finding->reference_runs.count < EVIDENCE_PEERS; j++)
+            if (!str_equal(group->members[j].target, finding->target))
+                strlist_add(&finding->reference_runs, group->members[j].observations->run->id);
+    }
+}
+
 /* One finding for each benchmark, target and kind, however many repeats went wrong. */
 static void report_missing_results(struct judge *judge)
 {
@@ -260,10 +277,13 @@ static void report_missing_results(struct judge *judge)
         enum severity severity = kind == FINDING_FAILED ? SEVERITY_CRITICAL
                                  : run->unavailable     ? SEVERITY_INFO
                                                         : SEVERITY_WARNING;
-        struct finding *finding = findings_add(&judge->verdict->findings, kind, severity, run);
+        struct finding *finding =
+            findings_add_for_run(&judge->verdict->findings, kind, severity, run);
         finding->summary = xstrdup(run->reason  ? run->reason
                                    : run->fault ? run->fault
                                                 : run_status_names[run->status]);
+        if (kind == FINDING_FAILED)
+            name_sound_runs(judge, finding);
         if (run->output_tail)
             strlist_adopt(&finding->evidence, xformat("its output ends:\n%s", run->output_tail));
     }
@@ -291,6 +311,7 @@ void drop_verdict(struct verdict *verdict)
 {
     drop_groups(&verdict->groups);
     drop_findings(&verdict->findings);
+    drop_acknowledged(&verdict->acknowledged);
     free(verdict->idle_ratios.items);
     free(verdict->judgements);
     *verdict = (struct verdict){0};

@@ -1,7 +1,7 @@
 /* Judging the runs of one campaign. docs/verdict.md gives the rules. */
 #pragma once
 
-#include "diagnosis/finding.h"
+#include "diagnosis/ack.h"
 #include "diagnosis/groups.h"
 #include "diagnosis/idle_ratio.h"
 #include "plan/plan.h"
@@ -20,6 +20,7 @@ struct judgement {
 struct verdict {
     struct groups groups;
     struct findings findings;
+    struct acknowledged acknowledged; /* filled by the caller, from the findings */
     struct idle_ratios idle_ratios;
     struct judgement *judgements; /* one for each run, in their order */
 };

@@ -1,21 +1,30 @@
 #include "store/results_schema.h"
 
 #define RUN_COLUMNS                                                                                \
-    "run, campaign, round, benchmark, target, setting, repeat, attempt, cluster, definition, "     \
-    "origin, per, nodes, hardware, cpu_model, gpu_model, memory_bytes, part_uuid, status, "        \
-    "reason, "                                                                                     \
-    "exit_status, job_id, time, elapsed_s, energy_j, mean_power_w, coverage, boundary, "           \
-    "estimated, "                                                                                  \
-    "scopes, energy_reason, clock_mhz, temp_c, steady_power_w, memory_power_w, throttle_reasons, " \
-    "errors, fault"
+    "run, campaign, round, benchmark, target, setting, repeat, attempt, cluster, definition,"      \
+    " origin, per, nodes, hardware, cpu_model, gpu_model, memory_bytes, part_uuid, status,"        \
+    " reason, exit_status, job_id, time, elapsed_s, energy_j, mean_power_w, coverage, boundary,"   \
+    " estimated, scopes, energy_reason, clock_mhz, temp_c, steady_power_w, memory_power_w,"        \
+    " throttle_reasons, errors, fault"
 
-static const char schema[] =
+/* The columns of a result that are those of its run. */
+#define SHARED_COLUMNS                                                                             \
+    "run, campaign, benchmark, target, time, mean_power_w, clock_mhz, temp_c, energy_j, coverage," \
+    " boundary, estimated, steady_power_w, memory_power_w, throttle_reasons, scopes, elapsed_s,"   \
+    " round, repeat, setting, cluster, definition, origin, hardware, part_uuid"
+
+#define IMPORTED_RUNS " UNION ALL BY NAME SELECT " SHARED_COLUMNS ", 1 AS attempt, 'ok' AS status"
+#define IMPORTED_ONLY " FROM internal.result WHERE origin <> 'measured' AND headline;"
+
+static const char tables[] =
     "CREATE SCHEMA internal;"
     "CREATE TABLE internal.owner (format_version INTEGER, workspace VARCHAR);"
     "CREATE TABLE internal.campaign (campaign VARCHAR, cluster VARCHAR, scheduler VARCHAR,"
     "  plan VARCHAR, started TIMESTAMPTZ, finished TIMESTAMPTZ, result_files BIGINT);"
     "CREATE TABLE internal.benchmark (campaign VARCHAR, benchmark VARCHAR, definition VARCHAR,"
     "  spec VARCHAR);"
+    "CREATE TABLE internal.label (campaign VARCHAR, cluster VARCHAR, target VARCHAR,"
+    "  key VARCHAR, value VARCHAR);"
     "CREATE TABLE internal.attempt (run VARCHAR, campaign VARCHAR, round INTEGER,"
     "  benchmark VARCHAR, target VARCHAR, setting VARCHAR, repeat INTEGER, attempt INTEGER,"
     "  cluster VARCHAR, definition VARCHAR, origin VARCHAR, per VARCHAR, nodes VARCHAR,"
@@ -23,28 +32,44 @@ static const char schema[] =
     "  part_uuid VARCHAR, status VARCHAR, reason VARCHAR, exit_status INTEGER, job_id VARCHAR,"
     "  time TIMESTAMPTZ, elapsed_s DOUBLE, energy_j DOUBLE, mean_power_w DOUBLE, coverage DOUBLE,"
     "  boundary VARCHAR, estimated BOOLEAN, scopes VARCHAR, energy_reason VARCHAR,"
-    "  clock_mhz DOUBLE, temp_c DOUBLE,"
-    "  steady_power_w DOUBLE, memory_power_w DOUBLE, throttle_reasons VARCHAR, errors VARCHAR,"
-    "  fault VARCHAR, unavailable BOOLEAN, superseded BOOLEAN);"
-    "CREATE TABLE internal.metric (run VARCHAR, campaign VARCHAR, metric VARCHAR, value DOUBLE,"
-    "  unit VARCHAR, better VARCHAR, headline BOOLEAN);"
+    "  clock_mhz DOUBLE, temp_c DOUBLE, steady_power_w DOUBLE, memory_power_w DOUBLE,"
+    "  throttle_reasons VARCHAR, errors VARCHAR, fault VARCHAR, unavailable BOOLEAN,"
+    "  superseded BOOLEAN);"
+    /* A result repeats its run's columns, which compress to almost nothing, so that analysis needs
+     * no join. Its `series` is RESULTS_SERIES_KEY, so that analysis need read no text either. */
+    "CREATE TABLE internal.result AS SELECT " SHARED_COLUMNS ", NULL::VARCHAR AS metric,"
+    "  NULL::DOUBLE AS value, NULL::VARCHAR AS unit, NULL::VARCHAR AS better,"
+    "  NULL::BOOLEAN AS headline, NULL::UBIGINT AS series FROM internal.attempt;";
 
+static const char views[] =
     "CREATE VIEW store AS SELECT format_version FROM internal.owner;"
     "CREATE VIEW campaigns AS SELECT campaign, cluster, scheduler, plan, started, finished"
     "  FROM internal.campaign;"
-    "CREATE VIEW benchmarks AS SELECT campaign, benchmark, definition, spec FROM "
-    "internal.benchmark;"
-    "CREATE VIEW attempts AS SELECT " RUN_COLUMNS ", superseded FROM internal.attempt;"
-    "CREATE VIEW runs AS SELECT " RUN_COLUMNS " FROM internal.attempt WHERE NOT superseded;"
-    "CREATE VIEW results AS SELECT run, a.campaign, benchmark, target, metric, value, unit, better,"
-    "  headline, time, mean_power_w, clock_mhz, temp_c, energy_j, coverage, boundary, estimated,"
-    "  steady_power_w, memory_power_w, throttle_reasons,"
-    "  scopes, elapsed_s, round, repeat, setting, cluster, definition, origin, hardware, part_uuid"
-    "  FROM internal.attempt a JOIN internal.metric USING (run) WHERE NOT superseded;";
+    "CREATE VIEW benchmarks AS SELECT campaign, benchmark, definition, spec"
+    "  FROM internal.benchmark;"
+    "CREATE VIEW labels AS SELECT l.cluster, target, key,"
+    "  arg_max(value, (started, campaign)) AS value"
+    "  FROM internal.label l JOIN internal.campaign USING (campaign) GROUP BY ALL;"
+    "CREATE VIEW attempts AS SELECT " RUN_COLUMNS ", superseded FROM internal.attempt" IMPORTED_RUNS
+    ", false AS superseded" IMPORTED_ONLY
+    "CREATE VIEW runs AS SELECT * EXCLUDE (superseded) FROM attempts WHERE NOT superseded;"
+    "CREATE VIEW results AS SELECT run, campaign, benchmark, target, metric, value, unit, better,"
+    "  headline, * EXCLUDE (run, campaign, benchmark, target, metric, value, unit, better,"
+    "  headline, series) FROM internal.result;";
+
+static const char make_metric_table[] =
+    "CREATE OR REPLACE TEMP TABLE metric (run VARCHAR, metric VARCHAR, value DOUBLE,"
+    "  unit VARCHAR, better VARCHAR, headline BOOLEAN)";
+
+static const char join_metrics[] =
+    "INSERT INTO internal.result BY NAME SELECT " SHARED_COLUMNS ", metric, value, unit, better,"
+    "  headline, " RESULTS_SERIES_KEY
+    " AS series FROM internal.attempt JOIN temp.metric USING (run)"
+    "  WHERE campaign = $1 AND NOT superseded";
 
 int results_schema_create(const struct duck *duck, const char *workspace_id, struct error *err)
 {
-    if (duck_execute(duck, schema, err) < 0)
+    if (duck_execute(duck, tables, err) < 0 || duck_execute(duck, views, err) < 0)
         return -1;
     struct duck_rows rows = duck_rows_begin(duck, "internal", "owner");
     duck_add_integer(&rows, FORMAT_VERSION);
@@ -118,11 +143,11 @@ static void add_attempt(struct duck_rows *rows, const char *campaign, const stru
     duck_end_row(rows);
 }
 
-static void add_metrics(struct duck_rows *rows, const char *campaign, const struct run *run)
+static void add_metrics(struct duck_rows *rows, const struct run *run)
 {
     for (size_t i = 0; i < run->metrics.count; i++) {
         const struct metric *metric = &run->metrics.items[i];
-        ADD_TEXTS(rows, run->id, campaign, metric->name);
+        ADD_TEXTS(rows, run->id, metric->name);
         duck_add_number(rows, metric->value);
         ADD_TEXTS(rows, metric->unit, better_names[metric->better]);
         duck_add_bool(rows, i == 0);
@@ -130,31 +155,54 @@ static void add_metrics(struct duck_rows *rows, const char *campaign, const stru
     }
 }
 
-static int put_runs(const struct duck *duck, const char *table, const char *campaign,
-                    const struct runs *runs,
-                    void (*add)(struct duck_rows *, const char *, const struct run *),
+static int put_runs(const struct duck *duck, const char *campaign, const struct runs *runs,
                     struct error *err)
 {
-    struct duck_rows rows = duck_rows_begin(duck, "internal", table);
+    struct duck_rows rows = duck_rows_begin(duck, "internal", "attempt");
     for (size_t i = 0; i < runs->count; i++)
-        add(&rows, campaign, &runs->items[i]);
+        add_attempt(&rows, campaign, &runs->items[i]);
+    if (duck_rows_end(&rows, err) < 0 || duck_execute(duck, make_metric_table, err) < 0)
+        return -1;
+    rows = duck_rows_begin(duck, NULL, "metric");
+    for (size_t i = 0; i < runs->count; i++)
+        add_metrics(&rows, &runs->items[i]);
+    AUTO(duckdb_destroy_result) duckdb_result result = {0};
+    return duck_rows_end(&rows, err) < 0 ? -1
+                                         : duck_query(duck, join_metrics, campaign, &result, err);
+}
+
+static int put_labels(const struct duck *duck, const char *campaign, const json_t *description,
+                      struct error *err)
+{
+    struct duck_rows rows = duck_rows_begin(duck, "internal", "label");
+    const char *target;
+    const char *key;
+    json_t *labels;
+    json_t *value;
+    json_object_foreach (json_object_get(description, "labels"), target, labels) {
+        json_object_foreach (labels, key, value) {
+            ADD_TEXTS(&rows, campaign, json_get_text(description, "cluster"), target, key,
+                      json_string_value(value));
+            duck_end_row(&rows);
+        }
+    }
     return duck_rows_end(&rows, err);
 }
 
 int results_schema_put(const struct duck *duck, const char *campaign, const json_t *description,
                        int64_t finished_utc_ns, const struct runs *runs, struct error *err)
 {
-    static const char *const tables[] = {"campaign", "benchmark", "attempt", "metric"};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+    static const char *const names[] = {"campaign", "benchmark", "label", "attempt", "result"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO(drop_memory) char *sql =
-            xformat("DELETE FROM internal.%s WHERE campaign = $1", tables[i]);
+            xformat("DELETE FROM internal.%s WHERE campaign = $1", names[i]);
         AUTO(duckdb_destroy_result) duckdb_result result = {0};
         if (duck_query(duck, sql, campaign, &result, err) < 0)
             return -1;
     }
     if (put_description(duck, campaign, description, finished_utc_ns,
                         runs->count + runs->damaged.count, err) < 0 ||
-        put_runs(duck, "attempt", campaign, runs, add_attempt, err) < 0)
+        put_labels(duck, campaign, description, err) < 0)
         return -1;
-    return put_runs(duck, "metric", campaign, runs, add_metrics, err);
+    return put_runs(duck, campaign, runs, err);
 }

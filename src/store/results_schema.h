@@ -5,6 +5,11 @@
 #include "store/duck.h"
 #include "store/runs.h"
 
+/* SQL for a number that is the same for all results of one metric of one part among its peers. */
+#define RESULTS_SERIES_KEY                                                                         \
+    "md5_number_lower(to_json([cluster, benchmark, definition, setting, origin, hardware,"         \
+    " metric, unit, better, target, part_uuid])::VARCHAR)"
+
 MUST_CHECK int results_schema_create(const struct duck *duck, const char *workspace_id,
                                      struct error *err);
 /* Replaces all the rows of a campaign. `description` is its campaign.json, and may be NULL;

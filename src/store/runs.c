@@ -270,6 +270,22 @@ int runs_load(const struct workspace *workspace, const char *campaign, struct ru
     return 0;
 }
 
+int runs_load_one(const struct workspace *workspace, const char *id, struct runs *out,
+                  struct error *err)
+{
+    AUTO(drop_memory) char *path = xformat("%s/%s/%s", workspace->runs_folder, id, RESULT_FILE);
+    AUTO(drop_json) json_t *json = NULL;
+    if (json_load_document(path, 64 * MIB, &json, err) < 0)
+        return -1;
+    struct run run = {0};
+    if (read_run(json, &run, err) < 0) {
+        drop_run(&run);
+        return error_wrap(err, "%s", path);
+    }
+    *APPEND(out->items, out->count) = run;
+    return 0;
+}
+
 void drop_runs(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++)

@@ -1,6 +1,8 @@
 /* The committed runs of a campaign, read from their folders. */
 #pragma once
 
+#include <math.h>
+
 #include "base/metric.h"
 #include "job/result.h"
 #include "store/workspace.h"
@@ -10,6 +12,8 @@ struct telemetry {
     double energy_j, power_w, coverage, clock_mhz, temp_c;
     double steady_power_w, memory_power_w;
 };
+
+#define TELEMETRY_UNKNOWN ((struct telemetry){NAN, NAN, NAN, NAN, NAN, NAN, NAN})
 
 /* What result.json says; docs/store.md explains the fields. Text that it lacks is NULL. */
 struct run {
@@ -48,6 +52,9 @@ struct runs {
 /* Adds the path of each of the campaign's result files. */
 MUST_CHECK int runs_find(const struct workspace *workspace, const char *campaign,
                          struct strlist *paths, struct error *err);
+/* Loads one run by its id. ERR_UNAVAILABLE if it has no result. */
+MUST_CHECK int runs_load_one(const struct workspace *workspace, const char *id, struct runs *out,
+                             struct error *err);
 /* Loads what runs_find() finds. A damaged file is no error, but one of a newer format is. */
 MUST_CHECK int runs_load(const struct workspace *workspace, const char *campaign, struct runs *out,
                          struct error *err);

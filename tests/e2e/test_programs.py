@@ -10,7 +10,7 @@ LAYERS = [
     "output analysis parser device",
     "meter probe",
     "job",
-    "plan scheduler store",
+    "plan scheduler store table",
     "diagnosis",
     "campaign",
     "cli",
