@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
+#include "plan/labels.h"
 
 /* Slurm counts the prolog, and the wait for a file system, against the job's time. */
 #define JOB_MARGIN_NS NS_PER_MIN
@@ -119,6 +120,20 @@ static int copy_inputs(const struct campaign *campaign, struct error *err)
     return 0;
 }
 
+static json_t *label_nodes(const struct campaign *campaign)
+{
+    json_t *by_node = json_object();
+    for (size_t i = 0; i < campaign->roster.count; i++) {
+        const struct roster_entry *entry = &campaign->roster.entries[i];
+        json_t *given = json_object_get(campaign->plan->labels, entry->node->name);
+        json_t *labels = given ? json_copy(given) : json_object();
+        if (entry->partition)
+            json_put_text(labels, PARTITION_LABEL, entry->partition->name);
+        json_object_set_new(by_node, entry->node->name, labels);
+    }
+    return by_node;
+}
+
 static json_t *describe(const struct campaign *campaign)
 {
     const struct plan *plan = campaign->plan;
@@ -131,6 +146,7 @@ static json_t *describe(const struct campaign *campaign)
     json_put_text(json, "program_version", RACKDYNO_VERSION);
     json_put_time(json, "started", campaign->started_utc_ns);
     json_put_integer(json, "seed", plan->seed);
+    json_object_set_new(json, "labels", label_nodes(campaign));
     json_t *benchmarks = json_put_array(json, "benchmarks");
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct benchmark *benchmark = &plan->entries[i].benchmark;

@@ -169,6 +169,22 @@ static void draw_sample(const struct plan *plan, struct roster *roster)
                           usable, (long long)plan->seed));
 }
 
+/* No error, since a rack's list may well outlive one of its nodes. */
+static void note_stray_labels(const struct plan *plan, const struct inventory *inventory,
+                              struct roster *roster)
+{
+    AUTO(drop_strlist) struct strlist unknown = {0};
+    const char *node;
+    json_t *labels;
+    json_object_foreach (plan->labels, node, labels)
+        if (!inventory_node(inventory, node))
+            strlist_add(&unknown, node);
+    AUTO(drop_memory) char *names = hostlist_compress(&unknown);
+    if (unknown.count)
+        strlist_adopt(&roster->notes,
+                      xformat("the labels name %.200s, which the cluster does not list", names));
+}
+
 int roster_make(struct plan *plan, const struct inventory *inventory,
                 const struct strlist *reserved, struct roster *out, struct error *err)
 {
@@ -204,6 +220,7 @@ int roster_make(struct plan *plan, const struct inventory *inventory,
             &out->notes,
             xformat("leaving out %s: outside the selected partitions, features or reservation",
                     names));
+    note_stray_labels(plan, inventory, out);
     if (plan->sample.count || plan->sample.pct > 0)
         draw_sample(plan, out);
     return 0;

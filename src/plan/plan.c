@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "meter/sampler.h"
 #include "plan/definition.h"
+#include "plan/labels.h"
 
 #define PLAN_LIMIT_BYTES (8 * MIB)
 
@@ -109,6 +110,7 @@ static int read_plan(struct plan *plan, struct error *err)
     field_text(&fields, "reservation", &plan->reservation);
     read_sample(&fields, plan);
     field_bool(&fields, "wake", &plan->wake);
+    plan->labels = labels_read(&fields);
     field_text(&fields, "account", &plan->account);
     field_text(&fields, "qos", &plan->qos);
     field_texts(&fields, "sbatch_args", &plan->sbatch_args);
@@ -191,6 +193,7 @@ void drop_plan(struct plan *plan)
     drop_strlist(&plan->sbatch_args);
     free(plan->path);
     free(plan->folder);
+    json_decref(plan->labels);
     json_decref(plan->json);
     *plan = (struct plan){0};
 }

@@ -36,6 +36,8 @@ struct plan {
     int64_t seed; /* -1: draw one */
     bool wake;    /* use nodes that are powered down, too */
 
+    json_t *labels; /* {NODE: {KEY: VALUE}} */
+
     const char *account, *qos;
     struct strlist sbatch_args;
     int64_t repeats;

@@ -244,6 +244,23 @@ class Placement(RigCase):
                 (run["metrics"][0]["unit"], self.result(run)["details"]["threads"]), ("GB/s", 1)
             )
 
+    def test_labels_reach_the_store(self):
+        node = scored("node", NODE_SCORE)
+        self.plan(node, nodes="n[1,7]", labels={"rack": {"r1": "n[1-4]", "r2": ["n5", "n9"]}})
+        self.assertIn("the labels name n9,", self.rackdyno("check", "plan.json").stderr)
+        self.assertEqual(
+            self.rows("SELECT target, key, value FROM labels ORDER BY ALL"),
+            [("n1", "partition", "cpu"), ("n1", "rack", "r1"), ("n7", "partition", "gpu")],
+        )
+        for labels, words in (
+            ({"rack": {"a": "n[1-2]", "b": "n2"}}, "labels.rack.b: n2 is already in 'a'"),
+            ({"rack": "n1"}, "labels.rack: must be an object"),
+            ({"rack": {"a": "n[1"}}, "labels.rack.a: "),
+            ({"partition": {"a": "n1"}}, "labels.partition: is set for every node"),
+        ):
+            self.plan(node, labels=labels)
+            self.assertIn(words, self.rackdyno("check", "plan.json", status=2).stderr)
+
     def test_selections(self):
         for node in ("n2", "n7"):
             self.rig.run("scontrol", "update", f"nodename={node}", "availablefeatures=ib,big")
