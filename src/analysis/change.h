@@ -1,5 +1,4 @@
-/* Steps and drifts in the histories of a group of like parts. docs/analyze.md gives the reasoning.
- */
+/* Steps and drifts in the histories of a group of like parts. docs/changes.md has the method. */
 #pragma once
 
 #include "base/base.h"
@@ -38,7 +37,8 @@ struct changes {
 };
 
 /* Each history is held against its own past and its own noise. Neither a single stray result nor a
- * shift of less than `least_pct` is a change. No history may be empty. */
+ * shift of less than `least_pct` is a change. No history may be empty, and every value must
+ * be finite. */
 struct changes changes_find(const struct history *histories, size_t count, double least_pct,
                             bool lower_is_better);
 void drop_changes(struct changes *changes);

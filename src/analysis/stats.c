@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/hash.h"
+
 static int compare_doubles(const void *a, const void *b)
 {
     double x = *(const double *)a;
@@ -72,4 +74,47 @@ double stats_t_tail(double t, size_t freedom)
     }
     double inside = odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
     return fmax(0, (1 - inside) / 2);
+}
+
+/* Moves the values below `limit` to the front and counts them. It has no branch to mispredict. */
+static size_t move_lower_first(double *values, size_t count, double limit, bool equal_too)
+{
+    size_t moved = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i];
+        values[i] = values[moved];
+        values[moved] = value;
+        moved += equal_too ? !(value > limit) : value < limit;
+    }
+    return moved;
+}
+
+double stats_select(double *values, size_t count, size_t rank)
+{
+    uint64_t seed = count;
+    while (count > 1) {
+        double pivot = values[random_next(&seed) % count];
+        size_t lower = move_lower_first(values, count, pivot, false);
+        if (rank < lower) {
+            count = lower;
+            continue;
+        }
+        if (lower == 0) {
+            lower = move_lower_first(values, count, pivot, true);
+            if (rank < lower)
+                return pivot;
+        }
+        values += lower;
+        count -= lower;
+        rank -= lower;
+    }
+    return values[0];
+}
+
+double stats_select_median(double *values, size_t count)
+{
+    if (count == 0)
+        return NAN;
+    double upper = stats_select(values, count, count / 2);
+    return count % 2 ? upper : (upper + stats_select(values, count, count / 2 - 1)) / 2;
 }

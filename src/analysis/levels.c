@@ -1,0 +1,332 @@
+#include "analysis/levels.h"
+
+#include <math.h>
+
+#include "analysis/ramp.h"
+#include "analysis/stats.h"
+
+/* A value this many sigmas from its neighbours' median is pulled in to that distance. */
+#define STRAY_SIGMAS 3.0
+/* The screen: a split of fewer standard errors is not worth the careful test. */
+#define CANDIDATE_ERRORS 3.5
+/* Real machines wander by about their noise for weeks, which no number of runs averages out. */
+#define WANDER_SIGMAS 2.0
+/* What one more step must explain, in variances, to be preferred to a drift. */
+#define STEP_COST 10.0
+enum { DEEPEST_SPLIT = 24, DRIFT_STARTS = 12, MOST_FREEDOM = 100 };
+
+struct search {
+    struct levels *levels;
+    const double *values;
+    double least;  /* as a fraction of a level */
+    double chance; /* of a false alarm, for one place and one direction */
+    double jitter; /* the noise between neighbours, which neither steps nor drift inflate */
+    double least_noise;
+};
+
+struct noise {
+    double sigma;
+    double memory; /* how many successive observations tell as much as one independent one */
+    size_t freedom;
+};
+
+size_t levels_end(const struct levels *levels, size_t level)
+{
+    return level + 1 < levels->count ? levels->items[level + 1].first : levels->length;
+}
+
+void levels_draw(const struct levels *levels, double *curve)
+{
+    for (size_t k = 0; k < levels->count; k++) {
+        const struct level *level = &levels->items[k];
+        size_t end = levels_end(levels, k);
+        for (size_t i = level->first; i < end; i++)
+            curve[i] = level->value;
+        if (level->reached == level->first)
+            continue;
+        struct ramp ramp = {.leaves = level->first - 1,
+                            .arrives = level->reached,
+                            .from = level[-1].value,
+                            .to = level->value};
+        for (size_t i = level->first; i < level->reached && i < end; i++)
+            curve[i] = ramp_at(&ramp, i);
+    }
+}
+
+size_t levels_present_start(const struct levels *levels)
+{
+    const struct level *last = &levels->items[levels->count - 1];
+    return last->reached - (last->reached - last->first) / 5;
+}
+
+static double jitter_of(const double *values, size_t length, double *scratch)
+{
+    const double upper_quartile_in_sigmas = 1.627;
+    for (size_t i = 1; i < length; i++)
+        scratch[i - 1] = fabs(values[i] - values[i - 1]);
+    return stats_select(scratch, length - 1, 3 * (length - 2) / 4) / upper_quartile_in_sigmas;
+}
+
+/* The last two values are held against three and not five, so that a fresh step survives. */
+static void tame_strays(const struct search *search)
+{
+    const double *values = search->values;
+    size_t length = search->levels->length;
+    double reach = STRAY_SIGMAS * search->jitter;
+    for (size_t i = 0; i < length; i++) {
+        double near[5];
+        size_t width = i + 2 < length ? 5 : 3;
+        size_t first = width == 3 ? length - 3 : i < 2 ? 0 : i - 2;
+        size_t close = 0;
+        for (size_t j = 0; j < width; j++) {
+            near[j] = values[first + j];
+            close += fabs(near[j] - values[i]) <= reach;
+        }
+        search->levels->tamed[i] = values[i];
+        if (2 * close > width)
+            continue;
+        double median = stats_select_median(near, width);
+        search->levels->tamed[i] = fmin(fmax(values[i], median - reach), median + reach);
+    }
+}
+
+static void add_level(struct levels *levels, size_t first, size_t reached, double value)
+{
+    levels->items[levels->count++] = (struct level){first, reached, value};
+}
+
+/* Splits where the two means differ most, again and again. It errs towards too many levels. */
+// NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_SPLIT deep
+static void propose_steps(const struct search *search, size_t first, size_t end, int depth)
+{
+    const double *tamed = search->levels->tamed;
+    double mean = stats_mean(tamed + first, end - first);
+    double best = pow(CANDIDATE_ERRORS * search->jitter, 2);
+    size_t split = 0;
+    double sum = 0;
+    size_t fewest = first ? LEVELS_FEWEST_LATER : LEVELS_FEWEST_FIRST;
+    for (size_t i = first + 1; i + LEVELS_FEWEST_LATER <= end; i++) {
+        sum += tamed[i - 1] - mean;
+        double weight = (double)(i - first) * (double)(end - i) / (double)(end - first);
+        if (sum * sum > best * weight && i - first >= fewest) {
+            best = sum * sum / weight;
+            split = i;
+        }
+    }
+    if (!split || depth == DEEPEST_SPLIT) {
+        add_level(search->levels, first, first, mean);
+        return;
+    }
+    propose_steps(search, first, split, depth + 1);
+    propose_steps(search, split, end, depth + 1);
+}
+
+/* Of the observations about `fitted`, which has `parameters`. */
+static struct noise noise_about_fit(const struct search *search, size_t parameters)
+{
+    const struct levels *levels = search->levels;
+    double squares = 0;
+    double products = 0;
+    double previous = 0;
+    for (size_t i = 0; i < levels->length; i++) {
+        double residual = levels->tamed[i] - levels->fitted[i];
+        squares += residual * residual;
+        products += residual * previous;
+        previous = residual;
+    }
+    double freedom = fmax(1, (double)levels->length - (double)parameters);
+    double sigma = sqrt(squares / freedom);
+    if (sigma <= search->least_noise)
+        return (struct noise){search->least_noise, 1, (size_t)fmin(freedom, MOST_FREEDOM)};
+    /* Each fitted parameter takes away some of the correlation that there was. */
+    double correlation = products / squares;
+    correlation += (double)parameters * (1 + 2 * correlation) / (20 + (double)levels->length);
+    correlation = fmin(fmax(correlation, 0), 0.95);
+    freedom *= (1 - correlation * correlation) / (1 + correlation * correlation);
+    return (struct noise){sigma, (1 + correlation) / (1 - correlation),
+                          (size_t)fmin(ceil(freedom), MOST_FREEDOM)};
+}
+
+/* `variance` is that of `to - from`, in variances of one observation. */
+static bool is_shift(const struct search *search, const struct noise *noise, double from, double to,
+                     double variance)
+{
+    double size = fabs(to - from);
+    return size >= search->least * fabs(from) && size >= WANDER_SIGMAS * noise->sigma &&
+           stats_t_tail(size / (noise->sigma * sqrt(variance)), noise->freedom) < search->chance;
+}
+
+/* Whether the row strays so often that a short level could be a few strays in a row. */
+static bool could_be_strays(const struct search *search, size_t first, size_t end, double shift)
+{
+    const size_t longest = 24;
+    const struct levels *levels = search->levels;
+    if (end - first > longest)
+        return false;
+    size_t from = first > 500 ? first - 500 : 0;
+    size_t to = end + 500 < levels->length ? end + 500 : levels->length;
+    size_t strays = 0;
+    for (size_t i = from; i < to; i++)
+        strays += (i < first || i >= end) && (search->values[i] - levels->fitted[i]) / shift > 0.6;
+    double rate = (double)strays / (double)(to - from - (end - first));
+    return pow(rate, (double)(end - first)) > 10 * search->chance;
+}
+
+/* INFINITY for a step that stands; otherwise the lower, the less it explains. */
+static double step_strength(const struct search *search, const struct noise *noise, size_t k)
+{
+    const struct level *level = &search->levels->items[k];
+    size_t end = levels_end(search->levels, k);
+    double before = (double)(level->first - level[-1].first);
+    double after = (double)(end - level->first);
+    double variance = fmin(1, noise->memory / before) + fmin(1, noise->memory / after);
+    double shift = level->value - level[-1].value;
+    if (is_shift(search, noise, level[-1].value, level->value, variance) &&
+        !(after <= before ? could_be_strays(search, level->first, end, shift)
+                          : could_be_strays(search, level[-1].first, level->first, -shift)))
+        return INFINITY;
+    return fabs(shift) / sqrt(1 / before + 1 / after);
+}
+
+/* Takes out each step that fails and is weaker than its neighbours. False if all stand. */
+static bool merge_weak_steps(const struct search *search)
+{
+    struct levels *levels = search->levels;
+    levels_draw(levels, levels->fitted);
+    struct noise noise = noise_about_fit(search, levels->count);
+    levels->noise = noise.sigma;
+    size_t count = levels->count;
+    AUTO(drop_memory) double *strengths = xcalloc(count + 1, sizeof *strengths);
+    for (size_t k = 0; k <= count; k++)
+        strengths[k] = k == 0 || k == count ? INFINITY : step_strength(search, &noise, k);
+    size_t kept = 1;
+    for (size_t k = 1; k < count; k++)
+        if (!(strengths[k] < strengths[k - 1] && strengths[k] <= strengths[k + 1]))
+            levels->items[kept++] = levels->items[k];
+    levels->count = kept;
+    for (size_t k = 0; k < kept; k++) {
+        size_t first = levels->items[k].first;
+        levels->items[k].value = stats_mean(levels->tamed + first, levels_end(levels, k) - first);
+    }
+    return kept < count;
+}
+
+/* How much the steps from level `k` on lower the sum of squares, less what they cost. */
+static double worth_of_steps(const struct levels *levels, size_t k)
+{
+    size_t first = levels->items[k].first;
+    double mean = stats_mean(levels->tamed + first, levels->length - first);
+    double worth = -STEP_COST * levels->noise * levels->noise * ((double)(levels->count - k) - 2);
+    for (; k < levels->count; k++)
+        worth += (double)(levels_end(levels, k) - levels->items[k].first) *
+                 pow(levels->items[k].value - mean, 2);
+    return worth;
+}
+
+/* Puts one drift in the place of the last levels, if it fits better and passes the same test. */
+static void try_drift(const struct search *search)
+{
+    struct levels *levels = search->levels;
+    struct ramp best = {0};
+    size_t best_level = 0;
+    /* A ramp has one more parameter than a step, and needs to do better by that much. */
+    double best_gain = 3 * levels->noise * levels->noise;
+    for (size_t k = 0; k < levels->count; k++) {
+        size_t first = levels->items[k].first;
+        if ((k > 0 && k + DRIFT_STARTS < levels->count) || first + RAMP_SHORTEST >= levels->length)
+            continue;
+        struct ramp ramp = ramp_fit(levels->tamed + first, levels->length - first);
+        double gain = ramp.explained - worth_of_steps(levels, k);
+        if (gain > best_gain) {
+            best = ramp;
+            best_gain = gain;
+            best_level = k;
+        }
+    }
+    if (best.weight == 0)
+        return;
+    size_t first = levels->items[best_level].first;
+    for (size_t i = first; i < levels->length; i++)
+        levels->fitted[i] = ramp_at(&best, i - first);
+    struct noise noise = noise_about_fit(search, best_level + 3);
+    if (!is_shift(search, &noise, best.from, best.to, noise.memory / best.weight) ||
+        could_be_strays(search, first + (best.leaves + best.arrives) / 2, levels->length,
+                        best.to - best.from))
+        return;
+    levels->noise = noise.sigma;
+    levels->count = best_level;
+    add_level(levels, first, first, best.from);
+    add_level(levels, first + best.leaves + 1, first + best.arrives, best.to);
+}
+
+/* Going back to a known level needs less proof than leaving it did. */
+static void try_return(const struct search *search)
+{
+    struct levels *levels = search->levels;
+    struct level last = levels->items[levels->count - 1];
+    for (size_t k = levels->count - 1; k-- > 0;) {
+        double old = levels->items[k].value;
+        double distance = fabs(last.value - old);
+        size_t first = levels->length;
+        while (first > last.first + LEVELS_FEWEST_LATER &&
+               fabs(search->values[first - 1] - old) < fmin(distance / 3, 4 * levels->noise))
+            first--;
+        size_t back = levels->length - first;
+        if (back == 0 || distance * (double)back < 8 * levels->noise ||
+            distance < search->least * fabs(old) ||
+            (back > 1 && could_be_strays(search, first, levels->length, old - last.value) &&
+             distance < 8 * levels->noise))
+            continue;
+        if (last.reached == last.first)
+            levels->items[levels->count - 1].value =
+                stats_mean(levels->tamed + last.first, first - last.first);
+        add_level(levels, first, first, stats_mean(search->values + first, back));
+        return;
+    }
+}
+
+void levels_find(struct levels *levels, const double *values, size_t length, double least_pct,
+                 double false_alarm_rate)
+{
+    if (length > levels->room) {
+        levels->items = xreallocarray(levels->items, length / 2 + 3, sizeof *levels->items);
+        levels->tamed = xreallocarray(levels->tamed, length, sizeof *levels->tamed);
+        levels->fitted = xreallocarray(levels->fitted, length, sizeof *levels->fitted);
+        levels->room = length;
+    }
+    levels->length = length;
+    levels->count = 0;
+    levels->noise = 0;
+    size_t fewest = LEVELS_FEWEST_FIRST + LEVELS_FEWEST_LATER;
+    if (length < fewest) {
+        add_level(levels, 0, 0, stats_mean(values, length));
+        return;
+    }
+    struct search search = {
+        .levels = levels,
+        .values = values,
+        .least = least_pct / 100,
+        /* Neighbouring places are nearly the same test, so a long row has few independent ones. */
+        .chance = false_alarm_rate / (2 * fmin((double)(length - fewest + 1), 50)),
+        .jitter = jitter_of(values, length, levels->fitted),
+    };
+    tame_strays(&search);
+    search.least_noise = 1e-6 * fabs(stats_mean(levels->tamed, length)) + 1e-100;
+    search.jitter = fmax(search.jitter, search.least_noise);
+    levels->noise = search.jitter;
+    propose_steps(&search, 0, length, 0);
+    if (levels->count == 1)
+        return;
+    while (merge_weak_steps(&search))
+        continue;
+    try_drift(&search);
+    try_return(&search);
+}
+
+void drop_levels(struct levels *levels)
+{
+    free(levels->items);
+    free(levels->tamed);
+    free(levels->fitted);
+    *levels = (struct levels){0};
+}
