@@ -246,7 +246,8 @@ class Placement(RigCase):
 
     def test_labels_reach_the_store(self):
         node = scored("node", NODE_SCORE)
-        self.plan(node, nodes="n[1,7]", labels={"rack": {"r1": "n[1-4]", "r2": ["n5", "n9"]}})
+        racks = {"r1": "n[1-4]", "r2": ["n5", "n9"]}
+        self.plan(node, nodes="n[1,7]", partitions=["cpu", "gpu"], labels={"rack": racks})
         self.assertIn("the labels name n9,", self.rackdyno("check", "plan.json").stderr)
         self.assertEqual(
             self.rows("SELECT target, key, value FROM labels ORDER BY ALL"),
