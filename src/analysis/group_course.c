@@ -1,6 +1,7 @@
 #include "analysis/group_course.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/observations.h"
 #include "analysis/stats.h"
@@ -139,23 +140,30 @@ static void form_rounds(struct sample *sample)
     add_round(sample, first, sample->count);
 }
 
-/* Steps that parts take at their own times would add up to a drift of the group. */
-static void take_out_lone_steps(struct sample *sample)
+/* Whether the course makes a good part of this step, over the few rounds on either side. */
+static bool is_shared(const struct sample *sample, const double *course, const struct point *point)
 {
-    AUTO(drop_memory) size_t *steps = xcalloc(sample->rounds + 2, sizeof *steps);
-    for (size_t i = 0; i < sample->count; i++)
-        if (sample->points[i].step != 0 && sample->points[i].round != NO_ROUND)
-            steps[sample->points[i].round + 1]++;
+    const size_t reach = 3;
+    double sides[2];
+    for (size_t after = 0; after < 2; after++) {
+        size_t room = after ? sample->rounds - point->round : point->round;
+        size_t count = room < reach ? room : reach;
+        memcpy(sample->scratch, course + point->round - (after ? 0 : count),
+               count * sizeof *course);
+        sides[after] = stats_select_median(sample->scratch, count);
+    }
+    return (sides[1] / sides[0] - 1) / (point->step - 1) > 0.4;
+}
+
+/* Steps that parts take at their own times would add up to a drift of the group. */
+static void take_out_lone_steps(struct sample *sample, const double *course)
+{
     for (size_t part = 0; part < sample->parts; part++) {
         double ratio = 1;
         for (size_t i = sample->firsts[part]; i < sample->firsts[part + 1]; i++) {
             struct point *point = &sample->points[i];
-            if (point->step != 0 && point->round != NO_ROUND) {
-                size_t near =
-                    steps[point->round] + steps[point->round + 1] + steps[point->round + 2];
-                if (near < 2 || 3 * near < sample->round_sizes[point->round])
-                    ratio *= point->step;
-            }
+            if (point->step != 0 && point->round != NO_ROUND && !is_shared(sample, course, point))
+                ratio *= point->step;
             point->value /= ratio;
         }
     }
@@ -236,10 +244,11 @@ struct group_course group_course_find(const struct history *histories, size_t co
     form_rounds(&sample);
     if (sample.rounds == 0)
         return course;
-    take_out_lone_steps(&sample);
 
     sample.scratch = xcalloc(OBSERVATIONS_MOST, sizeof *sample.scratch);
     AUTO(drop_memory) double *curve = xcalloc(sample.rounds, sizeof *curve);
+    find_round_medians(&sample, curve);
+    take_out_lone_steps(&sample, curve);
     find_round_medians(&sample, curve);
     fit_scales(&sample, curve);
     find_round_medians(&sample, curve);

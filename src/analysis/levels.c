@@ -9,8 +9,8 @@
 #define STRAY_SIGMAS 3.0
 /* The screen: a split of fewer standard errors is not worth the careful test. */
 #define CANDIDATE_ERRORS 3.5
-/* Real machines wander by about their noise for weeks, which no number of runs averages out. */
-#define WANDER_SIGMAS 2.0
+/* Real machines wander by twice their noise for days, which no number of runs averages out. */
+#define WANDER_SIGMAS 2.5
 /* What one more step must explain, in variances, to be preferred to a drift. */
 #define STEP_COST 10.0
 enum { DEEPEST_SPLIT = 24, DRIFT_STARTS = 12, MOST_FREEDOM = 100 };
@@ -24,7 +24,14 @@ struct search {
     double least_noise;
 };
 
+/* Sums over residuals: of their squares, and of each times the one before. */
+struct misfit {
+    double squares, products;
+};
+
 struct noise {
+    struct misfit misfit;
+    size_t parameters;
     double sigma;
     double memory; /* how many successive observations tell as much as one independent one */
     size_t freedom;
@@ -67,7 +74,7 @@ static double jitter_of(const double *values, size_t length, double *scratch)
     return stats_select(scratch, length - 1, 3 * (length - 2) / 4) / upper_quartile_in_sigmas;
 }
 
-/* The last two values are held against three and not five, so that a fresh step survives. */
+/* The last two values may vouch for each other, so that a fresh step survives. */
 static void tame_strays(const struct search *search)
 {
     const double *values = search->values;
@@ -75,17 +82,19 @@ static void tame_strays(const struct search *search)
     double reach = STRAY_SIGMAS * search->jitter;
     for (size_t i = 0; i < length; i++) {
         double near[5];
-        size_t width = i + 2 < length ? 5 : 3;
-        size_t first = width == 3 ? length - 3 : i < 2 ? 0 : i - 2;
+        size_t first = i < 2 ? 0 : i + 2 < length ? i - 2 : length - 5;
         size_t close = 0;
-        for (size_t j = 0; j < width; j++) {
+        for (size_t j = 0; j < 5; j++) {
             near[j] = values[first + j];
             close += fabs(near[j] - values[i]) <= reach;
         }
         search->levels->tamed[i] = values[i];
-        if (2 * close > width)
+        if (close >= 3)
             continue;
-        double median = stats_select_median(near, width);
+        double median = stats_select_median(near, 5);
+        if (i + 2 >= length)
+            median =
+                stats_select_median((double[]){median, values[length - 2], values[length - 1]}, 3);
         search->levels->tamed[i] = fmin(fmax(values[i], median - reach), median + reach);
     }
 }
@@ -121,29 +130,45 @@ static void propose_steps(const struct search *search, size_t first, size_t end,
     propose_steps(search, split, end, depth + 1);
 }
 
+/* What the observations from `first` up to `end` add to the misfit: about `fitted`, or about the
+ * one value `flat` unless that is NaN. */
+static struct misfit misfit_of(const struct levels *levels, size_t first, size_t end, double flat)
+{
+    struct misfit misfit = {0};
+    double previous = first ? levels->tamed[first - 1] - levels->fitted[first - 1] : 0;
+    for (size_t i = first; i < end; i++) {
+        double residual = levels->tamed[i] - (isnan(flat) ? levels->fitted[i] : flat);
+        misfit.squares += residual * residual;
+        misfit.products += residual * previous;
+        previous = residual;
+    }
+    if (end < levels->length)
+        misfit.products += previous * (levels->tamed[end] - levels->fitted[end]);
+    return misfit;
+}
+
+/* The squares that remain once each residual is predicted from the one before. */
+static double unforeseen(struct misfit misfit)
+{
+    return misfit.squares - (misfit.products > 0 ? pow(misfit.products, 2) / misfit.squares : 0);
+}
+
 /* Of the observations about `fitted`, which has `parameters`. */
 static struct noise noise_about_fit(const struct search *search, size_t parameters)
 {
     const struct levels *levels = search->levels;
-    double squares = 0;
-    double products = 0;
-    double previous = 0;
-    for (size_t i = 0; i < levels->length; i++) {
-        double residual = levels->tamed[i] - levels->fitted[i];
-        squares += residual * residual;
-        products += residual * previous;
-        previous = residual;
-    }
+    struct misfit misfit = misfit_of(levels, 0, levels->length, NAN);
     double freedom = fmax(1, (double)levels->length - (double)parameters);
-    double sigma = sqrt(squares / freedom);
+    double sigma = sqrt(misfit.squares / freedom);
     if (sigma <= search->least_noise)
-        return (struct noise){search->least_noise, 1, (size_t)fmin(freedom, MOST_FREEDOM)};
+        return (struct noise){misfit, parameters, search->least_noise, 1,
+                              (size_t)fmin(freedom, MOST_FREEDOM)};
     /* Each fitted parameter takes away some of the correlation that there was. */
-    double correlation = products / squares;
+    double correlation = misfit.products / misfit.squares;
     correlation += (double)parameters * (1 + 2 * correlation) / (20 + (double)levels->length);
     correlation = fmin(fmax(correlation, 0), 0.95);
     freedom *= (1 - correlation * correlation) / (1 + correlation * correlation);
-    return (struct noise){sigma, (1 + correlation) / (1 - correlation),
+    return (struct noise){misfit, parameters, sigma, (1 + correlation) / (1 - correlation),
                           (size_t)fmin(ceil(freedom), MOST_FREEDOM)};
 }
 
@@ -156,7 +181,24 @@ static bool is_shift(const struct search *search, const struct noise *noise, dou
            stats_t_tail(size / (noise->sigma * sqrt(variance)), noise->freedom) < search->chance;
 }
 
-/* Whether the row strays so often that a short level could be a few strays in a row. */
+/* A fitted shift hides the very wander that may have caused it. So the fit must also beat one flat
+ * level from `first` up to `end`, when each may put its residuals down to lingering noise. */
+static bool beats_wander(const struct search *search, const struct noise *noise, size_t first,
+                         size_t end)
+{
+    const struct levels *levels = search->levels;
+    struct misfit with = misfit_of(levels, first, end, NAN);
+    struct misfit flat =
+        misfit_of(levels, first, end, stats_mean(levels->tamed + first, end - first));
+    flat.squares += noise->misfit.squares - with.squares;
+    flat.products += noise->misfit.products - with.products;
+    double left = fmax(unforeseen(noise->misfit), pow(search->least_noise, 2));
+    double freedom = fmax(1, (double)levels->length - (double)noise->parameters);
+    double t = sqrt(fmax(0, unforeseen(flat) - left) / (left / freedom));
+    return stats_t_tail(t, (size_t)fmin(freedom, MOST_FREEDOM)) < search->chance;
+}
+
+/* Whether the row so often strays about that far that a short level could be strays in a row. */
 static bool could_be_strays(const struct search *search, size_t first, size_t end, double shift)
 {
     const size_t longest = 24;
@@ -166,8 +208,10 @@ static bool could_be_strays(const struct search *search, size_t first, size_t en
     size_t from = first > 500 ? first - 500 : 0;
     size_t to = end + 500 < levels->length ? end + 500 : levels->length;
     size_t strays = 0;
-    for (size_t i = from; i < to; i++)
-        strays += (i < first || i >= end) && (search->values[i] - levels->fitted[i]) / shift > 0.6;
+    for (size_t i = from; i < to; i++) {
+        double part = (search->values[i] - levels->fitted[i]) / shift;
+        strays += (i < first || i >= end) && part > 0.6 && part < 2.5;
+    }
     double rate = (double)strays / (double)(to - from - (end - first));
     return pow(rate, (double)(end - first)) > 10 * search->chance;
 }
@@ -182,6 +226,7 @@ static double step_strength(const struct search *search, const struct noise *noi
     double variance = fmin(1, noise->memory / before) + fmin(1, noise->memory / after);
     double shift = level->value - level[-1].value;
     if (is_shift(search, noise, level[-1].value, level->value, variance) &&
+        beats_wander(search, noise, level[-1].first, end) &&
         !(after <= before ? could_be_strays(search, level->first, end, shift)
                           : could_be_strays(search, level[-1].first, level->first, -shift)))
         return INFINITY;
@@ -250,6 +295,7 @@ static void try_drift(const struct search *search)
         levels->fitted[i] = ramp_at(&best, i - first);
     struct noise noise = noise_about_fit(search, best_level + 3);
     if (!is_shift(search, &noise, best.from, best.to, noise.memory / best.weight) ||
+        !beats_wander(search, &noise, first, levels->length) ||
         could_be_strays(search, first + (best.leaves + best.arrives) / 2, levels->length,
                         best.to - best.from))
         return;
