@@ -15,7 +15,8 @@ double stats_deviation(const double *values, size_t count);
 double stats_robust_sigma(const double *values, size_t count, double centre);
 /* The chance that Student's t with `freedom` degrees of freedom exceeds `t`. */
 double stats_t_tail(double t, size_t freedom);
-/* The value that sorting would put at `rank` < `count`, in linear time. Reorders `values`. */
+/* The value that sorting would put at `rank` < `count`, in linear time. Reorders `values`, so that
+ * it is in that place, with none smaller after it. */
 double stats_select(double *values, size_t count, size_t rank);
 /* The median in linear time. Reorders `values`. */
 double stats_select_median(double *values, size_t count);

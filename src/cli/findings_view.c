@@ -67,6 +67,11 @@ static void print_alike(const struct workspace *workspace, const struct finding 
         cli_print(stdout, "      see %s/%s\n", workspace->runs_folder, findings->run);
 }
 
+void finding_print(const struct workspace *workspace, const struct finding *finding)
+{
+    print_alike(workspace, finding, 1);
+}
+
 static bool says_the_same(const struct finding *a, const struct finding *b)
 {
     return a->kind == b->kind && str_equal(a->summary, b->summary) &&

@@ -6,6 +6,7 @@
 /* Findings that say the same thing are printed as one. */
 void findings_print(const struct workspace *workspace, const struct findings *findings,
                     const struct acknowledged *acknowledged);
+void finding_print(const struct workspace *workspace, const struct finding *finding);
 /* Adds "findings" and "acknowledged" to a JSON answer. */
 void findings_put_json(json_t *answer, const struct findings *findings,
                        const struct acknowledged *acknowledged);

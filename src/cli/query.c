@@ -1,39 +1,21 @@
 #include "store/query.h"
 
 #include "cli/commands.h"
+#include "cli/query_view.h"
 #include "cli/store_access.h"
-#include "output/table.h"
 
 static void print_json(const struct query_answer *found)
 {
     AUTO(drop_json) json_t *answer = json_document();
     json_object_set_new(answer, "columns", json_from_strlist(&found->columns));
-    json_t *rows = json_put_array(answer, "rows");
-    for (size_t i = 0; i < json_array_size(found->rows); i++) {
-        json_t *row = json_append_object(rows);
-        for (size_t column = 0; column < found->columns.count; column++)
-            json_object_set(row, found->columns.items[column],
-                            json_array_get(json_array_get(found->rows, i), column));
-    }
+    json_object_set_new(answer, "rows", query_rows_json(found));
     cli_print_json(answer, stdout);
 }
 
 static void print_table(const struct query_answer *found, enum format format)
 {
     AUTO(drop_table) struct table table = {0};
-    strlist_add_all(&table.headers, &found->columns);
-    for (size_t i = 0; i < json_array_size(found->rows); i++) {
-        for (size_t column = 0; column < found->columns.count; column++) {
-            const json_t *cell = json_array_get(json_array_get(found->rows, i), column);
-            AUTO(drop_memory) char *spelt = json_canonical(cell);
-            if (json_is_number(cell))
-                table_digits(&table, spelt);
-            else
-                table_text(&table, json_is_string(cell) || json_is_null(cell)
-                                       ? json_string_value(cell)
-                                       : spelt);
-        }
-    }
+    query_fill_table(found, false, &table);
     if (format == FORMAT_CSV)
         table_print_csv(&table, stdout);
     else
@@ -65,7 +47,8 @@ const struct command query_command = {
         "  runs        a row for each run, also those that failed or were untested\n"
         "  attempts    the same, with attempts that another has superseded\n"
         "  benchmarks  what each campaign ran\n"
-        "  campaigns   a row for each check\n"
+        "  labels      each node's rack, partition and so on\n"
+        "  campaigns   a row for each check or import\n"
         "'DESCRIBE results' lists the columns of one.\n",
     .example =
         "query \"SELECT target, value, mean_power_w FROM results WHERE headline ORDER BY value\"",

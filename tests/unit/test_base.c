@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/moment.h"
 #include "base/quantity.h"
 
 TEST(quantities_take_units)
@@ -32,6 +33,31 @@ TEST(times_round_trip)
     assert_int_equal(utc_ns, INT64_C(1933135628123000000));
     assert_string_equal(time_format(utc_ns).text, "2031-04-05T06:07:08.123Z");
     assert_false(time_parse("2031-04-05T06:07:08", &utc_ns));
+}
+
+static void expect_moment(const char *text, enum moment_use use, const char *expected)
+{
+    struct error err;
+    int64_t utc_ns = 0;
+    assert_works(moment_parse(text, use, INT64_C(1933135628) * NS_PER_S, &utc_ns, &err));
+    assert_string_equal(time_format(utc_ns).text, expected);
+}
+
+TEST(moments_as_users_type_them)
+{
+    expect_moment("2031-04-05", MOMENT_FROM, "2031-04-05T00:00:00.000Z");
+    expect_moment("2031-04-05", MOMENT_TO, "2031-04-05T23:59:59.999Z");
+    expect_moment("2031-04-05 06:07", MOMENT_TO, "2031-04-05T06:07:00.000Z");
+    expect_moment("2031-04-05T08:07:08.5+02:00", MOMENT_FROM, "2031-04-05T06:07:08.500Z");
+    expect_moment("2031-04-05T06:07:08Z", MOMENT_FROM, "2031-04-05T06:07:08.000Z");
+    expect_moment("2d", MOMENT_FROM, "2031-04-03T06:07:08.000Z");
+    expect_moment("2d", MOMENT_UNTIL, "2031-04-07T06:07:08.000Z");
+    static const char *const bad[] = {"2031-02-30", "05/04/2031", "31-04-05", "2031-04-05 6", "7"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        struct error err;
+        int64_t utc_ns;
+        assert_fails(moment_parse(bad[i], MOMENT_FROM, 0, &utc_ns, &err), "is not a date");
+    }
 }
 
 TEST(the_hash_is_fnv_1a)
@@ -93,8 +119,8 @@ TEST(a_long_error_keeps_its_place_and_its_cause)
     assert_true(str_starts(err.message, "the place: ") && str_ends(err.message, ": the cause"));
 }
 
-RUN_TESTS(CASE(quantities_take_units), CASE(times_round_trip), CASE(the_hash_is_fnv_1a),
-          CASE(a_shell_reads_a_quoted_word_back_unchanged),
+RUN_TESTS(CASE(moments_as_users_type_them), CASE(quantities_take_units), CASE(times_round_trip),
+          CASE(the_hash_is_fnv_1a), CASE(a_shell_reads_a_quoted_word_back_unchanged),
           CASE(a_command_that_hangs_or_is_missing_is_reported),
           CASE(a_new_commit_yields_to_the_file_that_is_there),
           CASE(a_long_error_keeps_its_place_and_its_cause))
