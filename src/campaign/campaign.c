@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
+#include "campaign/retest.h"
 #include "plan/labels.h"
 
 /* Slurm counts the prolog, and the wait for a file system, against the job's time. */
@@ -60,6 +61,23 @@ static void note_short_partition(struct campaign *campaign, const struct placed_
     strlist_add_new(&campaign->placement.notes, note);
 }
 
+static void house_jobs(struct campaign *campaign)
+{
+    for (size_t i = campaign->round_start; i < campaign->placement.count; i++) {
+        struct job *job = &campaign->placement.jobs[i].job;
+        job->folder = xformat("%s/jobs/%zu", campaign->folder, job->number);
+        note_short_partition(campaign, &campaign->placement.jobs[i]);
+    }
+}
+
+/* A workspace that is not there yet has none. One that cannot be read fails when it is opened. */
+static size_t count_campaigns(const struct workspace *workspace)
+{
+    AUTO(drop_strlist) struct strlist names = {0};
+    struct error none;
+    return folder_list(workspace->campaigns_folder, &names, &none) < 0 ? 0 : names.count;
+}
+
 int campaign_prepare(struct plan *plan, const struct workspace *workspace, struct campaign *out,
                      struct error *err)
 {
@@ -80,13 +98,37 @@ int campaign_prepare(struct plan *plan, const struct workspace *workspace, struc
         .plan_folder = plan->folder,
         .repeats = (int)plan->repeats,
     };
-    out->placement = placement_make(plan, &out->roster, &out->context);
-    for (size_t i = 0; i < out->placement.count; i++) {
-        struct job *job = &out->placement.jobs[i].job;
-        job->folder = xformat("%s/jobs/%zu", out->folder, job->number);
-        note_short_partition(out, &out->placement.jobs[i]);
-    }
+    if (placement_check_size(plan, &out->roster, err) < 0)
+        return -1;
+    out->placement = placement_make(plan, &out->roster, &out->context, count_campaigns(workspace));
+    house_jobs(out);
     return 0;
+}
+
+bool campaign_is_late(const struct campaign *campaign)
+{
+    int64_t deadline_ns = campaign->plan->deadline_ns;
+    return deadline_ns && clock_mono_ns() - campaign->begun_mono_ns > deadline_ns;
+}
+
+bool campaign_next_round(struct campaign *campaign, const struct verdict *verdict,
+                         struct strlist *notes)
+{
+    struct placement *placement = &campaign->placement;
+    size_t before = placement->count;
+    int round = placement->jobs[before - 1].job.round + 1;
+    if (round > LAST_ROUND)
+        return false;
+    retest_place(campaign->plan, &campaign->roster, &campaign->context, verdict, round, placement,
+                 notes);
+    if (placement->count > before && campaign_is_late(campaign)) {
+        strlist_add(notes, "the deadline has passed, so nothing is tested again");
+        while (placement->count > before)
+            drop_job(&placement->jobs[--placement->count].job);
+    }
+    campaign->round_start = before;
+    house_jobs(campaign);
+    return placement->count > before;
 }
 
 static int copy_input(const struct campaign *campaign, const char *input, const char *folder,
@@ -158,7 +200,7 @@ static json_t *describe(const struct campaign *campaign)
     return json;
 }
 
-int campaign_begin(const struct campaign *campaign, struct error *err)
+int campaign_begin(struct campaign *campaign, struct error *err)
 {
     AUTO(drop_memory) char *program = path_beside_program("rackdyno-node");
     AUTO(drop_memory) char *path = path_join(campaign->folder, CAMPAIGN_FILE);
@@ -168,8 +210,10 @@ int campaign_begin(const struct campaign *campaign, struct error *err)
         return error_hint(err, "keep rackdyno-node in the same folder as rackdyno");
     }
     if (folder_make(campaign->folder, err) == 0 && copy_inputs(campaign, err) == 0 &&
-        json_save(path, description, err) == 0)
+        json_save(path, description, err) == 0) {
+        campaign->begun_mono_ns = clock_mono_ns();
         return 0;
+    }
     file_remove(campaign->folder);
     return -1;
 }

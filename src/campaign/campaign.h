@@ -2,6 +2,7 @@
 #pragma once
 
 #include "campaign/placement.h"
+#include "diagnosis/verdict.h"
 #include "scheduler/scheduler.h"
 #include "store/runs.h"
 
@@ -20,6 +21,8 @@ struct campaign {
     struct roster roster;
     struct job_context context;
     struct placement placement;
+    size_t round_start;    /* the place of the current round's first job */
+    int64_t begun_mono_ns; /* the deadline counts from here, in every round */
 };
 
 /* Asks the scheduler about the cluster and places the runs. It writes and submits nothing, so it is
@@ -29,7 +32,13 @@ MUST_CHECK int campaign_prepare(struct plan *plan, const struct workspace *works
                                 struct campaign *out, struct error *err);
 /* Makes the campaign's folder in the open workspace, with campaign.json and a copy of the inputs,
  * so that every run gets the same ones however long it waits. */
-MUST_CHECK int campaign_begin(const struct campaign *campaign, struct error *err);
+MUST_CHECK int campaign_begin(struct campaign *campaign, struct error *err);
+/* Whether the plan's deadline for starting jobs has passed. */
+bool campaign_is_late(const struct campaign *campaign);
+/* Places another round, if the verdict on those so far calls for one and there is time. False if
+ * it placed none. It adds to `notes` what it leaves untried. */
+bool campaign_next_round(struct campaign *campaign, const struct verdict *verdict,
+                         struct strlist *notes);
 /* Loads the runs of a campaign whose jobs have ended, waiting for files that a shared file system
  * shows late. `*missing` is how many runs still have none. */
 MUST_CHECK int campaign_collect(const struct campaign *campaign, struct runs *out, size_t *missing,

@@ -10,11 +10,11 @@ static const char *const state_names[] = {"waiting", "submitting", "queued",  "r
 
 int ledger_open(const struct campaign *campaign, struct ledger *out, struct error *err)
 {
-    out->count = campaign->placement.count;
+    out->count = campaign->placement.count - campaign->round_start;
     out->entries = xcalloc(out->count, sizeof *out->entries);
     for (size_t i = 0; i < out->count; i++) {
         struct ledger_entry *entry = &out->entries[i];
-        entry->placed = &campaign->placement.jobs[i];
+        entry->placed = &campaign->placement.jobs[campaign->round_start + i];
         AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&entry->placed->job);
         entry->run_count = runs.count;
         entry->since_mono_ns = clock_mono_ns();

@@ -1,4 +1,4 @@
-/* The state of each job of a campaign. Every change goes to the journal, and a job that ends leaves
+/* The state of each job of a round. Every change goes to the journal, and a job that ends leaves
  * a result for each of its runs, whatever became of it. */
 #pragma once
 

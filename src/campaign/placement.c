@@ -1,10 +1,16 @@
 #include "campaign/placement.h"
 
-struct placer {
-    const struct job_context *context;
-    struct placement *out;
-    json_t *pair_jobs; /* maps "n1+n2" to the number of its job */
-};
+#include "campaign/rotation.h"
+
+struct placer placer_begin(const struct job_context *context, int round, struct placement *out)
+{
+    return (struct placer){context, round, out, json_object()};
+}
+
+void drop_placer(struct placer *placer)
+{
+    json_decref(placer->jobs);
+}
 
 static struct placed_job *add_job(struct placer *placer, const struct roster_entry *first,
                                   const struct roster_entry *second)
@@ -13,7 +19,7 @@ static struct placed_job *add_job(struct placer *placer, const struct roster_ent
     placed->partition = first->partition;
     placed->job = (struct job){.context = placer->context,
                                .number = placer->out->count,
-                               .round = 1,
+                               .round = placer->round,
                                .gpu_count = first->node->gpu_count};
     strlist_add(&placed->job.nodes, first->node->name);
     if (second) {
@@ -50,22 +56,24 @@ static void place_node(struct placer *placer, const struct plan *plan,
     }
 }
 
-static void place_pair(struct placer *placer, const struct benchmark *benchmark,
-                       const struct roster_entry *a, const struct roster_entry *b)
+void placer_add(struct placer *placer, const struct benchmark *benchmark,
+                const struct roster_entry *a, const struct roster_entry *b)
 {
     AUTO(drop_memory) char *key =
-        xformat("%s+%s", (a < b ? a : b)->node->name, (a < b ? b : a)->node->name);
-    size_t number = (size_t)json_get_integer(placer->pair_jobs, key);
+        b ? xformat("%s+%s", (a < b ? a : b)->node->name, (a < b ? b : a)->node->name)
+          : xstrdup(a->node->name);
+    size_t number = (size_t)json_get_integer(placer->jobs, key);
     struct placed_job *placed =
         number && placer->out->jobs ? &placer->out->jobs[number - 1] : add_job(placer, a, b);
-    json_put_integer(placer->pair_jobs, key, (int64_t)placed->job.number);
-    /* Two nodes that are each the only one of their kind choose each other. */
+    json_put_integer(placer->jobs, key, (int64_t)placed->job.number);
+    /* Two nodes that are each the only one of their kind choose each other, and two GPUs one node.
+     */
     size_t count = placed->job.benchmark_count;
     if (count == 0 || placed->job.benchmarks[count - 1] != benchmark)
         add_benchmark(placed, benchmark);
 }
 
-static int compare_kinds(const struct roster_entry *a, const struct roster_entry *b)
+int placement_compare_kinds(const struct roster_entry *a, const struct roster_entry *b)
 {
     if (a->partition != b->partition)
         return a->partition < b->partition ? -1 : 1;
@@ -78,18 +86,18 @@ static int compare_candidates(const void *left, const void *right)
 {
     const struct roster_entry *a = *(const struct roster_entry *const *)left;
     const struct roster_entry *b = *(const struct roster_entry *const *)right;
-    int order = compare_kinds(a, b);
+    int order = placement_compare_kinds(a, b);
     return order ? order : (a > b) - (a < b);
 }
 
-/* Finds a partner for `nodes[odd]`, which is the last of its kind and has none. */
+/* Finds a partner for `nodes[odd]`, which has none. */
 static void place_odd_node(struct placer *placer, const struct benchmark *benchmark,
                            const struct roster_entry **nodes, size_t count, size_t odd)
 {
     if (odd > 0 && nodes[odd - 1]->partition == nodes[odd]->partition) {
-        place_pair(placer, benchmark, nodes[odd - 1], nodes[odd]);
+        placer_add(placer, benchmark, nodes[odd - 1], nodes[odd]);
     } else if (odd + 1 < count && nodes[odd + 1]->partition == nodes[odd]->partition) {
-        place_pair(placer, benchmark, nodes[odd], nodes[odd + 1]);
+        placer_add(placer, benchmark, nodes[odd], nodes[odd + 1]);
     } else if (!benchmark->optional) {
         struct placed_job *placed = add_job(placer, nodes[odd], NULL);
         add_benchmark(placed, benchmark);
@@ -98,23 +106,83 @@ static void place_odd_node(struct placer *placer, const struct benchmark *benchm
     }
 }
 
-static void place_pairs(struct placer *placer, const struct plan_entry *entry,
-                        const struct roster *roster)
+/* The nodes that can run the benchmark, ordered by kind. The caller frees them. */
+static const struct roster_entry **list_candidates(const struct plan_entry *entry,
+                                                   const struct roster *roster, size_t *count)
 {
-    AUTO(drop_memory) const struct roster_entry **nodes = xcalloc(roster->count, sizeof(void *));
-    size_t count = 0;
+    const struct roster_entry **nodes = xcalloc(roster->count, sizeof(void *));
+    *count = 0;
     for (size_t i = 0; i < roster->count; i++)
         if (!roster->entries[i].unavailable && entry_suits(entry, roster->entries[i].node))
-            nodes[count++] = &roster->entries[i];
-    array_sort(nodes, count, sizeof(void *), compare_candidates);
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && compare_kinds(nodes[i], nodes[i + 1]) == 0) {
-            place_pair(placer, &entry->benchmark, nodes[i], nodes[i + 1]);
-            i++;
-        } else {
-            place_odd_node(placer, &entry->benchmark, nodes, count, i);
-        }
+            nodes[(*count)++] = &roster->entries[i];
+    array_sort(nodes, *count, sizeof(void *), compare_candidates);
+    return nodes;
+}
+
+/* How many nodes, from the first on, are paired among themselves. */
+static size_t class_size(const struct plan *plan, const struct roster_entry **nodes, size_t count)
+{
+    size_t size = 1;
+    while (size < count && (plan->all_pairs ? nodes[0]->partition == nodes[size]->partition
+                                            : placement_compare_kinds(nodes[0], nodes[size]) == 0))
+        size++;
+    return size;
+}
+
+static void place_step(struct placer *placer, const struct benchmark *benchmark,
+                       const struct roster_entry **nodes, size_t count, size_t step, bool cover_odd)
+{
+    for (size_t place = 0; place < rotation_width(count); place++) {
+        struct meeting meeting = rotation_meeting(count, step, place);
+        if (meeting.first != meeting.second)
+            placer_add(placer, benchmark, nodes[meeting.first], nodes[meeting.second]);
+        else if (cover_odd)
+            place_odd_node(placer, benchmark, nodes, count, meeting.first);
     }
+}
+
+static void place_pairs(struct placer *placer, const struct plan *plan,
+                        const struct plan_entry *entry, const struct roster *roster, size_t step)
+{
+    size_t count;
+    AUTO(drop_memory) const struct roster_entry **nodes = list_candidates(entry, roster, &count);
+    for (size_t first = 0, size; first < count; first += size) {
+        size = class_size(plan, nodes + first, count - first);
+        if (size == 1)
+            place_odd_node(placer, &entry->benchmark, nodes, count, first);
+        else if (!plan->all_pairs)
+            place_step(placer, &entry->benchmark, nodes + first, size, step, true);
+        else /* step by step, so that jobs which follow each other can run at once */
+            for (size_t each = 0; each < rotation_length(size); each++)
+                place_step(placer, &entry->benchmark, nodes + first, size, each, false);
+    }
+}
+
+int placement_check_size(const struct plan *plan, const struct roster *roster, struct error *err)
+{
+    for (size_t i = 0; plan->all_pairs && i < plan->entry_count; i++) {
+        const struct plan_entry *entry = &plan->entries[i];
+        size_t count;
+        size_t pairs = 0;
+        AUTO(drop_memory) const struct roster_entry **nodes =
+            list_candidates(entry, roster, &count);
+        for (size_t first = 0, size; first < count; first += size) {
+            size = class_size(plan, nodes + first, count - first);
+            pairs += size * (size - 1) / 2;
+        }
+        if (entry->benchmark.per != PER_PAIR || pairs <= (size_t)plan->max_pairs)
+            continue;
+        error_set(err, ERR_INPUT,
+                  "all pairs of %zu nodes are %zu jobs for '%s', and the limit is %lld", count,
+                  pairs, entry->benchmark.name, (long long)plan->max_pairs);
+        return pairs > PLAN_MOST_PAIRS
+                   ? error_hint(err, "select fewer nodes with --nodes or --sample")
+                   : error_hint(err,
+                                "select fewer nodes with --nodes or --sample, or allow them "
+                                "with --max-pairs %zu",
+                                pairs);
+    }
+    return 0;
 }
 
 static void note_if_idle(struct placement *placement, const struct plan_entry *entry,
@@ -130,18 +198,17 @@ static void note_if_idle(struct placement *placement, const struct plan_entry *e
 }
 
 struct placement placement_make(const struct plan *plan, const struct roster *roster,
-                                const struct job_context *context)
+                                const struct job_context *context, size_t step)
 {
     struct placement placement = {0};
-    AUTO(drop_json) json_t *pair_jobs = json_object();
-    struct placer placer = {context, &placement, pair_jobs};
+    AUTO(drop_placer) struct placer placer = placer_begin(context, 1, &placement);
     for (size_t i = 0; i < roster->count; i++)
         place_node(&placer, plan, &roster->entries[i]);
     for (size_t i = 0; i < plan->entry_count; i++) {
         if (!plan->entries[i].benchmark.optional)
             note_if_idle(&placement, &plan->entries[i], roster);
         if (plan->entries[i].benchmark.per == PER_PAIR)
-            place_pairs(&placer, &plan->entries[i], roster);
+            place_pairs(&placer, plan, &plan->entries[i], roster, step);
     }
     return placement;
 }

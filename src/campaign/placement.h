@@ -14,14 +14,35 @@ struct placed_job {
 
 /* Starts as {0}. It points into the plan, the inventory and the context. */
 struct placement {
-    struct placed_job *jobs; /* those of single nodes, then those of pairs */
+    struct placed_job *jobs; /* by round; in the first, single nodes come before pairs */
     size_t count;
     struct strlist notes; /* sentences about benchmarks that have no target */
 };
 
 /* One job for each node runs all its benchmarks, those of its GPUs too, and one for each pair runs
  * those of the pair. Pairs are disjoint and within a partition, of like nodes where there are such.
- * A node that is left over pairs with one that already has a partner. */
+ * A node that is left over pairs with one that already has a partner. Each `step` gives
+ * other pairs, until all have come up. A plan that asks for all pairs gets them at once. */
 struct placement placement_make(const struct plan *plan, const struct roster *roster,
-                                const struct job_context *context);
+                                const struct job_context *context, size_t step);
 void drop_placement(struct placement *placement);
+/* Fails with ERR_INPUT if the plan asks for all pairs, and they are more than it allows. */
+MUST_CHECK int placement_check_size(const struct plan *plan, const struct roster *roster,
+                                    struct error *err);
+/* Zero for nodes that the scheduler shows as alike. */
+int placement_compare_kinds(const struct roster_entry *a, const struct roster_entry *b);
+
+/* Adds the jobs of one round to a placement. */
+struct placer {
+    const struct job_context *context;
+    int round;
+    struct placement *out;
+    json_t *jobs; /* maps "n1" or "n1+n2" to the number of its job */
+};
+
+struct placer placer_begin(const struct job_context *context, int round, struct placement *out);
+void drop_placer(struct placer *placer);
+/* Has the round's job on these nodes run the benchmark, once. `b` is NULL for a single node.
+ * All calls for one benchmark must come together. */
+void placer_add(struct placer *placer, const struct benchmark *benchmark,
+                const struct roster_entry *a, const struct roster_entry *b);

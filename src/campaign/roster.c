@@ -226,6 +226,18 @@ int roster_make(struct plan *plan, const struct inventory *inventory,
     return 0;
 }
 
+static int compare_name_with_entry(const void *name, const void *entry)
+{
+    return str_compare_natural(name, ((const struct roster_entry *)entry)->node->name);
+}
+
+const struct roster_entry *roster_find(const struct roster *roster, const char *node)
+{
+    return roster->count ? bsearch(node, roster->entries, roster->count, sizeof *roster->entries,
+                                   compare_name_with_entry)
+                         : NULL;
+}
+
 void drop_roster(struct roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++)

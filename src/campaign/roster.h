@@ -25,6 +25,9 @@ MUST_CHECK int roster_make(struct plan *plan, const struct inventory *inventory,
                            const struct strlist *reserved, struct roster *out, struct error *err);
 void drop_roster(struct roster *roster);
 
+/* NULL if it has no such node. */
+const struct roster_entry *roster_find(const struct roster *roster, const char *node);
+
 /* Whether a benchmark's own selection takes the node, and the node has what it runs on. */
 bool entry_suits(const struct plan_entry *entry, const struct node *node);
 /* NULL if the plan may use the node, else why not. The caller frees it. */

@@ -188,7 +188,7 @@ static char *reason_to_withdraw(const struct tracker *tracker, const struct ledg
         return xformat("the partition %s went down while the job waited", partition->name);
     if (listed->state == QUEUE_BLOCKED)
         return xformat("the job would never start (%s)", listed->detail);
-    if (plan->deadline_ns && clock_mono_ns() - tracker->start_ns > plan->deadline_ns)
+    if (campaign_is_late(tracker->campaign))
         return xformat("the job had not started by the deadline of %s",
                        format_duration(plan->deadline_ns).text);
     return NULL;
@@ -382,8 +382,7 @@ static int abandon(struct tracker *tracker, const char *reason, struct error *er
 
 static int close_unsubmitted(struct tracker *tracker, struct error *err)
 {
-    int64_t deadline_ns = tracker->campaign->plan->deadline_ns;
-    bool late = deadline_ns && clock_mono_ns() - tracker->start_ns > deadline_ns;
+    bool late = campaign_is_late(tracker->campaign);
     for (size_t i = 0; i < tracker->ledger.count; i++) {
         struct ledger_entry *entry = &tracker->ledger.entries[i];
         const char *reason = entry->placed->skipped ? entry->placed->skipped

@@ -16,8 +16,8 @@ struct observer {
     void *context;
 };
 
-/* Returns when every run has a result, or once interrupt_signal() is set and the jobs are
- * cancelled.
+/* Returns when every run of the current round has a result, or once interrupt_signal() is set and
+ * the jobs are cancelled.
  * `*complete` is false if some run is untested through no fault of its node: the scheduler refused
  * the job or lost it, or we were interrupted. On failure, the jobs have been cancelled too. */
 MUST_CHECK int tracker_run(struct campaign *campaign, const struct observer *observer,

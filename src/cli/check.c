@@ -14,8 +14,8 @@
 struct check_args {
     struct strlist nodes, exclude, partitions, features, benchmarks, sbatch_args;
     const char *scheduler, *reservation, *sample, *seed, *account, *qos, *fail_on;
-    int64_t repeats, deadline_ns;
-    bool wake, dry_run, list;
+    int64_t repeats, deadline_ns, max_pairs;
+    bool wake, no_retest, confirm, all_pairs, dry_run, list;
 };
 
 static const struct option_spec check_options[] = {
@@ -64,6 +64,21 @@ static const struct option_spec check_options[] = {
      .max = "1000",
      .help = "Run everything this many times",
      OPT_INTEGER(struct check_args, repeats)},
+    {.name = "confirm",
+     .help = "Run suspect nodes and GPUs once more, and keep only the findings that recur",
+     OPT_FLAG(struct check_args, confirm)},
+    {.name = "no-retest",
+     .help = "Do not test the nodes of suspect pairs again with healthy partners",
+     OPT_FLAG(struct check_args, no_retest)},
+    {.name = "all-pairs",
+     .help = "Pair each node with every other of its partition",
+     OPT_FLAG(struct check_args, all_pairs)},
+    {.name = "max-pairs",
+     .value_name = "N",
+     .min = "1",
+     .max = "1000000",
+     .help = "Let --all-pairs come to this many jobs (default: 500)",
+     OPT_INTEGER(struct check_args, max_pairs)},
     {.name = "deadline",
      .value_name = "TIME",
      .min = "1s",
@@ -138,6 +153,10 @@ static int load_plan(const struct invocation *call, struct plan *plan, struct er
     plan->repeats = args->repeats ? args->repeats : plan->repeats;
     plan->deadline_ns = args->deadline_ns ? args->deadline_ns : plan->deadline_ns;
     plan->wake = plan->wake || args->wake;
+    plan->retest = plan->retest && !args->no_retest;
+    plan->confirm = plan->confirm || args->confirm;
+    plan->all_pairs = plan->all_pairs || args->all_pairs;
+    plan->max_pairs = args->max_pairs ? args->max_pairs : plan->max_pairs;
     strlist_add_all(&plan->sbatch_args, &args->sbatch_args);
     return narrow(plan, args, err);
 }
@@ -158,18 +177,50 @@ static bool record(const struct campaign *campaign, bool whole)
     return have_results && have_jobs;
 }
 
+/* `told` holds the notes that earlier rounds have printed. */
+static bool place_retests(struct campaign *campaign, const struct runs *runs, struct strlist *told)
+{
+    AUTO(drop_verdict) struct verdict verdict = verdict_make(runs, campaign->plan);
+    AUTO(drop_strlist) struct strlist notes = {0};
+    bool placed = campaign_next_round(campaign, &verdict, &notes);
+    for (size_t i = 0; i < notes.count; i++) {
+        if (!strlist_has(told, notes.items[i]))
+            cli_print(stderr, "note: %s\n", notes.items[i]);
+        strlist_add(told, notes.items[i]);
+    }
+    size_t jobs = campaign->placement.count - campaign->round_start;
+    if (placed)
+        cli_print(stderr, "note: round %d tests suspects again, in %zu job%s\n",
+                  campaign->placement.jobs[campaign->round_start].job.round, jobs, plural(jobs));
+    return placed;
+}
+
+static int run_rounds(struct campaign *campaign, struct runs *runs, size_t *missing, bool *complete,
+                      struct error *err)
+{
+    AUTO(drop_strlist) struct strlist told = {0};
+    interrupt_watch();
+    do {
+        struct progress_display display;
+        struct observer observer = progress_begin(&display);
+        bool whole = false;
+        int tracked = tracker_run(campaign, &observer, &whole, err);
+        progress_clear(&display);
+        drop_runs(runs);
+        if (tracked < 0 || campaign_collect(campaign, runs, missing, err) < 0)
+            return -1;
+        *complete = *complete && whole;
+    } while (!interrupt_signal() && !*missing && place_retests(campaign, runs, &told));
+    return 0;
+}
+
 static int run_campaign(const struct invocation *call, struct campaign *campaign,
                         const struct fail_on *fail_on, struct error *err)
 {
-    struct progress_display display;
-    struct observer observer = progress_begin(&display);
-    bool complete = false;
-    interrupt_watch();
-    int tracked = tracker_run(campaign, &observer, &complete, err);
-    progress_clear(&display);
     AUTO(drop_runs) struct runs runs = {0};
-    size_t missing;
-    if (tracked < 0 || campaign_collect(campaign, &runs, &missing, err) < 0)
+    size_t missing = 0;
+    bool complete = true;
+    if (run_rounds(campaign, &runs, &missing, &complete, err) < 0)
         return -1;
     cli_report_each("error: left out", &runs.damaged);
     if (missing)

@@ -1,13 +1,14 @@
 #include "cli/dry_run.h"
 
 #include "base/quantity.h"
+#include "campaign/retest.h"
 #include "output/table.h"
 
 struct totals {
     size_t jobs, runs, untested_runs;
     double node_hours;       /* that the jobs ask for */
     double probe_node_hours; /* the part that is known beforehand */
-    bool only_probes;
+    bool only_probes, may_retest;
 };
 
 static double node_hours(const struct job *job, int64_t duration_ns)
@@ -29,6 +30,7 @@ static struct totals add_up(const struct campaign *campaign)
         totals.jobs++;
         totals.node_hours += node_hours(&placed->job, request.submission.time_limit_ns);
         for (size_t j = 0; j < runs.count; j++) {
+            totals.may_retest |= retest_may_follow(campaign->plan, runs.items[j].benchmark);
             totals.only_probes = totals.only_probes && runs.items[j].benchmark->probe;
             totals.probe_node_hours +=
                 runs.items[j].gpu ? 0
@@ -90,6 +92,7 @@ static void print_json(const struct campaign *campaign, struct totals totals)
     json_put_text(answer, "cluster", campaign->cluster);
     json_put_integer(answer, "seed", campaign->plan->seed);
     json_put_number(answer, "node_hours", totals.node_hours);
+    json_put_bool(answer, "may_retest", totals.may_retest);
     json_t *jobs = json_put_array(answer, "jobs");
     json_t *untested = json_put_array(answer, "untested");
     for (size_t i = 0; i < campaign->placement.count; i++) {
@@ -162,5 +165,7 @@ void dry_run_print(const struct campaign *campaign, enum format format)
     if (totals.untested_runs)
         printf("%zu more run%s would be untested.\n", totals.untested_runs,
                plural(totals.untested_runs));
+    if (totals.may_retest)
+        printf("Re-tests of suspects may follow, which these figures leave out.\n");
     printf("Nothing was submitted or written.\n");
 }

@@ -6,16 +6,24 @@
 #include "cli/verdict_view.h"
 #include "output/table.h"
 
+static const char *reason_for(const struct run *run, const struct judgement *judgement)
+{
+    return judgement->health == HEALTH_UNJUDGED && !run->reason ? judgement->why_unjudged
+                                                                : run->reason;
+}
+
 static void add_run(json_t *item, const struct run *run, const struct judgement *judgement)
 {
     json_put_text(item, "id", run->id);
     json_put_text(item, "benchmark", run->benchmark);
     json_put_text(item, "target", run->target);
+    json_put_integer(item, "round", run->round);
     json_put_integer(item, "repeat", run->repeat);
     json_put_text(item, "status", run_status_names[run->status]);
     json_put_text(item, "verdict", health_names[judgement->health]);
-    json_put_text(item, "reason",
-                  judgement->health == HEALTH_UNJUDGED ? judgement->why_unjudged : run->reason);
+    json_put_text(item, "reason", reason_for(run, judgement));
+    json_put_text(item, "blamed", judgement->blamed);
+    json_put_text(item, "note", judgement->note);
     json_object_set_new(item, "metrics", metrics_to_json(&run->metrics));
     json_put_number(item, "deviation_pct", judgement->deviation_pct);
     json_put_text(item, "fault", run->fault);
@@ -103,7 +111,8 @@ static void add_row(struct table *table, const struct run *run, const struct met
     table_number(table, run->telemetry.coverage);
     table_text(table, run->boundary);
     table_text(table, run->estimated ? "true" : "false");
-    table_text(table, judgement->health == HEALTH_UNJUDGED ? judgement->why_unjudged : run->reason);
+    table_text(table, reason_for(run, judgement));
+    table_count(table, (size_t)run->round);
 }
 
 void verdict_print_csv(const struct verdict_view *view)
@@ -112,7 +121,7 @@ void verdict_print_csv(const struct verdict_view *view)
     table_columns(
         &table,
         "run|benchmark|target|status|verdict|metric|value|unit|mean_power_w|clock_mhz|temp_c|"
-        "energy_j|coverage|boundary|estimated|reason");
+        "energy_j|coverage|boundary|estimated|reason|round");
     for (size_t i = 0; i < view->runs->count; i++) {
         const struct run *run = &view->runs->items[i];
         for (size_t m = 0; !run->superseded && (m == 0 || m < run->metrics.count); m++)

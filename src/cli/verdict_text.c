@@ -9,7 +9,7 @@
 #include "cli/verdict_view.h"
 #include "output/table.h"
 
-enum { LISTED_RUNS = 16, MOST_NOTES = 12 };
+enum { LISTED_RUNS = 16, LISTED_RETESTS = 48, MOST_NOTES = 12 };
 
 static void add_telemetry(struct table *table, struct telemetry telemetry)
 {
@@ -38,7 +38,18 @@ static void print_distributions(const struct group *groups, size_t count)
     table_print_text(&table, "    ", stdout);
 }
 
-static void print_runs(const struct verdict_view *view, const char *benchmark)
+static void add_verdict(struct table *table, const struct run *run,
+                        const struct judgement *judgement)
+{
+    const char *word =
+        run->status == RUN_OK ? health_names[judgement->health] : run_status_names[run->status];
+    AUTO(drop_memory) char *words =
+        judgement->blamed ? xformat("%s, due to %s", word, judgement->blamed) : xstrdup(word);
+    table_text(table, words);
+}
+
+/* Those of the first round, or else those of all later ones. */
+static void print_runs(const struct verdict_view *view, const char *benchmark, bool retests)
 {
     AUTO(drop_table) struct table table = {0};
     const struct metric *headline = NULL;
@@ -46,24 +57,32 @@ static void print_runs(const struct verdict_view *view, const char *benchmark)
     for (size_t i = 0; i < view->runs->count; i++) {
         const struct run *run = &view->runs->items[i];
         const struct judgement *judgement = &view->verdict->judgements[i];
-        if (run->superseded || !str_equal(run->benchmark, benchmark))
+        if (run->superseded || !str_equal(run->benchmark, benchmark) || (run->round > 1) != retests)
             continue;
         headline = headline ? headline : run->metrics.items;
         AUTO(drop_memory) char *deviation = isfinite(judgement->deviation_pct)
                                                 ? xformat("%+.1f %%", judgement->deviation_pct)
                                                 : NULL;
         table_text(&table, run->target);
+        if (retests)
+            table_count(&table, (size_t)run->round);
         table_number(&table, run->metrics.count ? run->metrics.items[0].value : NAN);
         table_digits(&table, deviation);
         add_telemetry(&table, run->telemetry);
-        table_text(&table, run->status == RUN_OK ? health_names[judgement->health]
-                                                 : run_status_names[run->status]);
+        add_verdict(&table, run, judgement);
         count++;
     }
-    table_column(&table, "target");
+    table_columns(&table, retests ? "target|round" : "target");
     table_column(&table, headline ? headline->name : "result");
     table_columns(&table, "vs peers|power W|clock MHz|temp C|verdict");
-    if (!headline) {
+    if (retests && count > LISTED_RETESTS && !view->list_all) {
+        printf("  tested again in %zu runs, which --list shows\n", count);
+    } else if (retests) {
+        if (count) {
+            printf("  tested again\n");
+            table_print_text(&table, "    ", stdout);
+        }
+    } else if (!headline) {
         printf("  no results\n");
     } else if (view->list_all || (count > 1 && count <= LISTED_RUNS)) {
         printf("  each run\n");
@@ -94,7 +113,8 @@ static void print_benchmark(const struct verdict_view *view, const struct benchm
         if (str_equal(example->benchmark, benchmark->name))
             print_distributions(groups->items + first, end - first);
     }
-    print_runs(view, benchmark->name);
+    print_runs(view, benchmark->name, false);
+    print_runs(view, benchmark->name, true);
 }
 
 static void print_idle_ratios(const struct verdict_view *view)
@@ -138,11 +158,17 @@ static void print_notes(const struct verdict_view *view)
     AUTO(drop_json) json_t *notes = json_object();
     for (size_t i = 0; i < view->runs->count; i++) {
         const struct run *run = &view->runs->items[i];
+        AUTO(drop_memory) char *lead = xformat("%s was ", run->benchmark);
+        if (view->verdict->judgements[i].note)
+            add_note(notes, lead, view->verdict->judgements[i].note, run);
+    }
+    for (size_t i = 0; i < view->runs->count; i++) {
+        const struct run *run = &view->runs->items[i];
         const struct judgement *judgement = &view->verdict->judgements[i];
         if (run->superseded || run->status != RUN_OK)
             continue;
         AUTO(drop_memory) char *lead = xformat("%s is unjudged: ", run->benchmark);
-        if (judgement->health == HEALTH_UNJUDGED && judgement->why_unjudged)
+        if (judgement->health == HEALTH_UNJUDGED && judgement->why_unjudged && !judgement->note)
             add_note(notes, lead, judgement->why_unjudged, run);
         if (run->energy_reason)
             add_note(notes, "no energy: ", run->energy_reason, run);

@@ -26,6 +26,7 @@ static int compare_peerage(const struct run *a, const struct run *b)
 static int compare_grouping(const struct observation *a, const struct observation *b)
 {
     int order = compare_peerage(a->run, b->run);
+    order = order ? order : a->run->round - b->run->round;
     order = order ? order : str_compare_natural(a->metric->name, b->metric->name);
     return order ? order : str_compare_natural(a->metric->unit, b->metric->unit);
 }
@@ -142,13 +143,20 @@ static bool are_kin(const struct group *small, const struct group *large)
                    length - (a->hardware_class[length] == '+')) == 0;
 }
 
-static void rank_among_kin(struct group *group, const struct groups *groups)
+static const struct group *largest_kin(const struct group *group, const struct groups *groups)
 {
     const struct group *kin = NULL;
-    for (size_t i = 0; group->member_count < OUTLIER_FEWEST_PEERS && i < groups->count; i++)
+    for (size_t i = 0; i < groups->count; i++)
         if (are_kin(group, &groups->items[i]) &&
             (!kin || groups->items[i].member_count > kin->member_count))
             kin = &groups->items[i];
+    return kin;
+}
+
+static void rank_among_kin(struct group *group, const struct groups *groups)
+{
+    const struct group *kin =
+        group->member_count < OUTLIER_FEWEST_PEERS ? largest_kin(group, groups) : NULL;
     if (!kin)
         return;
     AUTO(drop_memory) double *values = xcalloc(kin->member_count + 1, sizeof *values);
@@ -168,6 +176,82 @@ static void rank_among_kin(struct group *group, const struct groups *groups)
     }
 }
 
+static bool share_a_part(const char *target, const char *other)
+{
+    AUTO(drop_strlist) struct strlist parts = {0};
+    strlist_split(&parts, target, "+");
+    strlist_split(&parts, other, "+");
+    size_t count = parts.count;
+    strlist_sort_unique(&parts);
+    return parts.count < count;
+}
+
+/* Whether the target, or an end of it, was an outlier in this metric in the first round. */
+static bool was_outlier(const struct groups *groups, const struct group *retest, const char *target)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = &groups->items[i];
+        if (compare_workload(group->example, retest->example) != 0 ||
+            !str_equal(group->metric->name, retest->metric->name))
+            continue;
+        for (size_t j = 0; j < group->member_count; j++)
+            if (group->members[j].standing == STANDING_OUTLIER &&
+                share_a_part(group->members[j].target, target))
+                return true;
+    }
+    return false;
+}
+
+/* The first round's group of the same hardware, or its kin if that is too small to judge by. */
+static void choose_baseline(struct group *retest, const struct groups *groups)
+{
+    const struct group *same = NULL;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = &groups->items[i];
+        if (compare_peerage(group->example, retest->example) == 0 &&
+            str_equal(group->metric->name, retest->metric->name) &&
+            str_equal(group->metric->unit, retest->metric->unit))
+            same = group;
+    }
+    if (!same || same->member_count < OUTLIER_FEWEST_PEERS)
+        retest->kin = largest_kin(retest, groups);
+    retest->baseline = retest->kin ? retest->kin : same;
+    retest->centre = retest->baseline ? retest->baseline->centre : NAN;
+    retest->unjudged = retest->baseline ? retest->baseline->unjudged : retest->unjudged;
+}
+
+/* Outliers are left out, since in a small group they and a bad re-test would be the majority. */
+static enum standing standing_among(const struct group *peers, const struct member *member)
+{
+    AUTO(drop_memory) double *values = xcalloc(peers->member_count + 1, sizeof *values);
+    AUTO(drop_memory) enum standing *standings =
+        xcalloc(peers->member_count + 1, sizeof *standings);
+    size_t count = 0;
+    values[count++] = member->value;
+    for (size_t i = 0; i < peers->member_count; i++)
+        if (peers->members[i].standing != STANDING_OUTLIER &&
+            !str_equal(peers->members[i].target, member->target))
+            values[count++] = peers->members[i].value;
+    outliers_find(values, count, peers->metric->better == BETTER_LOWER, standings);
+    return standings[0];
+}
+
+static void rank_retest(struct group *retest, const struct groups *groups)
+{
+    choose_baseline(retest, groups);
+    for (size_t i = 0; i < retest->member_count; i++) {
+        struct member *member = &retest->members[i];
+        bool accused = was_outlier(groups, retest, member->target);
+        member->standing =
+            retest->baseline ? standing_among(retest->baseline, member) : STANDING_TOO_FEW;
+        /* The test against chance guards a search among many, and this one was named beforehand. */
+        if (member->standing == STANDING_UNCLEAR && accused)
+            member->standing = STANDING_OUTLIER;
+        if (member->standing != STANDING_OUTLIER && retest->kin && !accused)
+            member->standing = STANDING_TOO_FEW;
+    }
+}
+
 struct groups groups_make(const struct runs *runs)
 {
     struct groups groups = {0};
@@ -182,11 +266,18 @@ struct groups groups_make(const struct runs *runs)
         for (end = first + 1; end < count; end++)
             if (compare_grouping(&groups.observations[first], &groups.observations[end]) != 0)
                 break;
-        *APPEND(groups.items, groups.count) = make_group(groups.observations + first, end - first);
+        struct group group = make_group(groups.observations + first, end - first);
+        if (group.example->round > 1)
+            *APPEND(groups.retests, groups.retest_count) = group;
+        else
+            *APPEND(groups.items, groups.count) = group;
     }
     array_sort(groups.items, groups.count, sizeof *groups.items, compare_groups);
     for (size_t i = 0; i < groups.count; i++)
         rank_among_kin(&groups.items[i], &groups);
+    array_sort(groups.retests, groups.retest_count, sizeof *groups.retests, compare_groups);
+    for (size_t i = 0; i < groups.retest_count; i++)
+        rank_retest(&groups.retests[i], &groups);
     return groups;
 }
 
@@ -194,6 +285,9 @@ void drop_groups(struct groups *groups)
 {
     for (size_t i = 0; i < groups->count; i++)
         free(groups->items[i].members);
+    for (size_t i = 0; i < groups->retest_count; i++)
+        free(groups->retests[i].members);
+    free(groups->retests);
     free(groups->items);
     free(groups->observations);
     *groups = (struct groups){0};

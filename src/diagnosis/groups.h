@@ -33,13 +33,18 @@ struct group {
      * another count of cores or memory. That is how a node with a dead part looks, so its members
      * are held against that group, whose centre this one takes. */
     const struct group *kin;
+    /* In a later round: the first round's group that each member is held against, or NULL. */
+    const struct group *baseline;
     const char *unjudged; /* NULL, or why no member's standing means anything */
 };
 
 /* Starts as {0}. It points into the runs that it was made from. */
 struct groups {
-    struct group *items; /* by benchmark, hardware and the order of the metrics */
+    struct group
+        *items; /* of the first round, by benchmark, hardware and the order of the metrics */
     size_t count;
+    struct group *retests; /* of later rounds, which run mostly suspects, so are no one's peers */
+    size_t retest_count;
     struct observation *observations;
 };
 

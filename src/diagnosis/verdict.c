@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/settle.h"
 
 const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
 
@@ -52,6 +53,11 @@ static bool metered_alike(const struct group *group)
     return true;
 }
 
+static const struct group *peers_of(const struct group *group)
+{
+    return group->baseline ? group->baseline : group->kin ? group->kin : group;
+}
+
 /* Sets what the evidence will be drawn from. */
 static void name_peers(struct finding *finding, const struct group *group,
                        const struct member *member)
@@ -66,7 +72,7 @@ static void name_peers(struct finding *finding, const struct group *group,
     for (size_t i = 0; i < group->member_count && finding->reference_runs.count < EVIDENCE_PEERS;
          i++) {
         const struct member *peer = &group->members[i];
-        if (peer != member && peer->standing != STANDING_OUTLIER &&
+        if (!str_equal(peer->target, member->target) && peer->standing != STANDING_OUTLIER &&
             i >= finding->reference_runs.count * (stride - 1))
             strlist_add(&finding->reference_runs, peer->observations->run->id);
     }
@@ -78,7 +84,7 @@ static void report_outlier(struct judge *judge, const struct group *group,
 {
     struct findings *findings = &judge->verdict->findings;
     const struct metric *metric = group->metric;
-    const struct group *peers = group->kin ? group->kin : group;
+    const struct group *peers = peers_of(group);
     size_t *earlier = &judge->outlier_of[place_of(judge, member->observations->run)];
     if (*earlier) {
         add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
@@ -129,12 +135,16 @@ static void judge_standing(struct judge *judge, const struct group *group,
         struct judgement *judgement =
             &judge->verdict->judgements[place_of(judge, member->observations[i].run)];
         judgement->why_unjudged = group->unjudged ? group->unjudged : doubt_about(member->standing);
-        if (!group->unjudged && (group->member_count > 1 || group->kin))
+        if (!group->unjudged && peers_of(group)->member_count > 1)
             judgement->deviation_pct =
                 deviation_pct(member->observations[i].metric->value, group->centre, lower);
     }
     if (group->unjudged)
         return;
+    for (size_t i = 0; i < member->count; i++)
+        if (group->metric_index == 0 || member->standing == STANDING_OUTLIER)
+            judge->verdict->judgements[place_of(judge, member->observations[i].run)].standing =
+                member->standing;
     if (member->standing == STANDING_OUTLIER) {
         report_outlier(judge, group, member, deviation_pct(member->value, group->centre, lower));
         raise_health(judge, member, HEALTH_SUSPECT);
@@ -176,9 +186,9 @@ static void judge_limits(struct judge *judge, const struct group *group,
                                metric->unit ? " " : "", metric->unit ? metric->unit : "",
                                low ? "below the expected minimum" : "above the expected maximum",
                                finding->reference);
-    if (group->member_count > 1)
+    if (peers_of(group)->member_count > 1)
         add_reading(finding, metric->name, member->value, group->centre, metric->unit);
-    name_peers(finding, group, member);
+    name_peers(finding, group->baseline ? group->baseline : group, member);
 }
 
 static void judge_spread(struct judge *judge, const struct group *group, double limit_pct)
@@ -217,7 +227,8 @@ static void judge_group(struct judge *judge, const struct group *group, const st
         if (!isnan(expect.min) || !isnan(expect.max))
             judge_limits(judge, group, &group->members[i], expect);
     }
-    judge_spread(judge, group, expect.max_spread_pct);
+    if (group->example->round <= 1)
+        judge_spread(judge, group, expect.max_spread_pct);
 }
 
 /* Neither a limit that is met nor a good median makes a run healthy that is itself far behind. */
@@ -259,7 +270,8 @@ static void name_sound_runs(const struct judge *judge, struct finding *finding)
     }
 }
 
-/* One finding for each benchmark, target and kind, however many repeats went wrong. */
+/* One finding for each benchmark, target, round and kind, however many repeats went wrong.
+ * A re-test that did not run gets none: the finding that it was to settle stays. */
 static void report_missing_results(struct judge *judge)
 {
     const struct run *reported[FINDING_KINDS] = {0};
@@ -270,7 +282,10 @@ static void report_missing_results(struct judge *judge)
         enum finding_kind kind = run->status == RUN_UNTESTED ? FINDING_UNTESTED : FINDING_FAILED;
         judge->verdict->judgements[i].health =
             kind == FINDING_UNTESTED ? HEALTH_UNTESTED : HEALTH_SUSPECT;
-        if (reported[kind] && str_equal(reported[kind]->benchmark, run->benchmark) &&
+        if (kind == FINDING_UNTESTED && run->round > 1)
+            continue;
+        if (reported[kind] && reported[kind]->round == run->round &&
+            str_equal(reported[kind]->benchmark, run->benchmark) &&
             str_equal(reported[kind]->target, run->target))
             continue;
         reported[kind] = run;
@@ -289,6 +304,17 @@ static void report_missing_results(struct judge *judge)
     }
 }
 
+static void set_idle_ratios(struct verdict *verdict, const struct runs *runs,
+                            const struct plan *plan)
+{
+    struct runs first = {.items = xcalloc(runs->count, sizeof *first.items)};
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].round <= 1)
+            first.items[first.count++] = runs->items[i];
+    verdict->first_round = first.items;
+    verdict->idle_ratios = idle_ratios_make(&first, plan);
+}
+
 struct verdict verdict_make(const struct runs *runs, const struct plan *plan)
 {
     struct verdict verdict = {.groups = groups_make(runs),
@@ -296,13 +322,20 @@ struct verdict verdict_make(const struct runs *runs, const struct plan *plan)
     AUTO(drop_memory) size_t *outlier_of = xcalloc(runs->count, sizeof *outlier_of);
     struct judge judge = {runs, &verdict, outlier_of};
     for (size_t i = 0; i < runs->count; i++)
-        verdict.judgements[i].deviation_pct = NAN;
+        verdict.judgements[i] =
+            (struct judgement){.deviation_pct = NAN, .standing = STANDING_TOO_FEW};
     for (size_t i = 0; i < verdict.groups.count; i++)
         judge_group(&judge, &verdict.groups.items[i], plan);
     for (size_t i = 0; i < verdict.groups.count; i++)
         withhold_health(&judge, &verdict.groups.items[i]);
+    for (size_t i = 0; i < verdict.groups.retest_count; i++)
+        judge_group(&judge, &verdict.groups.retests[i], plan);
+    for (size_t i = 0; i < verdict.groups.retest_count; i++)
+        withhold_health(&judge, &verdict.groups.retests[i]);
     report_missing_results(&judge);
-    verdict.idle_ratios = idle_ratios_make(runs, plan);
+    verdict.inquiries = inquiries_make(runs, verdict.judgements);
+    verdict_settle(&verdict, runs);
+    set_idle_ratios(&verdict, runs, plan);
     findings_sort(&verdict.findings);
     return verdict;
 }
@@ -314,5 +347,8 @@ void drop_verdict(struct verdict *verdict)
     drop_acknowledged(&verdict->acknowledged);
     free(verdict->idle_ratios.items);
     free(verdict->judgements);
+    free(verdict->first_round);
+    drop_inquiries(&verdict->inquiries);
+    drop_strlist(&verdict->notes);
     *verdict = (struct verdict){0};
 }

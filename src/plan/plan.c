@@ -11,7 +11,7 @@
 
 #define PLAN_LIMIT_BYTES (8 * MIB)
 
-enum { MOST_BENCHMARKS = 1000 };
+enum { MOST_BENCHMARKS = 1000, DEFAULT_MAX_PAIRS = 500 };
 
 const char *const plan_scheduler_names[] = {"local", "slurm", NULL};
 
@@ -101,6 +101,8 @@ static int read_plan(struct plan *plan, struct error *err)
     const char *schedule = NULL; /* says when to run the plan; a single check has no use for it */
     plan->seed = -1;
     plan->repeats = 1;
+    plan->retest = true;
+    plan->max_pairs = DEFAULT_MAX_PAIRS;
     field_any(&fields, "format_version");
     field_text(&fields, "cluster", &plan->cluster);
     plan->scheduler =
@@ -115,6 +117,10 @@ static int read_plan(struct plan *plan, struct error *err)
     field_text(&fields, "qos", &plan->qos);
     field_texts(&fields, "sbatch_args", &plan->sbatch_args);
     field_integer(&fields, "repeat", 1, PLAN_MOST_REPEATS, &plan->repeats);
+    field_bool(&fields, "retest", &plan->retest);
+    field_bool(&fields, "confirm", &plan->confirm);
+    field_bool(&fields, "all_pairs", &plan->all_pairs);
+    field_integer(&fields, "max_pairs", 1, PLAN_MOST_PAIRS, &plan->max_pairs);
     field_duration_ns(&fields, "deadline", &plan->deadline_ns);
 
     AUTO(drop_strlist) struct strlist meters = {0};

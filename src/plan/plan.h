@@ -5,6 +5,7 @@
 #include "plan/selection.h"
 
 #define PLAN_MOST_REPEATS 1000
+#define PLAN_MOST_PAIRS 1000000
 #define PLAN_LARGEST_SEED INT64_C(999999999999)
 
 /* "local", "slurm", NULL. */
@@ -41,6 +42,10 @@ struct plan {
     const char *account, *qos;
     struct strlist sbatch_args;
     int64_t repeats;
+    bool retest;         /* the ends of bad pairs, with healthy partners */
+    bool confirm;        /* other bad targets, by running them again */
+    bool all_pairs;      /* in place of disjoint ones */
+    int64_t max_pairs;   /* that `all_pairs` may come to */
     int64_t deadline_ns; /* for a job to start; 0 for none */
 
     struct plan_entry *entries;

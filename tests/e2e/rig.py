@@ -14,9 +14,12 @@ SCRIPT = Path(__file__).with_name("slurm-rig")
 
 
 class Rig:
-    """Nodes n1 to n6 in the partition "cpu", and n7 and n8, with 4 GPUs each, in "gpu"."""
+    """Nodes n1 to n6 in the partition "cpu", and n7 and n8, with 4 GPUs each, in "gpu".
 
-    def __init__(self, conf="", accounting=False):
+    With another count of nodes, "gpu" has the last quarter.
+    """
+
+    def __init__(self, conf="", accounting=False, node_count=8):
         search = os.environ["PATH"] + ":/usr/sbin:/sbin"
         needed = ["slurmctld", "slurmd", "munged"] + ["slurmdbd", "mariadbd"] * accounting
         for program in needed:
@@ -28,7 +31,7 @@ class Rig:
         self.folder = tempfile.mkdtemp(prefix="rig-", dir="/tmp")
         self.env = {**isolated_env(), "SLURM_CONF": f"{self.folder}/slurm.conf", "RIG_CONF": conf,
                     "RIG_DBD": "1" if accounting else ""}
-        self.script("up", "8")
+        self.script("up", str(node_count))
 
     def script(self, action, *args):
         return self.run(SCRIPT, action, self.folder, *args)
@@ -58,10 +61,11 @@ class RigCase(Case):
 
     conf = ""
     accounting = False
+    node_count = 8
 
     @classmethod
     def setUpClass(cls):
-        cls.rig = Rig(cls.conf, cls.accounting)
+        cls.rig = Rig(cls.conf, cls.accounting, cls.node_count)
         cls.addClassCleanup(cls.rig.stop)
 
     def setUp(self):

@@ -158,7 +158,7 @@ static void expect_pairs(const char *nodes, const char *expected)
     assert_works(slurm_read_inventory(text_str(&sinfo), &inventory, &err));
     assert_works(roster_make(&plan, &inventory, NULL, &roster, &err));
     struct job_context context = {.repeats = 1};
-    AUTO(drop_placement) struct placement placement = placement_make(&plan, &roster, &context);
+    AUTO(drop_placement) struct placement placement = placement_make(&plan, &roster, &context, 0);
     AUTO(drop_text) struct text jobs = {0};
     for (size_t i = 0; i < placement.count; i++) {
         AUTO(drop_memory) char *pair = strlist_join(&placement.jobs[i].job.nodes, "+");
