@@ -153,6 +153,16 @@ static void add_note(json_t *notes, const char *lead, const char *sentence, cons
     json_array_append_new(targets ? targets : json_put_array(notes, key), json_text(run->target));
 }
 
+/* A pair's reason starts with its first node if that has no meter; each would be a new note. */
+static void add_energy_note(json_t *notes, const struct run *run)
+{
+    size_t length = strcspn(run->target, "+");
+    bool named = run->target[length] && strncmp(run->energy_reason, run->target, length) == 0 &&
+                 str_starts(run->energy_reason + length, ": ");
+    add_note(notes, named ? "no energy: on the first node, " : "no energy: ",
+             run->energy_reason + (named ? length + 2 : 0), run);
+}
+
 static void print_notes(const struct verdict_view *view)
 {
     AUTO(drop_json) json_t *notes = json_object();
@@ -171,7 +181,7 @@ static void print_notes(const struct verdict_view *view)
         if (judgement->health == HEALTH_UNJUDGED && judgement->why_unjudged && !judgement->note)
             add_note(notes, lead, judgement->why_unjudged, run);
         if (run->energy_reason)
-            add_note(notes, "no energy: ", run->energy_reason, run);
+            add_energy_note(notes, run);
         if (run->estimated)
             add_note(notes, "", "power and energy are estimates", run);
         for (size_t j = 0; j < run->warnings.count; j++)
