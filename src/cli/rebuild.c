@@ -16,13 +16,17 @@ static int rebuild_main(const struct invocation *call, struct error *err)
     if (call->format == FORMAT_JSON) {
         AUTO(drop_json) json_t *answer = json_document();
         json_put_integer(answer, "campaigns", (int64_t)update.campaigns);
+        json_put_integer(answer, "imports", (int64_t)update.imports);
         json_put_integer(answer, "runs", (int64_t)update.runs);
         json_object_set_new(answer, "damaged", json_from_strlist(&update.damaged));
         cli_print_json(answer, stdout);
     } else {
-        cli_print(stdout, "Rebuilt the databases in %s from %zu run%s of %zu campaign%s.\n",
+        cli_print(stdout, "Rebuilt the databases in %s from %zu run%s of %zu campaign%s",
                   workspace.db_folder, update.runs, plural(update.runs), update.campaigns,
                   plural(update.campaigns));
+        if (update.imports)
+            cli_print(stdout, " and %zu import%s", update.imports, plural(update.imports));
+        cli_print(stdout, ".\n");
     }
     return update.damaged.count ? EXIT_BAD_INPUT : EXIT_FINE;
 }

@@ -26,6 +26,12 @@ int duck_open(const char *path, bool read_only, struct duck *out, struct error *
     return status;
 }
 
+int duck_open_scratch(struct duck *out, struct error *err)
+{
+    return duck_open(NULL, false, out, err) < 0 ? -1
+                                                : duck_execute(out, "SET temp_directory = ''", err);
+}
+
 void drop_duck(struct duck *duck)
 {
     duckdb_disconnect(&duck->connection);
@@ -58,6 +64,14 @@ char *duck_text(duckdb_result *result, size_t column, size_t row)
     char *ours = xstrdup(theirs);
     duckdb_free(theirs);
     return ours;
+}
+
+void duck_quote(struct text *sql, const char *text)
+{
+    text_add(sql, text ? "'" : "NULL");
+    for (const char *at = text; at && *at; at++)
+        text_add_bytes(sql, *at == '\'' ? "''" : at, *at == '\'' ? 2 : 1);
+    text_add(sql, text ? "'" : "");
 }
 
 struct duck_rows duck_rows_begin(const struct duck *duck, const char *schema, const char *table)

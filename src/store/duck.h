@@ -4,6 +4,7 @@
 #include <duckdb.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* Starts as {0}. */
 struct duck {
@@ -13,6 +14,8 @@ struct duck {
 
 /* Opens the file, making it unless `read_only`. It never downloads an extension. */
 MUST_CHECK int duck_open(const char *path, bool read_only, struct duck *out, struct error *err);
+/* Opens an empty database in memory, which never spills to disk. */
+MUST_CHECK int duck_open_scratch(struct duck *out, struct error *err);
 void drop_duck(struct duck *duck);
 
 /* Runs statements whose rows nobody wants. */
@@ -23,6 +26,9 @@ MUST_CHECK int duck_query(const struct duck *duck, const char *sql, const char *
                           duckdb_result *out, struct error *err);
 /* A value of a simple type as text, or NULL for NULL. The caller frees it. */
 char *duck_text(duckdb_result *result, size_t column, size_t row);
+
+/* Adds `text` as an SQL string, or NULL for NULL. */
+void duck_quote(struct text *sql, const char *text);
 
 /* Adds rows to one table. The first failure sticks, and duck_rows_end() reports it. */
 struct duck_rows {

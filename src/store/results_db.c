@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "store/imports_db.h"
 #include "store/results_schema.h"
 
 #define RESULTS_FILE "results.db"
@@ -124,6 +125,8 @@ static int write_draft(const struct workspace *workspace, const char *path, cons
     for (size_t i = 0; i < stale.count; i++)
         if (load_campaign(workspace, &duck, stale.items[i], update, err) < 0)
             return -1;
+    if (imports_db_update(workspace, &duck, update, err) < 0)
+        return -1;
     return duck_execute(&duck, "COMMIT; CHECKPOINT", err);
 }
 
@@ -168,8 +171,9 @@ int results_db_open(const struct workspace *workspace, struct duck *out, bool *s
     if (duck_open(path, true, out, err) < 0)
         return unreadable(path, err);
     if (check_owner(workspace, out, path, err) < 0 ||
-        find_stale(workspace, out, &campaigns, err) < 0)
+        find_stale(workspace, out, &campaigns, err) < 0 ||
+        imports_db_is_stale(workspace, out, stale, err) < 0)
         return -1;
-    *stale = campaigns.count > 0;
+    *stale = *stale || campaigns.count > 0;
     return 0;
 }

@@ -8,13 +8,14 @@
 
 /* Starts as {0}. */
 struct results_update {
-    size_t campaigns, runs; /* that were read */
-    struct strlist damaged; /* a sentence for each file that could not be */
+    size_t campaigns, imports, runs; /* that were read */
+    struct strlist damaged;          /* a sentence for each file that could not be */
 };
 void drop_results_update(struct results_update *update);
 
-/* Reads the campaigns that the database lacks in whole or in part; with `from_scratch`, all of
- * them, whatever state it is in. Takes the workspace's lock. A failure leaves the old file. */
+/* Reads the campaigns and imports that the database lacks in whole or in part; with `from_scratch`,
+ * all of them, whatever state it is in. Takes the workspace's lock. A failure leaves the old file.
+ */
 MUST_CHECK int results_db_update(const struct workspace *workspace, bool from_scratch,
                                  struct results_update *out, struct error *err);
 

@@ -189,8 +189,7 @@ static int put_labels(const struct duck *duck, const char *campaign, const json_
     return duck_rows_end(&rows, err);
 }
 
-int results_schema_put(const struct duck *duck, const char *campaign, const json_t *description,
-                       int64_t finished_utc_ns, const struct runs *runs, struct error *err)
+int results_schema_delete(const struct duck *duck, const char *campaign, struct error *err)
 {
     static const char *const names[] = {"campaign", "benchmark", "label", "attempt", "result"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -200,7 +199,14 @@ int results_schema_put(const struct duck *duck, const char *campaign, const json
         if (duck_query(duck, sql, campaign, &result, err) < 0)
             return -1;
     }
-    if (put_description(duck, campaign, description, finished_utc_ns,
+    return 0;
+}
+
+int results_schema_put(const struct duck *duck, const char *campaign, const json_t *description,
+                       int64_t finished_utc_ns, const struct runs *runs, struct error *err)
+{
+    if (results_schema_delete(duck, campaign, err) < 0 ||
+        put_description(duck, campaign, description, finished_utc_ns,
                         runs->count + runs->damaged.count, err) < 0 ||
         put_labels(duck, campaign, description, err) < 0)
         return -1;

@@ -12,6 +12,8 @@
 
 MUST_CHECK int results_schema_create(const struct duck *duck, const char *workspace_id,
                                      struct error *err);
+MUST_CHECK int results_schema_delete(const struct duck *duck, const char *campaign,
+                                     struct error *err);
 /* Replaces all the rows of a campaign. `description` is its campaign.json, and may be NULL;
  * `finished_utc_ns` is 0 while more runs may come. */
 MUST_CHECK int results_schema_put(const struct duck *duck, const char *campaign,

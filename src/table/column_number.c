@@ -1,0 +1,121 @@
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "table/column.h"
+#include "table/unit.h"
+
+#define NEIGHBOUR_ROWS 1000
+
+struct number_column number_column(struct sheet *sheet, size_t index, const char *unit)
+{
+    struct number_column column = {sheet, index, .decimal = (enum decimal)sheet->options.decimal};
+    snprintf(column.unit, UNIT_SIZE, "%s", unit ? unit : sheet->columns[index].unit);
+    return column;
+}
+
+static enum decimal proven_mark(const struct cell_number *number)
+{
+    if (isnan(number->with_point))
+        return DECIMAL_COMMA;
+    return isnan(number->with_comma) ? DECIMAL_POINT : DECIMAL_AUTO;
+}
+
+static enum decimal cell_mark(const struct sheet *sheet, size_t index)
+{
+    struct cell_number number;
+    return !sheet->typed[index] && cell_read_number(sheet->cells[index], &number)
+               ? proven_mark(&number)
+               : DECIMAL_AUTO;
+}
+
+/* Asks the column itself, then the other columns, then the format. May leave it unsettled. */
+static int look_ahead(struct number_column *column, const char *cell, struct error *err)
+{
+    AUTO(drop_sheet) struct sheet ahead = {0};
+    bool seen[3] = {false};
+    int status = sheet_open(column->sheet->path, &column->sheet->options, &ahead, err);
+    if (status < 0 || column->index >= ahead.column_count)
+        return status;
+    for (size_t row = 0; !column->decimal && (status = sheet_next(&ahead, err)) > 0; row++) {
+        column->decimal = cell_mark(&ahead, column->index);
+        for (size_t i = 0; row < NEIGHBOUR_ROWS && i < ahead.column_count; i++)
+            seen[cell_mark(&ahead, i)] = true;
+    }
+    /* Whoever separates cells with commas, or writes JSON or Parquet, has points for decimals. */
+    seen[DECIMAL_POINT] |= (ahead.delimiter == ',' || !ahead.delimiter) && strchr(cell, '.');
+    if (!column->decimal && seen[DECIMAL_POINT] != seen[DECIMAL_COMMA])
+        column->decimal = seen[DECIMAL_POINT] ? DECIMAL_POINT : DECIMAL_COMMA;
+    return status < 0 ? -1 : 0;
+}
+
+static int blame(const struct number_column *column, struct error *err)
+{
+    error_wrap_(err, "'%.60s' in column '%.60s'", column->sheet->cells[column->index],
+                column->sheet->columns[column->index].header);
+    sheet_blame(column->sheet, err);
+    return -1;
+}
+
+static int choose_reading(struct number_column *column, const struct cell_number *number,
+                          double *out, struct error *err)
+{
+    *out = number->with_point;
+    if (column->sheet->typed[column->index] || number->with_point == number->with_comma)
+        return 0;
+    if (!column->decimal)
+        column->decimal = proven_mark(number);
+    if (!column->decimal && look_ahead(column, column->sheet->cells[column->index], err) < 0)
+        return -1;
+    *out = column->decimal == DECIMAL_COMMA ? number->with_comma : number->with_point;
+    if (!column->decimal) {
+        error_set_(err, ERR_INPUT, "it may be %.15g or %.15g", number->with_point,
+                   number->with_comma);
+        error_hint_(err, "say --decimal point for the first, or --decimal comma for the second");
+    } else if (isnan(*out)) {
+        error_set_(err, ERR_INPUT, "the column's decimal mark is a %s, which this does not fit",
+                   decimal_names[column->decimal]);
+        error_hint_(err, "write all its numbers one way; --decimal names the mark");
+    } else {
+        return 0;
+    }
+    return blame(column, err);
+}
+
+static int apply_unit(struct number_column *column, const char *written, double *value,
+                      struct error *err)
+{
+    const char *unit = *written ? written : column->sheet->columns[column->index].unit;
+    if (!column->started && !column->unit[0]) {
+        snprintf(column->unit, UNIT_SIZE, "%s", unit);
+        column->unit_is_guess = true;
+    }
+    column->started = true;
+    if ((!*unit && !column->unit_is_guess) || unit_convert(value, unit, column->unit))
+        return 0;
+    if (*unit && column->unit[0]) {
+        error_set_(err, ERR_INPUT, "cannot convert %s to %s", unit, column->unit);
+        error_hint_(err, "give the column one unit, or choose another column");
+    } else {
+        error_set_(err, ERR_INPUT, "some of the column's numbers have a unit, and some have none");
+        error_hint_(err, "put the unit of the bare numbers in the header, as in 'power (W)'");
+    }
+    return blame(column, err);
+}
+
+int number_column_read(struct number_column *column, double *out, struct error *err)
+{
+    const char *cell = column->sheet->cells[column->index];
+    struct cell_number number;
+    *out = NAN;
+    if (cell_is_missing(cell))
+        return 0;
+    if (!cell_read_number(cell, &number)) {
+        error_set_(err, ERR_INPUT, "it is not a finite number");
+        error_hint_(err, "correct the cell, or empty it if nothing was measured");
+        return blame(column, err);
+    }
+    if (choose_reading(column, &number, out, err) < 0)
+        return -1;
+    return apply_unit(column, number.unit, out, err);
+}

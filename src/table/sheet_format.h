@@ -1,0 +1,17 @@
+/* What a file format gives to sheet.c. */
+#pragma once
+
+#include "base/text.h"
+#include "table/sheet.h"
+
+struct sheet_ops {
+    /* Sets `state` and adds the columns. `file` is at its start, and is closed after close(). */
+    int (*open)(struct sheet *sheet, FILE *file, struct error *err);
+    /* Fills `cells`, `typed` and `place`; returns as sheet_next() does. */
+    int (*next)(struct sheet *sheet, struct error *err);
+    void (*close)(void *state);
+};
+
+extern const struct sheet_ops csv_sheet, json_sheet, parquet_sheet;
+
+void sheet_add_column(struct sheet *sheet, const char *header);

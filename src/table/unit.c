@@ -1,0 +1,143 @@
+#include "table/unit.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum family { POWER, ENERGY, FREQUENCY, TIME, DATA, DATA_RATE, FLOP_RATE, TEMPERATURE, SHARE };
+
+struct base {
+    const char *name;
+    enum family family;
+    double factor, offset; /* to the family's first unit */
+    bool prefixed;         /* it takes k, M, G... */
+    bool exact_case;       /* B is a byte, and b a bit */
+};
+
+static const struct base bases[] = {
+    {"W", POWER, 1, 0, true, false},
+    {"watt", POWER, 1, 0, false, false},
+    {"watts", POWER, 1, 0, false, false},
+    {"J", ENERGY, 1, 0, true, false},
+    {"Wh", ENERGY, 3600, 0, true, false},
+    {"Hz", FREQUENCY, 1, 0, true, false},
+    {"s", TIME, 1, 0, false, false},
+    {"sec", TIME, 1, 0, false, false},
+    {"seconds", TIME, 1, 0, false, false},
+    {"ms", TIME, 1e-3, 0, false, false},
+    {"us", TIME, 1e-6, 0, false, false},
+    {"\u00b5s", TIME, 1e-6, 0, false, false},
+    {"\u03bcs", TIME, 1e-6, 0, false, false},
+    {"ns", TIME, 1e-9, 0, false, false},
+    {"h", TIME, 3600, 0, false, false},
+    {"min", TIME, 60, 0, false, false},
+    {"B", DATA, 1, 0, true, true},
+    {"B/s", DATA_RATE, 1, 0, true, true},
+    {"b/s", DATA_RATE, 0.125, 0, true, true},
+    {"bps", DATA_RATE, 0.125, 0, true, true},
+    {"bit/s", DATA_RATE, 0.125, 0, true, false},
+    {"FLOP/s", FLOP_RATE, 1, 0, true, false},
+    {"FLOPS", FLOP_RATE, 1, 0, true, false},
+    {"°C", TEMPERATURE, 1, 0, false, false},
+    {"C", TEMPERATURE, 1, 0, false, false},
+    {"degC", TEMPERATURE, 1, 0, false, false},
+    {"°F", TEMPERATURE, 5.0 / 9, -160.0 / 9, false, false},
+    {"F", TEMPERATURE, 5.0 / 9, -160.0 / 9, false, false},
+    {"K", TEMPERATURE, 1, -273.15, false, true},
+    {"%", SHARE, 1, 0, false, false},
+};
+
+/* 0 if the first `length` bytes are no prefix of this base. */
+static double prefix_factor(const char *unit, size_t length, const struct base *base)
+{
+    static const struct {
+        const char *name;
+        double factor;
+    } prefixes[] = {{"k", 1e3},  {"K", 1e3},       {"M", 1e6},     {"G", 1e9},     {"T", 1e12},
+                    {"P", 1e15}, {"Ki", 0x1p10},   {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40},
+                    {"u", 1e-6}, {"\u00b5", 1e-6}, {"m", 1e-3}};
+    if (length == 0 || !base->prefixed)
+        return length == 0;
+    /* Nobody means millihertz, so "mhz" is safe. "mw" and "gb/s" are not. */
+    bool any_case = base->family == FREQUENCY || base->family == FLOP_RATE;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strlen(prefixes[i].name) == length &&
+            (any_case ? strncasecmp : strncmp)(unit, prefixes[i].name, length) == 0)
+            return prefixes[i].factor < 1 && base->exact_case ? 0 : prefixes[i].factor;
+    return 0;
+}
+
+static bool look_up(const char *unit, struct base *out)
+{
+    for (size_t i = 0; i < COUNT_OF(bases); i++) {
+        if (strlen(unit) < strlen(bases[i].name))
+            continue;
+        size_t prefix = strlen(unit) - strlen(bases[i].name);
+        if ((bases[i].exact_case ? strcmp : strcasecmp)(unit + prefix, bases[i].name) != 0)
+            continue;
+        *out = bases[i];
+        out->factor *= prefix_factor(unit, prefix, &bases[i]);
+        if (out->factor > 0)
+            return true;
+    }
+    return false;
+}
+
+bool unit_is_known(const char *unit)
+{
+    struct base found;
+    return look_up(unit, &found);
+}
+
+bool unit_convert(double *value, const char *from, const char *to)
+{
+    struct base source, goal;
+    if (strcmp(from, to) == 0)
+        return true;
+    if (!look_up(from, &source) || !look_up(to, &goal) || source.family != goal.family)
+        return false;
+    if (source.factor != goal.factor || source.offset != goal.offset)
+        *value = (*value * source.factor + source.offset - goal.offset) / goal.factor;
+    return true;
+}
+
+/* Not "_s" or "_h", which also end rates such as "gb_s". */
+static void split_suffix(char *name, char unit[UNIT_SIZE])
+{
+    static const char *const suffixes[] = {"ms",  "us", "ns", "W",  "kW", "mW",  "MHz", "GHz",
+                                           "kHz", "J",  "kJ", "mJ", "uJ", "kWh", "Wh",  "C"};
+    char *word = name + strlen(name);
+    while (word > name && !strchr("_ ", word[-1]))
+        word--;
+    if (word - name < 2 || (word - name >= 4 && strncasecmp(word - 4, "per", 3) == 0))
+        return;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (strcasecmp(word, suffixes[i]) == 0) {
+            bool mega = word[0] == 'M' && strchr("WJ", word[1]);
+            snprintf(unit, UNIT_SIZE, "%s", mega ? word : suffixes[i]);
+            word[-1] = '\0';
+            return;
+        }
+    }
+}
+
+char *unit_split_header(const char *header, char unit[UNIT_SIZE], char remark[UNIT_SIZE])
+{
+    char *name = xstrndup(header, strlen(header));
+    unit[0] = remark[0] = '\0';
+    if (!cell_to_ascii(header, name, strlen(header) + 1))
+        return name;
+    char *open = strrchr(name, str_ends(name, "]") ? '[' : '(');
+    if (!open || open == name || !(str_ends(name, "]") || str_ends(name, ")"))) {
+        split_suffix(name, unit);
+        return name;
+    }
+    name[strlen(name) - 1] = '\0';
+    *open = '\0';
+    const char *inside = str_trim(open + 1);
+    bool is_unit = (unit_is_known(inside) || strchr(inside, '/')) && strlen(inside) < UNIT_SIZE;
+    snprintf(is_unit ? unit : remark, UNIT_SIZE, "%s", inside);
+    if (!is_unit)
+        split_suffix(str_trim(name), unit);
+    return name;
+}
