@@ -145,7 +145,8 @@ int series_load(const struct duck *duck, const struct series_filter *filter, str
                 struct error *err)
 {
     AUTO(drop_text) struct text where = {0};
-    text_add(&where, " WHERE isfinite(value)");
+    /* A pair's re-test has a suspect in it on purpose, so it says nothing of the group. */
+    text_add(&where, " WHERE isfinite(value) AND (round = 1 OR NOT contains(target, '+'))");
     series_filter_add_sql(filter, &where);
     sql_add_among(&where, "metric", &filter->metrics);
     AUTO(drop_memory) char *describe = xformat("%s%s%s", describe_head, where.data, describe_tail);
