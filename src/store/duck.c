@@ -28,8 +28,9 @@ int duck_open(const char *path, bool read_only, struct duck *out, struct error *
 
 int duck_open_scratch(struct duck *out, struct error *err)
 {
-    return duck_open(NULL, false, out, err) < 0 ? -1
-                                                : duck_execute(out, "SET temp_directory = ''", err);
+    /* With a second thread, the caller's would spin while it waited for a serial scan. */
+    const char *settings = "SET temp_directory = ''; SET threads = 1";
+    return duck_open(NULL, false, out, err) < 0 ? -1 : duck_execute(out, settings, err);
 }
 
 void drop_duck(struct duck *duck)

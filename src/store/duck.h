@@ -14,7 +14,7 @@ struct duck {
 
 /* Opens the file, making it unless `read_only`. It never downloads an extension. */
 MUST_CHECK int duck_open(const char *path, bool read_only, struct duck *out, struct error *err);
-/* Opens an empty database in memory, which never spills to disk. */
+/* Opens an empty database in memory, which has one thread and never spills to disk. */
 MUST_CHECK int duck_open_scratch(struct duck *out, struct error *err);
 void drop_duck(struct duck *duck);
 

@@ -163,7 +163,7 @@ static double read_digits(const char *text, size_t length, char mark, const char
 
 bool cell_read_number(const char *text, struct cell_number *out)
 {
-    char ascii[128];
+    char ascii[128] = {0};
     if (!cell_to_ascii(text, ascii, sizeof ascii))
         return false;
     const char *digits = ascii + (ascii[0] == '-' || ascii[0] == '+');

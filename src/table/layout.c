@@ -120,9 +120,10 @@ static size_t find_names(const struct sample *sample)
     const struct shape *rows = sample->rows;
     size_t found = SIZE_MAX;
     for (size_t i = 0; i < sample->count; i++) {
-        if (is_names(&rows[i]) && (found == SIZE_MAX || rows[i].filled > rows[found].filled ||
-                                   (i == found + 1 && rows[i].filled == rows[found].filled &&
-                                    !rows[i].units && i + 1 < sample->count && rows[i + 1].data)))
+        if (is_names(&rows[i]) &&
+            (found == SIZE_MAX || rows[i].filled > rows[found].filled ||
+             (i == found + 1 && rows[i].filled == rows[found].filled && !rows[i].units &&
+              i + 1 < sample->count && (rows[i + 1].data || rows[i + 1].units))))
             found = i;
     }
     /* As gnuplot and NumPy write it: "# time,value". */

@@ -109,7 +109,7 @@ int record_next(struct record_reader *reader, struct error *err)
             return -1;
         reader->repaired |= status == 1;
         split(reader);
-    } while (reader->width == 0);
+    } while (reader->width == 0 || (reader->width == 1 && str_starts(reader->cells[0], "```")));
     reader->comment = reader->cells[0][0] == '#' && !cell_is_missing(reader->cells[0]);
     return 1;
 }

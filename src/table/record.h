@@ -22,7 +22,8 @@ struct record_reader {
     size_t capacity;
 };
 
-/* Returns 1 with the next record that is not empty, 0 at the end, or -1. */
+/* Returns 1 with the next record that is neither empty nor a Markdown fence, 0 at the end, or -1.
+ */
 MUST_CHECK int record_next(struct record_reader *reader, struct error *err);
 /* Leaves the file open. */
 void drop_record_reader(struct record_reader *reader);

@@ -47,6 +47,10 @@ static const struct sheet_ops *choose_text_format(FILE *file)
     fseek(file, mark, SEEK_SET);
     const char *at = start + mark;
     at += strspn(at, " \t\r\n");
+    while (sheet_is_json_remark(at)) {
+        at += strcspn(at, "\n");
+        at += strspn(at, " \t\r\n");
+    }
     if (*at == '[')
         at += 1 + strspn(at + 1, " \t\r\n");
     return *at == '{' ? &json_sheet : &csv_sheet;

@@ -14,4 +14,6 @@ struct sheet_ops {
 
 extern const struct sheet_ops csv_sheet, json_sheet, parquet_sheet;
 
+/* Whether a line among JSON Lines is a comment, or the fence of a Markdown block. */
+bool sheet_is_json_remark(const char *line);
 void sheet_add_column(struct sheet *sheet, const char *header);

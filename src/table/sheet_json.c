@@ -18,6 +18,11 @@ struct json_rows {
     size_t line_size;
 };
 
+bool sheet_is_json_remark(const char *line)
+{
+    return *line == '#' || str_starts(line, "//") || str_starts(line, "```");
+}
+
 static int syntax_error(const json_error_t *problem, struct error *err)
 {
     error_set(err, ERR_INPUT, "bad JSON: %s", problem->text);
@@ -50,7 +55,7 @@ static int read_line(struct sheet *sheet, struct json_rows *rows, json_t **out, 
             return error_set(err, ERR_INPUT, "there is a NUL byte");
         AUTO(drop_text) struct text text = {0};
         replace_nan(cell_trim(rows->line), &text);
-        if (text.length == 0)
+        if (text.length == 0 || sheet_is_json_remark(text.data))
             continue;
         int repaired = encoding_repair(&text, err);
         if (repaired < 0)

@@ -8,43 +8,43 @@ enum family { POWER, ENERGY, FREQUENCY, TIME, DATA, DATA_RATE, FLOP_RATE, TEMPER
 
 struct base {
     const char *name;
-    enum family family;
     double factor, offset; /* to the family's first unit */
-    bool prefixed;         /* it takes k, M, G... */
-    bool exact_case;       /* B is a byte, and b a bit */
+    enum family family;
+    bool prefixed;   /* it takes k, M, G... */
+    bool exact_case; /* B is a byte, and b a bit */
 };
 
 static const struct base bases[] = {
-    {"W", POWER, 1, 0, true, false},
-    {"watt", POWER, 1, 0, false, false},
-    {"watts", POWER, 1, 0, false, false},
-    {"J", ENERGY, 1, 0, true, false},
-    {"Wh", ENERGY, 3600, 0, true, false},
-    {"Hz", FREQUENCY, 1, 0, true, false},
-    {"s", TIME, 1, 0, false, false},
-    {"sec", TIME, 1, 0, false, false},
-    {"seconds", TIME, 1, 0, false, false},
-    {"ms", TIME, 1e-3, 0, false, false},
-    {"us", TIME, 1e-6, 0, false, false},
-    {"\u00b5s", TIME, 1e-6, 0, false, false},
-    {"\u03bcs", TIME, 1e-6, 0, false, false},
-    {"ns", TIME, 1e-9, 0, false, false},
-    {"h", TIME, 3600, 0, false, false},
-    {"min", TIME, 60, 0, false, false},
-    {"B", DATA, 1, 0, true, true},
-    {"B/s", DATA_RATE, 1, 0, true, true},
-    {"b/s", DATA_RATE, 0.125, 0, true, true},
-    {"bps", DATA_RATE, 0.125, 0, true, true},
-    {"bit/s", DATA_RATE, 0.125, 0, true, false},
-    {"FLOP/s", FLOP_RATE, 1, 0, true, false},
-    {"FLOPS", FLOP_RATE, 1, 0, true, false},
-    {"°C", TEMPERATURE, 1, 0, false, false},
-    {"C", TEMPERATURE, 1, 0, false, false},
-    {"degC", TEMPERATURE, 1, 0, false, false},
-    {"°F", TEMPERATURE, 5.0 / 9, -160.0 / 9, false, false},
-    {"F", TEMPERATURE, 5.0 / 9, -160.0 / 9, false, false},
-    {"K", TEMPERATURE, 1, -273.15, false, true},
-    {"%", SHARE, 1, 0, false, false},
+    {"W", 1, 0, POWER, true, false},
+    {"watt", 1, 0, POWER, false, false},
+    {"watts", 1, 0, POWER, false, false},
+    {"J", 1, 0, ENERGY, true, false},
+    {"Wh", 3600, 0, ENERGY, true, false},
+    {"Hz", 1, 0, FREQUENCY, true, false},
+    {"s", 1, 0, TIME, false, false},
+    {"sec", 1, 0, TIME, false, false},
+    {"seconds", 1, 0, TIME, false, false},
+    {"ms", 1e-3, 0, TIME, false, false},
+    {"us", 1e-6, 0, TIME, false, false},
+    {"\u00b5s", 1e-6, 0, TIME, false, false},
+    {"\u03bcs", 1e-6, 0, TIME, false, false},
+    {"ns", 1e-9, 0, TIME, false, false},
+    {"h", 3600, 0, TIME, false, false},
+    {"min", 60, 0, TIME, false, false},
+    {"B", 1, 0, DATA, true, true},
+    {"B/s", 1, 0, DATA_RATE, true, true},
+    {"b/s", 0.125, 0, DATA_RATE, true, true},
+    {"bps", 0.125, 0, DATA_RATE, true, true},
+    {"bit/s", 0.125, 0, DATA_RATE, true, false},
+    {"FLOP/s", 1, 0, FLOP_RATE, true, false},
+    {"FLOPS", 1, 0, FLOP_RATE, true, false},
+    {"°C", 1, 0, TEMPERATURE, false, false},
+    {"C", 1, 0, TEMPERATURE, false, false},
+    {"degC", 1, 0, TEMPERATURE, false, false},
+    {"°F", 5.0 / 9, -160.0 / 9, TEMPERATURE, false, false},
+    {"F", 5.0 / 9, -160.0 / 9, TEMPERATURE, false, false},
+    {"K", 1, -273.15, TEMPERATURE, false, true},
+    {"%", 1, 0, SHARE, false, false},
 };
 
 /* 0 if the first `length` bytes are no prefix of this base. */
