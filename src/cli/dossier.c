@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "cli/query_view.h"
-#include "store/sql.h"
 
 static int ask(const struct dossier *dossier, const char *pattern, const char *word,
                struct query_answer *out, struct error *err)
@@ -13,7 +12,7 @@ static int ask(const struct dossier *dossier, const char *pattern, const char *w
     AUTO(drop_text) struct text sql = {0};
     for (const char *mark; (mark = strstr(pattern, "$1")); pattern = mark + 2) {
         text_add_bytes(&sql, pattern, (size_t)(mark - pattern));
-        sql_add_text(&sql, word);
+        duck_quote(&sql, word);
     }
     text_add(&sql, pattern);
     return query_run(dossier->duck, sql.data, out, err);

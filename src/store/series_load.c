@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "job/result.h"
 #include "store/series.h"
-#include "store/sql.h"
 
 /* Each series takes its text from one of its rows, which is far cheaper than grouping by it all. */
 static const char describe_head[] =
@@ -24,13 +23,24 @@ static const char numbers_head[] =
     "  coalesce(memory_power_w::FLOAT, 'nan'), coalesce(temp_c::FLOAT, 'nan') FROM internal.result";
 enum { COLUMN_READINGS = 4 };
 
+/* Adds " AND column IN (...)", or nothing for an empty list. */
+static void add_among(struct text *sql, const char *column, const struct strlist *values)
+{
+    for (size_t i = 0; i < values->count; i++) {
+        if (i == 0)
+            text_format(sql, " AND %s IN (", column);
+        duck_quote(sql, values->items[i]);
+        text_add(sql, i + 1 < values->count ? ", " : ")");
+    }
+}
+
 void series_filter_add_sql(const struct series_filter *filter, struct text *sql)
 {
-    sql_add_among(sql, "benchmark", &filter->benchmarks);
-    sql_add_among(sql, "cluster", &filter->clusters);
+    add_among(sql, "benchmark", &filter->benchmarks);
+    add_among(sql, "cluster", &filter->clusters);
     if (filter->campaign) {
         text_add(sql, " AND campaign = ");
-        sql_add_text(sql, filter->campaign);
+        duck_quote(sql, filter->campaign);
     }
     if (filter->from_utc_ns)
         text_format(sql, " AND epoch_us(time) >= %" PRId64, filter->from_utc_ns / NS_PER_US);
@@ -148,7 +158,7 @@ int series_load(const struct duck *duck, const struct series_filter *filter, str
     /* A pair's re-test has a suspect in it on purpose, so it says nothing of the group. */
     text_add(&where, " WHERE isfinite(value) AND (round = 1 OR NOT contains(target, '+'))");
     series_filter_add_sql(filter, &where);
-    sql_add_among(&where, "metric", &filter->metrics);
+    add_among(&where, "metric", &filter->metrics);
     AUTO(drop_memory) char *describe = xformat("%s%s%s", describe_head, where.data, describe_tail);
     AUTO(drop_memory) char *numbers = xformat("%s%s", numbers_head, where.data);
     out->texts = json_object();
