@@ -46,8 +46,11 @@ static int doctor_main(const struct invocation *call, struct error *err)
 {
     const struct doctor_args *args = call->args;
     AUTO(drop_plan) struct plan plan = {0};
-    if (!args->plan)
-        return node_doctor_command.run(call, err);
+    if (!args->plan) {
+        struct invocation plain = *call;
+        plain.args = NULL;
+        return node_doctor_command.run(&plain, err);
+    }
     if (plan_load(args->plan, &plan, err) < 0)
         return -1;
     plan.deadline_ns = args->deadline_ns ? args->deadline_ns : plan.deadline_ns;

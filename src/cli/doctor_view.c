@@ -15,8 +15,11 @@ void doctor_print_checks(const char *heading, const json_t *report)
         const char *texts[] = {json_get_text(check, "status"), json_get_text(check, "kind"),
                                json_get_text(check, "name"), json_get_text(check, "detail")};
         const char *remedy = json_get_text(check, "remedy");
+        const char *benchmark = json_get_text(check, "benchmark");
+        AUTO(drop_memory) char *whose = benchmark ? xformat("for '%s': ", benchmark) : xstrdup("");
         if (texts[0] && texts[1] && texts[2] && texts[3])
-            cli_print(stdout, "  %-7s  %-4s %-14s  %s\n", texts[0], texts[1], texts[2], texts[3]);
+            cli_print(stdout, "  %-7s  %-4s %-14s  %s%s\n", texts[0], texts[1], texts[2], whose,
+                      texts[3]);
         if (remedy)
             cli_print(stdout, "%32sremedy: %s\n", "", remedy);
     }

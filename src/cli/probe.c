@@ -33,6 +33,7 @@ static void print_unavailable(const struct probe_ops *probe, const struct error 
                                                           .details = json_object()};
     AUTO(drop_json) json_t *answer = probe_result_to_json(probe, &result);
     json_put_bool(answer, "unavailable", true);
+    json_put_bool(answer, "excusable", cause->kind == ERR_UNAVAILABLE);
     cli_print_json(answer, stdout);
 }
 
@@ -46,7 +47,8 @@ static int probe_main(const struct invocation *call, struct error *err)
     struct probe_request request = {host, args->duration_ns, call->topic_args};
     AUTO(drop_probe_result) struct probe_result result = {0};
     if (probe_run(probe, &request, &result, err) < 0) {
-        if (call->format == FORMAT_JSON && err->kind == ERR_UNAVAILABLE)
+        if (call->format == FORMAT_JSON &&
+            (err->kind == ERR_UNAVAILABLE || err->kind == ERR_DENIED))
             print_unavailable(probe, err);
         return -1;
     }

@@ -15,11 +15,11 @@ static const struct {
     enum error_kind kind;
     const char *hint;
 } failures[] = {
-    {CU_OUT_OF_MEMORY, ERR_UNAVAILABLE, "end what else uses the GPU, or choose a smaller size"},
-    {CU_STUB_LIBRARY, ERR_UNAVAILABLE, "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
-    {CU_DEVICE_BUSY, ERR_UNAVAILABLE, "see the GPU's processes and compute mode in nvidia-smi"},
-    {CU_NO_DEVICE, ERR_UNAVAILABLE, "give the job a GPU; one in MIG mode needs an instance"},
-    {CU_INVALID_DEVICE, ERR_UNAVAILABLE, "see the GPU's processes and compute mode in nvidia-smi"},
+    {CU_OUT_OF_MEMORY, ERR_DENIED, "end what else uses the GPU, or choose a smaller size"},
+    {CU_STUB_LIBRARY, ERR_DENIED, "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
+    {CU_DEVICE_BUSY, ERR_DENIED, "see the GPU's processes and compute mode in nvidia-smi"},
+    {CU_NO_DEVICE, ERR_DENIED, "give the job a GPU; one in MIG mode needs an instance"},
+    {CU_INVALID_DEVICE, ERR_DENIED, "see the GPU's processes and compute mode in nvidia-smi"},
     {CU_ECC_ERROR, ERR_SYSTEM, "the GPU's memory is faulty: see nvidia-smi -q -d ECC,ROW_REMAPPER"},
     {CU_SYSTEM_NOT_READY, ERR_SYSTEM, "start nvidia-fabricmanager, in the driver's version"},
     {CU_DRIVER_MISMATCH, ERR_SYSTEM, "reboot to finish the driver update"},
@@ -68,6 +68,8 @@ static int load_driver(struct cu_calls *calls, struct error *err)
     if (cuda_load_library(named ? named : "libcuda.so.1", driver_symbols, COUNT_OF(driver_symbols),
                           calls, err) == 0)
         return 0;
+    /* NVML has shown the GPU, so its driver is only half installed. */
+    err->kind = ERR_DENIED;
     error_wrap(err, "no CUDA driver");
     return error_hint(err, named ? "point RACKDYNO_CUDA at libcuda.so.1"
                                  : "install the NVIDIA driver's compute libraries, release 450 or "
@@ -132,6 +134,10 @@ static int enter_context(struct cuda *cuda, struct error *err)
 
 int cuda_open(const struct gpu *gpu, struct cuda *out, struct error *err)
 {
+    if (gpu->vendor != GPU_NVIDIA) {
+        error_set(err, ERR_UNAVAILABLE, "CUDA needs an NVIDIA GPU");
+        return error_hint(err, "for other GPUs, run the vendor's benchmark as a command");
+    }
     if (confine_process(gpu, err) < 0 || load_driver(&out->call, err) < 0 ||
         cuda_check(out, out->call.init(0), "start CUDA", err) < 0 ||
         cuda_check(out, out->call.device(&out->device, 0), "find the GPU", err) < 0 ||

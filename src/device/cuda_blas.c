@@ -25,8 +25,9 @@ static int check(unsigned status, const char *attempt, struct error *err)
         return 0;
     for (size_t i = 0; i < COUNT_OF(shortcomings); i++) {
         if (shortcomings[i].status == status) {
-            error_set(err, ERR_UNAVAILABLE, "cannot %s: %s (cuBLAS error %u)", attempt,
-                      shortcomings[i].cause, status);
+            bool obstructed = status == BLAS_OUT_OF_MEMORY || status == BLAS_NOT_INITIALIZED;
+            error_set(err, obstructed ? ERR_DENIED : ERR_UNAVAILABLE,
+                      "cannot %s: %s (cuBLAS error %u)", attempt, shortcomings[i].cause, status);
             return error_hint(err, "%s", shortcomings[i].hint);
         }
     }

@@ -161,3 +161,14 @@ json_t *error_counters_rise(json_t *before, json_t *after)
     }
     return rises;
 }
+
+bool error_counter_is_grave(const char *key)
+{
+    return str_ends(key, "_uncorrected") || str_ends(key, ".aer_fatal") ||
+           str_ends(key, ".link_downed") || error_counter_is_lasting(key);
+}
+
+bool error_counter_is_lasting(const char *key)
+{
+    return str_ends(key, ".row_remap_failed");
+}

@@ -10,3 +10,7 @@ NEVER_NULL json_t *error_counters_read(const struct host *host, const struct gpu
                                        bool gpus_only);
 /* How much each counter that both readings have rose by, 0 included; null if it was reset. */
 NEVER_NULL json_t *error_counters_rise(json_t *before, json_t *after);
+/* Whether a rise means that data or a link was lost, so that the hardware is at fault. */
+bool error_counter_is_grave(const char *key);
+/* Whether any count means that the hardware is at fault still, however long ago it rose. */
+bool error_counter_is_lasting(const char *key);

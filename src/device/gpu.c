@@ -219,6 +219,46 @@ int gpus_list(const struct host *host, struct gpus *out, struct error *err)
     return 0;
 }
 
+/* Cards that are made for computing, unlike the VGA chip of a BMC or a desktop. */
+static void count_accelerators(const struct host *host, size_t *amd, size_t *others)
+{
+    AUTO(drop_strlist) struct strlist devices = {0};
+    host_list(host, PCI_DEVICES, "", &devices);
+    for (size_t i = 0; i < devices.count; i++) {
+        AUTO(drop_memory) char *class = host_line(host, PCI_DEVICES "/%s/class", devices.items[i]);
+        if (!class || !(str_starts(class, "0x0302") || str_starts(class, "0x0380") ||
+                        str_starts(class, "0x1200")))
+            continue;
+        AUTO(drop_memory) char *vendor =
+            host_line(host, PCI_DEVICES "/%s/vendor", devices.items[i]);
+        *amd += str_equal(vendor, "0x1002");
+        *others += !str_equal(vendor, "0x1002") && !str_equal(vendor, "0x10de");
+    }
+}
+
+size_t gpus_blame_driver(const struct host *host, size_t promised, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist cards = {0};
+    size_t amd = 0;
+    size_t others = 0;
+    list_cards(host, &cards);
+    count_accelerators(host, &amd, &others);
+    size_t count = cards.count ? cards.count : amd;
+    if (promised && (count || !others))
+        count = promised;
+    else if (str_equal(getenv("CUDA_VISIBLE_DEVICES"), ""))
+        count = 0;
+    if (!count || err->kind != ERR_UNAVAILABLE)
+        return count;
+    if (amd && !cards.count)
+        error_set(err, ERR_SYSTEM, "the amdgpu driver shows none");
+    err->kind = ERR_SYSTEM;
+    error_wrap(err, "the node has %zu GPU%s", count, plural(count));
+    error_hint(err, "load the driver, and see the kernel log%s",
+               promised ? "" : "; to leave the GPUs out, set CUDA_VISIBLE_DEVICES to nothing");
+    return count;
+}
+
 size_t gpus_installed(const struct host *host)
 {
     AUTO(drop_strlist) struct strlist cards = {0};

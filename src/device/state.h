@@ -15,3 +15,11 @@ void state_add_program(json_t *state, const char *path);
 /* What `state --format json` prints and state.json holds: {format_version, node, time, state}.
  * The caller keeps its own reference to `state`. */
 NEVER_NULL json_t *state_document(json_t *state);
+
+/* 0 for what is unknown. */
+struct pcie_link {
+    int generation, max_generation;
+};
+
+/* The GPU's link at this moment. It never blocks for long. */
+struct pcie_link state_read_link(const struct host *host, const struct gpu *gpu);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "device/state.h"
 #include "device/state_parts.h"
 
 /* For a call whose last parameter is `unsigned *`: its answer, or -1. Needs `unsigned got`. */
@@ -127,4 +128,23 @@ void state_read_gpu(struct survey *survey)
         read_nvidia(survey);
     else if (survey->amd)
         read_amd(survey);
+}
+
+static void read_link(struct survey *survey)
+{
+    AUTO(drop_memory) char *folder = xformat(PCI_DEVICES "/%s", survey->gpu->pci_address);
+    survey->prefix[0] = '\0';
+    if (survey->nvml)
+        read_nvidia_link(survey);
+    else if (survey->amd)
+        read_amd_link(survey, folder);
+}
+
+struct pcie_link state_read_link(const struct host *host, const struct gpu *gpu)
+{
+    AUTO(drop_json) json_t *facts = json_object();
+    struct gpu only = *gpu;
+    survey_gpus(host, &(struct gpus){.items = &only, .count = 1}, read_link, facts);
+    return (struct pcie_link){(int)json_get_integer(facts, "pcie_generation"),
+                              (int)json_get_integer(facts, "pcie_max_generation")};
 }

@@ -16,5 +16,6 @@ struct idle_ratios {
     size_t count;
 };
 
-/* One for each node that has a run of the idle probe and another that can be set against it. */
+/* One for each node that has a run of the idle probe and another that can be set against it.
+ * A node has none if a load that may be heavier, such as that of its GPUs, cannot be. */
 struct idle_ratios idle_ratios_make(const struct runs *runs, const struct plan *plan);

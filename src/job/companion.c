@@ -215,6 +215,15 @@ void companions_merge(const struct companions *companions, json_t *result)
         merge_hardware(companions, here, hardware);
     if (companions->count && json_is_object(telemetry))
         json_object_set_new(result, "telemetry", merge_telemetry(companions, here, telemetry));
+    for (size_t i = 0; i < companions->count; i++) {
+        const struct companion *companion = &companions->items[i];
+        const char *fault = json_get_text(companion->telemetry, "fault");
+        const char *earlier = json_get_text(result, "fault");
+        if (fault)
+            json_object_set_new(result, "fault",
+                                json_sprintf("%s%s%s: %s", earlier ? earlier : "",
+                                             earlier ? "; " : "", companion->node, fault));
+    }
 }
 
 /* Sends `message` as a line and waits for a line in reply. False if the other end has gone. */
@@ -243,6 +252,7 @@ int companion_serve(const struct attempt *attempt, struct error *err)
     AUTO(drop_json) json_t *summary = station_stop(&station);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&station.warnings);
     json_array_extend(json_object_get(summary, "warnings"), warnings);
+    json_put_text(summary, "fault", station.fault);
     AUTO(drop_memory) char *line = json_canonical(summary);
     if (wanted)
         printf("%s\n", line);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "job/likwid_telemetry.h"
 
 static char *inputs_folder(const struct attempt *attempt)
@@ -76,10 +77,11 @@ static json_t *load_probe_answer(const struct attempt *attempt)
     return answer;
 }
 
-char *harvest_why_unavailable(const struct attempt *attempt)
+char *harvest_why_unavailable(const struct attempt *attempt, bool *excusable)
 {
     AUTO(drop_json) json_t *answer =
         attempt->run.benchmark->probe ? load_probe_answer(attempt) : NULL;
+    *excusable = json_is_true(json_object_get(answer, "excusable"));
     return json_is_true(json_object_get(answer, "unavailable"))
                ? xstrdup(json_get_text(answer, "reason"))
                : NULL;
@@ -93,6 +95,11 @@ static int read_probe_answer(const struct attempt *attempt, json_t *result, stru
         return error_set(err, ERR_SYSTEM, "the probe gave no answer");
     json_object_set(result, "details", json_object_get(answer, "details"));
     json_array_extend(json_object_get(result, "warnings"), json_object_get(answer, "warnings"));
+    const char *basis = json_get_text(json_object_get(answer, "details"), "basis");
+    if (basis)
+        json_object_set_new(result, "definition",
+                            json_sprintf("%s-%s", attempt->run.benchmark->definition,
+                                         hash_hex(hash_string(HASH_START, basis), 6).text));
     const char *reason = json_get_text(answer, "reason");
     if (!json_is_true(json_object_get(answer, "valid")))
         return error_set(err, ERR_SYSTEM, "the result is invalid: %s",

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <string.h>
 
 #include "device/cuda_blas.h"
 #include "device/error_counters.h"
 #include "meter/sampler.h"
 #include "probe/disk_file.h"
+#include "probe/gpu_gemm.h"
 #include "probe/gpu_triad.h"
 
 static void add_check(json_t *checks, const char *kind, const char *name, const char *status,
@@ -15,6 +17,7 @@ static void add_check(json_t *checks, const char *kind, const char *name, const 
 {
     json_t *check = json_append_object(checks);
     json_put_text(check, "name", name);
+    json_put_text(check, "benchmark", NULL);
     json_put_text(check, "kind", kind);
     json_put_text(check, "status", status);
     json_put_text(check, "detail", detail);
@@ -51,6 +54,7 @@ static void check_gpus(const struct host *host, struct gpus *gpus, json_t *check
 {
     struct error cause;
     if (gpus_list(host, gpus, &cause) < 0) {
+        gpus_blame_driver(host, 0, &cause);
         if (!cause.hint[0])
             error_hint(&cause,
                        "if the node has GPUs, install their driver and check it with nvidia-smi");
@@ -225,5 +229,77 @@ json_t *readiness_report(const struct host *host)
     check_disk(host, checks);
     check_cuda(&gpus, checks);
     check_controls(host, &gpus, checks);
+    return report;
+}
+
+static void check_named_meters(const struct host *host, const struct benchmark *benchmark,
+                               json_t *checks)
+{
+    struct sampler_config config = {.interval_ns = NS_PER_S, .meters = &benchmark->meters};
+    AUTO(drop_sampler) struct sampler *sampler = NULL;
+    AUTO(drop_memory) char *names = strlist_join(&benchmark->meters, ", ");
+    struct error cause;
+    if (sampler_open(host, &config, &sampler, &cause) == 0) {
+        add_check(checks, "read", "meters", "ok", names, NULL);
+        return;
+    }
+    if (!cause.hint[0])
+        error_hint(&cause, "correct \"meters\" in the plan");
+    add_failure(checks, "read", "meters", &cause);
+}
+
+static void check_probe_options(const struct host *host, const struct benchmark *benchmark,
+                                json_t *checks)
+{
+    const struct probe_ops *probe = benchmark->probe;
+    AUTO(drop_options) struct options options = options_new(probe->options, probe->args_size);
+    AUTO(drop_memory) char *found = NULL;
+    struct error cause;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < benchmark->probe_flags.count; i++) {
+        const char *flag = benchmark->probe_flags.items[i] + strlen("--");
+        AUTO(drop_memory) char *name = xstrndup(flag, strcspn(flag, "="));
+        status =
+            options_set(&options, options_find(&options, name), flag + strlen(name) + 1, &cause);
+    }
+    struct probe_request request = {host, benchmark->duration_ns, options.values};
+    if (status < 0 || probe->check(&request, &found, &cause) < 0)
+        add_failure(checks, "run", probe->name, &cause);
+    else
+        add_check(checks, "run", probe->name, "ok", found, NULL);
+}
+
+static void check_gpu_probe(const struct host *host, const struct probe_ops *probe, json_t *checks)
+{
+    AUTO(drop_gpus) struct gpus gpus = {0};
+    AUTO(drop_json) json_t *both = json_array();
+    struct error cause;
+    if (gpus_list(host, &gpus, &cause) < 0) {
+        gpus_blame_driver(host, 1, &cause);
+        add_failure(checks, "run", probe->name, &cause);
+        return;
+    }
+    check_cuda(&gpus, both);
+    json_array_append(checks, json_array_get(both, probe == &gpu_gemm_probe ? 0 : 1));
+}
+
+json_t *readiness_report_for(const struct host *host, const struct benchmark *benchmark)
+{
+    AUTO(drop_memory) char *node = host_node_name();
+    json_t *report = json_document();
+    json_put_text(report, "node", node);
+    json_t *checks = json_put_array(report, "checks");
+    if (benchmark->meters.count)
+        check_named_meters(host, benchmark, checks);
+    if (benchmark->probe && benchmark->probe->check)
+        check_probe_options(host, benchmark, checks);
+    else if (benchmark->probe && benchmark->per == PER_GPU)
+        check_gpu_probe(host, benchmark->probe, checks);
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        json_t *check = json_array_get(checks, i);
+        json_put_text(check, "benchmark", benchmark->name);
+        if (!benchmark->optional && str_equal(json_get_text(check, "status"), "absent"))
+            json_put_text(check, "status", "blocked");
+    }
     return report;
 }

@@ -6,6 +6,9 @@
 #include "device/nvml.h"
 #include "device/state.h"
 
+/* A GPU that was less busy than this may never have woken its link. */
+#define LOADED_UTIL_PCT 20
+
 /* The GPU that the run is about. When all are present they are numbered in PCI order. When one has
  * dropped out, counting would give its name to its neighbour, so the place in sysfs decides. */
 static const struct gpu *pick_gpu(const struct attempt *attempt, const struct gpus *gpus)
@@ -57,6 +60,8 @@ int station_open(const struct attempt *attempt, const char *suffix, struct stati
         return -1;
     bool listed = gpus_list(out->host, &out->gpus, err) == 0;
     out->hardware = hardware_describe(out->host, &out->gpus);
+    if (!listed)
+        gpus_blame_driver(out->host, attempt->job->gpu_count, err);
     if (!listed && per_gpu)
         return error_wrap(err, "cannot find the node's GPUs");
     if (!listed && err->kind == ERR_SYSTEM && attempt->job->gpu_count)
@@ -85,7 +90,10 @@ int station_open(const struct attempt *attempt, const char *suffix, struct stati
     if (sampler_open(out->host, &out->config, &out->sampler, err) == 0)
         return 0;
     /* No other meter stands in for one that the plan names. That is no fault of the node's. */
-    err->kind = attempt->run.benchmark->meters.count ? ERR_UNAVAILABLE : ERR_SYSTEM;
+    if (!attempt->run.benchmark->meters.count)
+        err->kind = ERR_SYSTEM;
+    else if (err->kind != ERR_UNAVAILABLE)
+        err->kind = ERR_DENIED;
     return -1;
 }
 
@@ -118,6 +126,48 @@ static void look_for_lost_gpus(struct station *station)
     }
 }
 
+bool station_watch_link(struct station *station)
+{
+    struct pcie_link now = state_read_link(station->host, &station->gpus.items[0]);
+    if (now.generation > station->link.generation)
+        station->link = now;
+    return now.generation && station->link.generation < station->link.max_generation;
+}
+
+static void judge_link(struct station *station, json_t *summary)
+{
+    const struct pcie_link *link = &station->link;
+    if (!station->fault && (!link->generation || link->generation < link->max_generation))
+        station_watch_link(station);
+    bool loaded = !(json_get_number(summary, "util_pct") < LOADED_UTIL_PCT);
+    if (!loaded || !link->generation)
+        return;
+    json_put_integer(summary, "pcie_generation", link->generation);
+    if (link->generation < link->max_generation)
+        strlist_adopt(&station->warnings,
+                      xformat("the GPU's PCIe link stayed at generation %d under load, though it "
+                              "can do %d; reseat the card, and check the slot's BIOS settings",
+                              link->generation, link->max_generation));
+}
+
+static void judge_errors(struct station *station, json_t *rises)
+{
+    const char *name;
+    json_t *count;
+    json_object_foreach (rises, name, count) {
+        if (!(json_number_value(count) > 0))
+            continue;
+        char *sentence =
+            xformat("the error counter %s rose by %.0f", name, json_number_value(count));
+        if (!station->fault && error_counter_is_grave(name))
+            station->fault = xstrdup(sentence);
+        strlist_adopt(&station->warnings, sentence);
+    }
+    json_object_foreach (station->errors_before, name, count)
+        if (!station->fault && error_counter_is_lasting(name) && json_number_value(count) > 0)
+            station->fault = xformat("%s is set: the GPU's memory is beyond repair", name);
+}
+
 json_t *station_stop(struct station *station)
 {
     json_t *summary = sampler_stop(station->sampler);
@@ -128,13 +178,9 @@ json_t *station_stop(struct station *station)
         error_counters_read(station->host, &station->gpus, station->config.gpus_only);
     json_t *errors = error_counters_rise(station->errors_before, after);
     json_object_set_new(summary, "errors", errors);
-    const char *name;
-    json_t *rise;
-    json_object_foreach (errors, name, rise) {
-        if (json_number_value(rise) > 0)
-            strlist_adopt(&station->warnings, xformat("the error counter %s rose by %.0f", name,
-                                                      json_number_value(rise)));
-    }
+    judge_errors(station, errors);
+    if (station->config.gpus_only)
+        judge_link(station, summary);
     return summary;
 }
 

@@ -30,7 +30,8 @@ struct worker {
     struct strlist variables;   /* and exports these */
     struct strlist confinement; /* those of them that choose the GPU */
     struct shell shell;
-    bool set_up; /* the command was reached */
+    bool set_up;    /* the command was reached */
+    bool excusable; /* it is untested for want of something that the node lacks by design */
 };
 
 static void drop_worker(struct worker *worker)
@@ -150,6 +151,23 @@ static void await_other_gpus(void)
     poll(&all_ready, 1, BARRIER_LIMIT_MS);
 }
 
+/* A GPU's link slows down while it idles, and we cannot know when a command loads it. So the link
+ * is looked at again and again, ever more seldom, until it has been seen at full speed. */
+static enum shell_event await_command(struct worker *worker, int64_t deadline_ns)
+{
+    bool watching = worker->attempt->run.benchmark->per == PER_GPU;
+    for (int64_t pause_ns = NS_PER_S / 2; watching; pause_ns += pause_ns / 2) {
+        int64_t look_ns = clock_mono_ns() + pause_ns;
+        if (look_ns >= deadline_ns)
+            break;
+        enum shell_event event = shell_wait(&worker->shell, look_ns);
+        if (event != SHELL_TIMED_OUT)
+            return event;
+        watching = station_watch_link(&worker->station);
+    }
+    return shell_wait(&worker->shell, deadline_ns);
+}
+
 static enum shell_event execute(struct worker *worker)
 {
     int64_t deadline_ns = clock_mono_ns() + worker->attempt->run.benchmark->time_limit_ns;
@@ -170,7 +188,7 @@ static enum shell_event execute(struct worker *worker)
     json_put_time(worker->result, "time", clock_utc_ns());
     int64_t start_ns = clock_mono_ns();
     shell_release(&worker->shell);
-    event = shell_wait(&worker->shell, deadline_ns);
+    event = await_command(worker, deadline_ns);
     json_put_number(worker->result, "elapsed_s", ns_to_s(clock_mono_ns() - start_ns));
     companions_stop(&worker->companions);
     json_object_set_new(worker->result, "telemetry", station_stop(&worker->station));
@@ -216,7 +234,7 @@ static void conclude(struct worker *worker, enum shell_event event, int wait_sta
     /* A probe that finds its own arithmetic wrong says so in its answer, and exits with 1. */
     bool answered = wait_status == 0 || (benchmark->probe && process_exit_status(wait_status) == 1);
     AUTO(drop_memory) char *unavailable =
-        answered ? NULL : harvest_why_unavailable(worker->attempt);
+        answered ? NULL : harvest_why_unavailable(worker->attempt, &worker->excusable);
     if (unavailable) {
         result_set_status(worker->result, RUN_UNTESTED, unavailable);
     } else if (!worker->set_up || !answered) {
@@ -267,8 +285,9 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
         process_stop_children(0);
     } else if (!prepared) {
         AUTO(drop_memory) char *reason = error_sentence(&cause);
-        result_set_status(worker.result, cause.kind == ERR_UNAVAILABLE ? RUN_UNTESTED : RUN_FAILED,
-                          reason);
+        worker.excusable = cause.kind == ERR_UNAVAILABLE;
+        bool untested = worker.excusable || cause.kind == ERR_DENIED;
+        result_set_status(worker.result, untested ? RUN_UNTESTED : RUN_FAILED, reason);
     }
     if (interrupt_signal())
         return error_set(err, ERR_SYSTEM, "run %s was stopped by signal %d", attempt->id,
@@ -282,7 +301,9 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
     if (str_equal(status, run_status_names[RUN_OK]))
         work_folder_tidy(attempt, worker.work_folder);
     else if (str_equal(status, run_status_names[RUN_UNTESTED]))
-        json_put_bool(worker.result, "unavailable", attempt->run.benchmark->optional);
+        json_put_bool(worker.result, "unavailable",
+                      attempt->run.benchmark->optional && worker.excusable &&
+                          !json_get_text(worker.result, "fault"));
     else
         result_add_output_tail(worker.result, attempt);
     return result_commit(attempt, worker.result, err);

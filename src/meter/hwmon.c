@@ -52,7 +52,9 @@ static int add_meter(const struct host *host, const char *folder, struct meters 
     meter->min_period_ns = refresh_ns < NS_PER_S ? refresh_ns : NS_PER_S;
     meter->max_period_ns = meter->min_period_ns;
     AUTO(drop_memory) char *label = host_line(host, "%s/power1_oem_info", folder);
-    add_channel(meter, label, out->count - 1)->refresh_ns = refresh_ns;
+    struct channel *channel = add_channel(meter, label, out->count - 1);
+    channel->refresh_ns = refresh_ns;
+    channel->average_ns = mean_of_ms > 0 && mean_of_ms <= UINT32_MAX ? mean_of_ms * NS_PER_MS : 0;
     return 0;
 }
 

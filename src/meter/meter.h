@@ -17,6 +17,7 @@ struct channel {
     bool estimated;     /* from a model, not a sensor */
     bool shared;        /* others use the same part, as under MIG */
     int64_t refresh_ns; /* how often the hardware updates its energy or power */
+    int64_t average_ns; /* the time that a reading is the mean of, if the hardware says; else 0 */
 };
 
 /* Why a GPU runs below its clock: bit k of `throttled` stands for name k. Ends with NULL. */

@@ -16,7 +16,7 @@ static bool is_candidate(const struct outcome *outcome, enum extent extent)
 {
     const struct channel *channel = &outcome->channel;
     if (!channel->metered || channel->scope == SCOPE_PLATFORM || outcome->tally.mirrored ||
-        outcome_is_dead_dram(outcome))
+        outcome->implausible || outcome_is_dead_dram(outcome))
         return false;
     if (extent == EXTENT_NODE || outcome_is_gpu(outcome))
         return true;

@@ -1,6 +1,9 @@
 #include "meter/sampler.h"
 
+#include <math.h>
+
 #include "base/env.h"
+#include "meter/plausibility.h"
 #include "meter/summary.h"
 
 /* A slot needs this many of a counter's jumps for its power to mean something. */
@@ -294,13 +297,21 @@ json_t *sampler_stop(struct sampler *sampler)
     struct error err;
     if (trace_close(TAKE(sampler->trace), &err) < 0)
         strlist_adopt(&sampler->warnings, error_sentence(&err));
+    AUTO(drop_strlist) struct strlist doubts = {0};
+    plausibility_judge(&outcomes, sampler->extent, stop_mono_ns - sampler->start_mono_ns, &doubts);
+    strlist_add_all(&sampler->warnings, &doubts);
+    strlist_add_all(&sampler->absences, &doubts);
+    struct shape shape = timeline_finish(sampler->timeline, stop_mono_ns);
+    /* The timeline followed the meter that has now been left out. */
+    if (doubts.count)
+        shape = (struct shape){.peak_power_w = NAN};
 
     json_t *summary = summary_make(&(struct summary_input){
         .outcomes = &outcomes,
         .elapsed_ns = stop_mono_ns - sampler->start_mono_ns,
         .start_utc_ns = sampler->start_utc_ns,
         .extent = sampler->extent,
-        .shape = timeline_finish(sampler->timeline, stop_mono_ns),
+        .shape = shape,
         .absences = &sampler->absences,
         .warnings = &sampler->warnings,
         .shortfall = sampler->shortfall,

@@ -17,6 +17,7 @@ struct outcome {
     const struct meter_ops *ops;
     struct tally tally;
     char trouble[800]; /* its meter's first failure, with the remedy, or "" */
+    bool implausible;  /* see plausibility.h */
 };
 
 /* Starts as {0}; free `items`. */

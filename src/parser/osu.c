@@ -7,8 +7,8 @@
 #include "base/quantity.h"
 #include "parser/parser.h"
 
-/* A default sweep starts at 0 or 1 B, and ends at 1 MiB (collectives) or 4 MiB. */
-enum { SMALL_MESSAGE_BYTES = 8, DEFAULT_START_BYTES = 1, LEAST_DEFAULT_END_BYTES = 1 << 20 };
+/* A default sweep starts at 0 or 1 B, or at 4 B for a reduction. */
+enum { SMALL_MESSAGE_BYTES = 8, DEFAULT_START_BYTES = 1 };
 
 enum kind { KIND_BANDWIDTH, KIND_MESSAGE_RATE, KIND_LATENCY, KIND_COLLECTIVE };
 
@@ -94,13 +94,27 @@ static int read_point(const struct lines *lines, size_t index, struct sweep *swe
     return 0;
 }
 
-/* OSU prints nothing after its last row, so only the sizes can show that a sweep broke off. */
-static int check_reach(const struct sweep *sweep, struct error *err)
+static int64_t default_end_bytes(const struct sweep *sweep, const char *title)
+{
+    return sweep->kind == KIND_COLLECTIVE || !strstr(title, "MPI") ? 1 << 20 : 4 << 20;
+}
+
+/* OSU prints nothing after its last row, so only the sizes can show that a sweep broke off. One
+ * that starts higher may have been given its end too, and osu_latency's headline needs only 8 B. */
+static int check_reach(const struct sweep *sweep, const char *title, struct parsed *out,
+                       struct error *err)
 {
     int64_t end_bytes = sweep->points[sweep->count - 1].size_bytes;
-    if (sweep->points[0].size_bytes > DEFAULT_START_BYTES || end_bytes >= LEAST_DEFAULT_END_BYTES ||
-        (is_latency(sweep) && end_bytes == SMALL_MESSAGE_BYTES))
+    if (end_bytes >= default_end_bytes(sweep, title))
         return 0;
+    if (sweep->points[0].size_bytes > DEFAULT_START_BYTES ||
+        (sweep->kind == KIND_LATENCY && end_bytes == SMALL_MESSAGE_BYTES)) {
+        strlist_adopt(&out->warnings,
+                      xformat("the sweep ends at %" PRId64 " B, short of this test's default of "
+                              "%" PRId64 " B; unless -m asked for that, the output is cut short",
+                              end_bytes, default_end_bytes(sweep, title)));
+        return 0;
+    }
     error_set(err, ERR_INPUT, "it looks cut short: a default sweep stops at %" PRId64 " B",
               end_bytes);
     return error_hint(err, "let it finish; for a short sweep, start above 1 B, as in -m 2:4096");
@@ -162,7 +176,7 @@ static int read_osu(const struct lines *lines, struct parsed *out, struct error 
         return 0;
     if (!sweep.count)
         return error_cut_short(err, "every row of the table");
-    if (check_reach(&sweep, err) < 0)
+    if (check_reach(&sweep, lines->items[title], out, err) < 0)
         return -1;
     json_put_text(out->details, "test", strstr(lines->items[title], "OSU "));
     report(&sweep, out);

@@ -111,7 +111,7 @@ static int plan_load(const struct host *host, const struct disk_args *args, stru
                           least_bytes / 1024);
     }
     if (queue_bytes > headroom_bytes(host) / 2) {
-        error_set(err, ERR_UNAVAILABLE, "the queue would take over half of the memory left");
+        error_set(err, ERR_DENIED, "the queue would take over half of the memory left");
         return error_hint(err, "lower the option queue-depth or block-size");
     }
     load->write_limit_bytes = (uint64_t)args->max_written_bytes - set_up_bytes(load);
@@ -123,6 +123,7 @@ static void describe(const struct disk_file *file, const struct disk_load *load,
                      const struct disk_tally *tally, json_t *details)
 {
     json_put_text(details, "folder", file->folder);
+    json_put_text(details, "basis", file->basis);
     json_put_text(details, "file_system", file->file_system);
     json_put_text(details, "device", file->device);
     json_put_bool(details, "direct", file->direct);
@@ -166,24 +167,46 @@ static void report(const struct disk_load *load, const struct disk_tally *tally,
                                        "than this; raise block-size");
 }
 
+static int prepare(const struct probe_request *request, struct disk_load *load,
+                   struct disk_file *file, struct error *err)
+{
+    const struct disk_args *args = request->args;
+    if (plan_load(request->host, args, load, err) < 0)
+        return -1;
+    struct disk_wish wish = {args->folder, file_bytes(load), args->any_storage};
+    return disk_file_open(request->host, &wish, file, err);
+}
+
+static int disk_check(const struct probe_request *request, char **found, struct error *err)
+{
+    struct disk_load load;
+    AUTO(drop_disk_file) struct disk_file file = {.fd = -1};
+    if (prepare(request, &load, &file, err) < 0)
+        return -1;
+    *found = TAKE(file.folder);
+    return 0;
+}
+
 static int disk_run(const struct probe_request *request, struct probe_result *result,
                     struct error *err)
 {
-    const struct disk_args *args = request->args;
     struct disk_load load;
-    if (plan_load(request->host, args, &load, err) < 0)
-        return -1;
-    struct disk_wish wish = {args->folder, file_bytes(&load), args->any_storage};
     AUTO(drop_disk_file) struct disk_file file = {.fd = -1};
-    if (disk_file_open(request->host, &wish, &file, err) < 0)
+    if (prepare(request, &load, &file, err) < 0)
         return -1;
     load.fd = file.fd;
     AUTO(drop_memory) struct disk_tally *tally = xcalloc(1, sizeof *tally);
     if (disk_load_lay_out(&load, err) < 0 ||
-        disk_load_run(&load, request->duration_ns, tally, err) < 0)
+        disk_load_run(&load, request->duration_ns, tally, err) < 0) {
+        /* The disk was there a moment ago. */
+        err->kind = err->kind == ERR_UNAVAILABLE ? ERR_SYSTEM : err->kind;
         return error_wrap(err, "in '%s'", file.folder);
+    }
 
     describe(&file, &load, tally, result->details);
+    for (size_t i = 0; i < file.skipped.count; i++)
+        strlist_adopt(&result->warnings, xformat("%s, so '%s' was measured instead",
+                                                 file.skipped.items[i], file.folder));
     if (file.objection)
         strlist_adopt(&result->warnings,
                       xformat("%s, so these may not be a local disk's figures", file.objection));
@@ -203,4 +226,5 @@ const struct probe_ops disk_probe = {
     .options = disk_options,
     .args_size = sizeof(struct disk_args),
     .run = disk_run,
+    .check = disk_check,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -68,6 +69,9 @@ void drop_disk_file(struct disk_file *file)
     free(TAKE(file->folder));
     free(TAKE(file->device));
     free(TAKE(file->objection));
+    free(TAKE(file->basis));
+    drop_strlist(&file->skipped);
+    file->full = false;
     file->file_system = NULL;
     file->direct = false;
 }
@@ -110,9 +114,8 @@ static int check_room(const char *folder, uint64_t size_bytes, uint64_t free_byt
         room_bytes = limit.rlim_cur;
     if (size_bytes <= room_bytes)
         return 0;
-    error_set(err, ERR_UNAVAILABLE,
-              "'%s' has room for a file of %" PRIu64 " MiB, not %" PRIu64 " MiB", folder,
-              room_bytes / MIB, size_bytes / MIB);
+    error_set(err, ERR_DENIED, "'%s' has room for a file of %" PRIu64 " MiB, not %" PRIu64 " MiB",
+              folder, room_bytes / MIB, size_bytes / MIB);
     return error_hint(err, "lower the option size, or set folder to one with more free space");
 }
 
@@ -162,6 +165,8 @@ static int open_in(const struct host *host, const struct disk_wish *wish, const 
     file->folder = xstrdup(folder);
     if (statfs(folder, &system) < 0 || stat(folder, &status) < 0) {
         error_from_errno(err, errno, "cannot use the folder '%s'", folder);
+        if (wish->folder && err->kind == ERR_UNAVAILABLE)
+            err->kind = ERR_DENIED;
         return error_hint(err, "set the option folder to one that exists on this node");
     }
     file->file_system = file_system_find((uint32_t)system.f_type)->name;
@@ -170,14 +175,25 @@ static int open_in(const struct host *host, const struct disk_wish *wish, const 
     if (objection && object(file, wish, objection, err) < 0)
         return -1;
 
+    if (system.f_flags & ST_RDONLY) {
+        error_set(err, ERR_SYSTEM, "'%s' is on a read-only file system", folder);
+        return error_hint(err, "look for disk errors in the kernel's log; if it is meant to be so, "
+                               "set the option folder to another");
+    }
+
     uint64_t free_bytes = system.f_bavail * (uint64_t)system.f_frsize;
     uint64_t memory_bytes = objection == in_memory ? headroom_bytes(host) : UINT64_MAX;
     if (check_room(folder, wish->size_bytes, free_bytes < memory_bytes ? free_bytes : memory_bytes,
-                   err) < 0)
+                   err) < 0) {
+        file->full = system.f_bavail < system.f_blocks / 20;
         return -1;
+    }
     file->fd = open_nameless(folder);
     if (file->fd < 0) {
-        error_from_errno(err, errno, "cannot make a scratch file in '%s'", folder);
+        int code = errno;
+        error_from_errno(err, code, "cannot make a scratch file in '%s'", folder);
+        /* After an error, ext4 can refuse writes while it still shows as writable. */
+        err->kind = code == EROFS ? ERR_SYSTEM : err->kind;
         return error_hint(err, "set the option folder to one that you may write to");
     }
     if (reads_reach_storage(file, err) < 0 ||
@@ -191,26 +207,53 @@ static int open_in(const struct host *host, const struct disk_wish *wish, const 
     return 0;
 }
 
+/* Many sites give each job a $TMPDIR of its own, and some a mount. So what is alike from run to run
+ * is the place where its file system is mounted, less any number. */
+static char *tmpdir_basis(const char *folder)
+{
+    AUTO(drop_memory) char *mount = realpath(folder, NULL);
+    struct stat here;
+    struct stat above;
+    while (mount && mount[1] && stat(mount, &here) == 0) {
+        AUTO(drop_memory) char *parent = path_parent(mount);
+        if (stat(parent, &above) < 0 || above.st_dev != here.st_dev)
+            break;
+        free(mount);
+        mount = TAKE(parent);
+    }
+    AUTO(drop_strlist) struct strlist pieces = {0};
+    strlist_split(&pieces, mount ? mount : folder, "0123456789");
+    AUTO(drop_memory) char *place = strlist_join(&pieces, "");
+    return xformat("$TMPDIR on %s", place);
+}
+
 int disk_file_open(const struct host *host, const struct disk_wish *wish, struct disk_file *out,
                    struct error *err)
 {
-    if (wish->folder)
+    if (wish->folder) {
+        out->basis = xstrdup(wish->folder);
         return open_in(host, wish, wish->folder, out, err);
+    }
     const char *const folders[] = {env_get("TMPDIR"), "/var/tmp", "/tmp"};
     AUTO(drop_strlist) struct strlist reasons = {0};
+    enum error_kind kind = ERR_UNAVAILABLE;
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         if (!folders[i])
             continue;
-        if (open_in(host, wish, folders[i], out, err) == 0)
+        if (open_in(host, wish, folders[i], out, err) == 0) {
+            out->basis = i == 0 ? tmpdir_basis(folders[i]) : xstrdup(folders[i]);
+            strlist_add_all(&out->skipped, &reasons);
             return 0;
-        /* A disk that fails is the finding, and no reason to measure another. */
-        if (err->kind == ERR_SYSTEM && out->fd >= 0)
+        }
+        /* A disk that fails or is full is the finding, and no reason to measure another. */
+        if (err->kind == ERR_SYSTEM || out->full)
             return -1;
+        kind = err->kind == ERR_DENIED ? ERR_DENIED : kind;
         strlist_add_new(&reasons, err->message);
         drop_disk_file(out);
     }
     AUTO(drop_memory) char *list = strlist_join(&reasons, "; ");
-    error_set(err, ERR_UNAVAILABLE, "no default folder will do: %s", list);
+    error_set(err, kind, "no default folder will do: %s", list);
     return error_hint(err, "set the option folder to one on a local disk, lower size, or set "
                            "any-storage");
 }

@@ -95,7 +95,7 @@ static int queue_open(struct queue *queue, struct error *err)
     queue->blocks = calloc(load->block_count, sizeof *queue->blocks);
     queue->buffers = buffers_new(load->depth * load->block_bytes);
     if (!queue->blocks || !queue->buffers) {
-        error_set(err, ERR_UNAVAILABLE, "there is not enough memory for the queue");
+        error_set(err, ERR_DENIED, "there is not enough memory for the queue");
         return error_hint(err, "lower the option queue-depth, block-size or size");
     }
     for (size_t i = 0; i < load->depth; i++) {
@@ -107,7 +107,7 @@ static int queue_open(struct queue *queue, struct error *err)
     if (syscall(SYS_io_setup, load->depth, &queue->context) == 0)
         return 0;
     error_from_errno(err, errno, "cannot set up asynchronous I/O");
-    err->kind = ERR_UNAVAILABLE;
+    err->kind = ERR_DENIED;
     return error_hint(err, "lower the option queue-depth, or raise the sysctl fs.aio-max-nr");
 }
 

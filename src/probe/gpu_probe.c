@@ -44,9 +44,11 @@ int gpu_probe_open(const struct host *host, const char *word, struct cuda *out,
 {
     AUTO(drop_gpus) struct gpus gpus = {0};
     const struct gpu *gpu = NULL;
-    if (gpus_list(host, &gpus, err) < 0)
+    if (gpus_list(host, &gpus, err) < 0) {
+        gpus_blame_driver(host, 0, err);
         return err->hint[0] ? -1
                             : error_hint(err, "run it on a node with an NVIDIA GPU and driver");
+    }
     if (choose_gpu(&gpus, word, &gpu, err) < 0 || cuda_open(gpu, out, err) < 0)
         return -1;
     describe_gpu(gpu, out, result->details);

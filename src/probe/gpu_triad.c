@@ -86,7 +86,7 @@ static int choose_size(const struct cuda *cuda, size_t asked_bytes, size_t *out_
     size_t least_bytes = LEAST_CACHES * (size_t)cuda->l2_bytes;
     size_t needed_bytes = asked_bytes ? asked_bytes : least_bytes > MIB ? least_bytes : MIB;
     if (needed_bytes > room_bytes) {
-        error_set(err, ERR_UNAVAILABLE, "the arrays need %zu MiB, but the GPU has room for %zu MiB",
+        error_set(err, ERR_DENIED, "the arrays need %zu MiB, but the GPU has room for %zu MiB",
                   needed_bytes / MIB, room_bytes / MIB);
         return error_hint(err, "end what else uses the GPU, or choose a smaller size");
     }

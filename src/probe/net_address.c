@@ -102,7 +102,7 @@ int net_interface_named(const char *name, int family, struct net_interface *out,
         strlist_add_new(&names, list.items[i].name);
     }
     AUTO(drop_memory) char *choices = strlist_join(&names, ", ");
-    error_set(err, ERR_UNAVAILABLE, "no interface '%s' is up and has an IP address", name);
+    error_set(err, ERR_DENIED, "no interface '%s' is up and has an IP address", name);
     return names.count ? error_hint(err, "set the option interface to one of %s", choices)
                        : error_hint(err, "bring an interface up");
 }
@@ -192,6 +192,6 @@ int net_interface_default(const struct host *host, const char *peer, struct net_
     if (routed || outward.count == 1)
         return net_interface_named(routed ? routed : outward.items[0], AF_UNSPEC, out, err);
     AUTO(drop_memory) char *choices = strlist_join(&outward, ", ");
-    error_set(err, ERR_UNAVAILABLE, "cannot tell which interface leads to the peer");
+    error_set(err, ERR_DENIED, "cannot tell which interface leads to the peer");
     return error_hint(err, "set the option interface to one of %s", choices);
 }

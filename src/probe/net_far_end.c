@@ -121,7 +121,7 @@ static int read_invitation(const json_t *message, struct net_invitation *out,
 {
     const char *release = json_get_text(message, "release");
     if (release && !str_equal(release, RACKDYNO_VERSION)) {
-        error_set(err, ERR_UNAVAILABLE, "the far end is release %s, and the near end %s",
+        error_set(err, ERR_DENIED, "the far end is release %s, and the near end %s",
                   RACKDYNO_VERSION, release);
         return error_hint(err, "install the same release on both nodes");
     }
@@ -153,7 +153,7 @@ static int choose_interface(const struct net_invitation *invitation, struct net_
         return net_interface_named(invitation->interface, to->any.sa_family, out, err);
     if (net_interface_towards(to, out))
         return 0;
-    return error_set(err, ERR_UNAVAILABLE, "there is no route to %s", net_address_format(to).text);
+    return error_set(err, ERR_DENIED, "there is no route to %s", net_address_format(to).text);
 }
 
 int far_end_serve(const struct host *host, struct error *err)
@@ -168,7 +168,7 @@ int far_end_serve(const struct host *host, struct error *err)
     bool loopback = net_address_is_loopback(&invitation.address);
     /* The same port on this machine's loopback would be a stranger's. */
     if (loopback && boot && near_boot && !str_equal(boot, near_boot))
-        return error_set(err, ERR_UNAVAILABLE,
+        return error_set(err, ERR_DENIED,
                          "the near end listens on loopback, but is another machine");
 
     struct net_interface from;

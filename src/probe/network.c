@@ -162,8 +162,11 @@ static int network_run(const struct probe_request *request, struct probe_result 
         memcpy(session->invitation.interface, interface->name, sizeof interface->name);
     session->schedule.ping_ns = request->duration_ns / 10;
     session->schedule.flow_ns = (request->duration_ns - session->schedule.ping_ns) / 2;
-    if (measure_with_far_end(request->host, launcher, session, err) < 0)
+    if (measure_with_far_end(request->host, launcher, session, err) < 0) {
+        /* There is a partner, so nothing that is missing now is so by design. */
+        err->kind = err->kind == ERR_UNAVAILABLE ? ERR_DENIED : err->kind;
         return -1;
+    }
 
     describe(session, result->details);
     if (session->out.wrong || session->in.wrong)
@@ -174,6 +177,16 @@ static int network_run(const struct probe_request *request, struct probe_result 
     return 0;
 }
 
+static int network_check(const struct probe_request *request, char **found, struct error *err)
+{
+    const struct network_args *args = request->args;
+    struct net_interface interface;
+    if (args->interface && net_interface_named(args->interface, AF_UNSPEC, &interface, err) < 0)
+        return -1;
+    *found = xstrdup(args->interface ? args->interface : "the interface that leads to the peer");
+    return 0;
+}
+
 const struct probe_ops network_probe = {
     .name = "network",
     .summary = "Bandwidth and latency of TCP (not RDMA) between two nodes",
@@ -181,4 +194,5 @@ const struct probe_ops network_probe = {
     .options = network_options,
     .args_size = sizeof(struct network_args),
     .run = network_run,
+    .check = network_check,
 };

@@ -17,8 +17,10 @@ struct probe_request {
 /* Starts as {0}. */
 struct probe_result {
     struct metrics metrics;
-    char *invalid;   /* NULL, or how the probe's own check failed: then no figure may be used */
-    json_t *details; /* an object that says how it ran (threads, instruction set, sizes) */
+    char *invalid; /* NULL, or how the probe's own check failed: then no figure may be used */
+    /* An object that says how it ran (threads, instruction set, sizes). Where the node decides what
+     * is measured, the text "basis" says what that was: runs that differ in it are no peers. */
+    json_t *details;
     struct strlist warnings;
 };
 
@@ -28,8 +30,15 @@ struct probe_ops {
     enum per per;
     const struct option_spec *options;
     size_t args_size;
-    /* Finds `result->details` as an empty object. Wrong arithmetic is a result, not an error. */
+    /* Finds `result->details` as an empty object. Wrong arithmetic is a result, not an error.
+     * The kind of an error decides what becomes of a plan's run:
+     *   ERR_UNAVAILABLE  the node lacks it by design: untested, which "optional" excuses
+     *   ERR_DENIED       it should be usable, but is closed, busy, full or down: untested
+     *   any other        failed */
     int (*run)(const struct probe_request *request, struct probe_result *result, struct error *err);
+    /* Optional. Tries what the options name, without a load, and fails as `run` would. The caller
+     * frees `*found`, which says what would be measured. */
+    int (*check)(const struct probe_request *request, char **found, struct error *err);
 };
 
 #define PROBE_DEFAULT_DURATION "10s"

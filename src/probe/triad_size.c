@@ -40,7 +40,7 @@ static int choose_bytes(const struct triad_limits *limits, uint64_t cache_bytes,
     uint64_t least = LEAST_CACHE_MULTIPLE * cache_bytes;
     uint64_t usable = usable_bytes(limits);
     if (usable < least) {
-        error_set(err, ERR_UNAVAILABLE,
+        error_set(err, ERR_DENIED,
                   "the arrays need at least %.0f MiB to outgrow the caches, but only %.0f MiB of "
                   "memory can be spared",
                   mib(least), mib(usable));
@@ -62,7 +62,7 @@ static int check_bytes(const struct triad_limits *limits, uint64_t cache_bytes,
                        struct strlist *warnings, struct error *err)
 {
     if (limits->asked_bytes > usable_bytes(limits)) {
-        error_set(err, ERR_UNAVAILABLE,
+        error_set(err, ERR_DENIED,
                   "the size is %.0f MiB, but only %.0f MiB of memory can be spared",
                   mib(limits->asked_bytes), mib(usable_bytes(limits)));
         return error_hint(err, "give a smaller size, or the job more memory (in Slurm, --mem=0)");

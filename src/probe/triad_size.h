@@ -12,7 +12,7 @@ struct triad_limits {
 };
 
 /* Gives the number of elements in each array of each thread, a multiple of TRIAD_BLOCK, and adds
- * a warning for each way in which the size could mislead. Fails with ERR_UNAVAILABLE if the size
+ * a warning for each way in which the size could mislead. Fails with ERR_DENIED if the size
  * asked for does not fit, or if none was asked for and what fits would measure the caches. */
 MUST_CHECK int triad_size(const struct triad_limits *limits, size_t *count,
                           struct strlist *warnings, struct error *err);

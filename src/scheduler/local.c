@@ -41,6 +41,8 @@ static int local_inventory(bool hidden_too, struct inventory *out, struct error 
     /* A GPU that is there but does not answer must become a failed run, not one target less. */
     if (gpus_list(host, &gpus, &no_driver) == 0)
         node->gpu_count = (unsigned)(gpus.count + (gpus.some_failed ? gpus.problems.count : 0));
+    else
+        node->gpu_count = (unsigned)gpus_blame_driver(host, 0, &no_driver);
     return host_name_check(node->name, err) < 0 ? error_wrap(err, "this machine's name") : 0;
 }
 

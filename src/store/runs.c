@@ -140,7 +140,7 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
         if (str_equal(json_get_text(meter, "scope"), "gpu") &&
-            json_is_true(json_object_get(meter, "in_total"))) {
+            !json_is_true(json_object_get(meter, "mirrored"))) {
             run->metered_gpus++;
             run->gpu_power_w += json_get_number(meter, "mean_power_w");
         }

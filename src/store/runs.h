@@ -38,8 +38,8 @@ struct run {
     char *boundary, *scopes, *throttle_reasons, *energy_reason;
     char *errors; /* the error counters that rose, as a JSON object; NULL if none did */
     bool estimated;
-    size_t metered_gpus; /* those in the total, */
-    double gpu_power_w;  /* and their part of it */
+    size_t metered_gpus; /* those that were read, in the total or not, */
+    double gpu_power_w;  /* and what they drew */
 };
 
 /* Starts as {0}. */

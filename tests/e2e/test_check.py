@@ -229,10 +229,12 @@ class Runs(Local):
             FAKE_NVML_ECC_UNCORRECTED="3",
             FAKE_NVML_ERRORS_FILE=str(errors),
         )
-        runs = self.runs(
+        self.plan(
             scored("bad", f"echo >>{errors}; echo score: 1", per="gpu"),
             scored("good", "echo score: 1", per="gpu"),
         )
+        answer = self.answer("check", "plan.json", status=1)
+        runs = {run["benchmark"]: run for run in answer["runs"]}
         rises = {
             name: self.result(run)["telemetry"]["errors"]["gpu0.ecc_uncorrected"]
             for name, run in runs.items()

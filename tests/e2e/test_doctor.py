@@ -44,6 +44,36 @@ class Here(Case):
         self.assertEqual((found["rapl"], found["gpus"]), ("blocked", "blocked"))
 
 
+class UnderAPlan(Case):
+    def checks(self, *benchmarks, status=0):
+        self.plan(*benchmarks)
+        (report,) = self.answer("doctor", "--plan", "plan.json", status=status)["partitions"]
+        return {(check["benchmark"], check["name"]): check["status"] for check in report["checks"]}
+
+    def test_what_the_set_up_and_the_env_supply_is_there(self):
+        self.env.update(RACKDYNO_NVML=str(FAKE_NVML))
+        found = self.checks(
+            {
+                "probe": "gpu-gemm",
+                "setup": f"export RACKDYNO_CUBLAS={FAKE_CUDA['RACKDYNO_CUBLAS']}",
+                "env": {"RACKDYNO_CUDA": FAKE_CUDA["RACKDYNO_CUDA"]},
+            }
+        )
+        self.assertEqual(found["gpu-gemm", "gpu-gemm"], "ok")
+        self.assertNotIn((None, "gpu-gemm"), found)
+
+    def test_what_the_plan_names_is_tried(self):
+        found = self.checks(
+            {"probe": "disk", "options": {"folder": "/nope"}, "meters": ["file:/nope"]},
+            {"probe": "network", "options": {"interface": "nope0"}},
+            scored("x", "true", setup="false"),
+            status=1,
+        )
+        for key in (("disk", "disk"), ("disk", "meters"), ("network", "network"), ("x", "setup")):
+            self.assertEqual(found[key], "blocked", key)
+        self.assertNotIn((None, "disk"), found)
+
+
 class Suite(Case):
     def test_what_a_machine_lacks_is_untested_but_no_alarm(self):
         answer = self.answer("check", "--benchmark", "idle,gpu,network")
@@ -70,18 +100,21 @@ class Suite(Case):
         self.assertAlmostEqual(found["ratio"], 0.25, delta=0.01)
 
     def test_a_gpu_benchmark_loads_the_whole_node(self):
-        self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2")
-        self.plan(
-            {
-                "probe": "idle",
-                "duration": "1s",
-                "options": {"settle": "1ms"},
-                
-            },
-            scored("gemm", "sleep 1; echo score: 1", per="gpu"),
-        )
+        self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2", FAKE_NVML_UTIL="0")
+        idle = {"probe": "idle", "duration": "1s", "options": {"settle": "1ms"}}
+        cpu = scored("cpu", "sleep 0.3; echo score: 1")
+        self.plan(idle, scored("gemm", "sleep 1; echo score: 1", per="gpu"))
         (found,) = self.answer("check", "plan.json")["idle_to_peak"]
         self.assertAlmostEqual(found["loaded_power_w"], 500, delta=50)
+
+        self.write("sysroot/sys/class/hwmon/hwmon0/name", "power_meter\n")
+        self.write("sysroot/sys/class/hwmon/hwmon0/power1_average", "700000000\n")
+        self.plan(idle, scored("gemm", "sleep 1; echo score: 1", per="gpu"))
+        (found,) = self.answer("check", "plan.json")["idle_to_peak"]
+        self.assertAlmostEqual(found["loaded_power_w"], 700, delta=50)
+
+        self.plan(idle, cpu, scored("gemm", "false", per="gpu"))
+        self.assertEqual(self.answer("check", "plan.json", status=1)["idle_to_peak"], [])
 
     def test_a_meter_that_the_plan_names_has_no_stand_in(self):
         self.plan(scored("x", "echo score: 1", meters="rapl"), scored("y", "true", meters="rapel"))

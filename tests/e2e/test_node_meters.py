@@ -103,6 +103,28 @@ class Meters(NodeCase):
         text = self.rackdyno("measure", "--meter", "estimate:100,300", "sleep", "0.1").stderr
         self.assertRegex(text, r"peak power +280\S* W \(estimated\)")
 
+    def test_a_node_meter_below_its_parts_gives_way_to_them(self):
+        self.gpus(GPUS=4, NO_COUNTER="0,1,2,3")
+        self.rail(0, "", 150)
+        result = self.measure("sleep", "0.2")
+        self.assertAlmostEqual(result["mean_power_w"], 1000, delta=1)
+        self.assertEqual((result["scopes"], result["peak_power_w"]), (["gpu"], None))
+        self.assertIn("reads 150", self.warnings)
+        result = self.measure("--meter", "hwmon", "sleep", "0.2")
+        self.assertIsNone(result["energy_j"])
+        self.assertIn("reads 150", result["reason"])
+        self.rail(0, "", 1200)
+        self.assertAlmostEqual(self.measure("sleep", "0.2")["mean_power_w"], 1200, delta=1)
+
+    def test_a_mean_of_five_minutes_is_not_that_of_a_short_run(self):
+        self.rail(0, "", 1500)
+        self.write("sysroot/sys/class/hwmon/hwmon0/device/power1_average_interval", "300000\n")
+        result = self.measure("sleep", "0.2")
+        self.assertIsNone(result["energy_j"])
+        self.assertIn("averages over 5m", result["reason"])
+        self.gpus(GPUS=1, NO_COUNTER=0)
+        self.assertAlmostEqual(self.measure("sleep", "0.2")["mean_power_w"], 250, delta=1)
+
     def test_grace_rails_are_nested_and_other_jobs_gpus_do_not_count(self):
         self.gpus(GPUS=2, WATTS=400, NO_COUNTER="0,1")
         for k, (label, watts) in enumerate((("Module", 1000), ("Grace", 150), ("CPU", 100))):
@@ -167,9 +189,14 @@ class Idle(NodeCase):
                          [["node"], "node", False])
         self.assertEqual(answer["warnings"], [])
         self.busy(40)
-        answer = self.idle("--meter", "command:echo 123", status=1)
-        self.assertEqual(answer["metrics"], [])
+        answer = self.idle("--meter", "command:echo 123", status=3)
+        self.assertEqual((answer["metrics"], answer["excusable"]), ([], True))
         self.assertIn("40 % busy", answer["reason"])
+
+    def test_a_busy_gpu_is_not_idle(self):
+        self.gpus(GPUS=2, UTIL="0,97")
+        self.assertIn("GPU-local-1 was 97 % busy", self.idle(status=3)["reason"])
+        self.assertEqual(self.idle(env={"FAKE_NVML_UTIL": "0"})["details"]["basis"], "gpu")
 
     def test_no_meter_gives_the_reason_at_once(self):
         done = self.rackdyno("probe", "idle", "--duration", "1h", status=3, timeout=30)

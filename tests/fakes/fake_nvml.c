@@ -14,6 +14,7 @@
  *   COUNTER_WATTS=VALUES  the energy counter's rate, if it is to disagree with WATTS
  *   MODULE_WATTS=VALUES it is part of a Grace Hopper module, which the counter then covers
  *   CLOCK_MHZ=VALUES    default 1410
+ *   UTIL=VALUES         in percent, default 97
  *   TEMP_C=VALUES       default 60
  *   MEMORY_WATTS=VALUES the memory's power; absent if unset
  *   THROTTLE=VALUES     NV_REASON bits, such as 0x44; absent if unset
@@ -355,7 +356,8 @@ unsigned nvmlDeviceGetTemperature(nv_device device, unsigned sensor, unsigned *o
 
 unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *out)
 {
-    *out = (struct nv_utilization){.gpu_pct = 97, .memory_pct = 40};
+    *out = (struct nv_utilization){.gpu_pct = (unsigned)number("UTIL", place_of(device), 97),
+                                   .memory_pct = 40};
     return enter_unless(device, "MIG");
 }
 

@@ -281,6 +281,7 @@ static json_t *sample(const struct fake_node *node)
 TEST(a_dead_bmc_leaves_the_total_to_the_parts)
 {
     AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    setenv("FAKE_NVML_GPUS", "1", 1);
     set_ipmi(&node, 1);
     AUTO(drop_json) json_t *whole = sample(&node);
     assert_near(json_get_number(whole, "mean_power_w"), 300, 1e-6);

@@ -229,6 +229,8 @@ static void check_cuts(const struct parser_ops *parser, const char *file)
             assert_true(err.hint[0] && !cut.metrics.count);
             continue;
         }
+        if (parser == &osu_parser && !same_metrics(&cut, &whole))
+            assert_int_equal(cut.warnings.count, 1);
         size_t line_end = length + strcspn(bytes + length - 1, "\n");
         if (series && line_end <= contents.length)
             assert_works(parse(parser, bytes, line_end, &rows, &err));
