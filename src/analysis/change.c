@@ -135,15 +135,84 @@ static size_t level_start(const struct judge *judge, const struct history *histo
     return shared > start && shared < history->count ? shared : start;
 }
 
-/* A part that stayed where it was while the group moved has not changed. */
-static bool only_stood_still(const struct judge *judge, const struct history *history, size_t k)
+static int64_t observed_ns(const struct judge *judge, const struct history *history, size_t place)
 {
-    const struct level *left = &judge->levels.items[k - 1];
-    double now = judge->levels.items[judge->levels.count - 1].value;
-    size_t middle = judge->seen.firsts[(left->reached + left[1].first - 1) / 2];
-    double before = left->value * course_at(&judge->course, history->times_ns[middle]);
-    double after = now * course_at(&judge->course, history->times_ns[history->count - 1]);
-    return fabs(after / before - 1) < fabs(now / left->value - 1) / 4;
+    return history->times_ns[judge->seen.firsts[place]];
+}
+
+/* A stretch of time in which the group moved. */
+struct move {
+    int64_t from_ns, to_ns;
+};
+
+/* Whether the shift to level `k` is only that the part stayed where it was during `*move`. */
+static bool only_stood_still(const struct judge *judge, const struct history *history, size_t k,
+                             struct move *move)
+{
+    const struct level *level = &judge->levels.items[k];
+    double shift = judge->levels.items[judge->levels.count - 1].value / level[-1].value;
+    size_t last = judge->seen.count - 1;
+    double size = fabs(shift - 1);
+    double noise = judge->levels.noise / fabs(level[-1].value);
+    /* The weaker a step, the further off it may be placed. A drift may be off by much more. */
+    size_t margin = (size_t)fmin(2 + 40 * pow(noise / size, 2), (double)level->first);
+    const struct move moves[] = {
+        {observed_ns(judge, history, level->first - margin),
+         observed_ns(judge, history, level->reached < last ? level->reached + 1 : last)},
+        {observed_ns(judge, history, (level[-1].reached + level->first - 1) / 2),
+         observed_ns(judge, history, last)},
+    };
+    double tolerance = fmin(fmax(size / 4, 1.5 * noise), size / 2);
+    if (fabs(course_at(&judge->course, moves[1].to_ns) /
+                 course_at(&judge->course, moves[0].from_ns) -
+             1) < size / 8)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(moves); i++) {
+        *move = moves[i];
+        double ratio =
+            course_at(&judge->course, move->to_ns) / course_at(&judge->course, move->from_ns);
+        if (fabs(shift * ratio - 1) < tolerance)
+            return true;
+    }
+    return false;
+}
+
+/* A part that missed a return of the group changed when they both left. Rewrites `change` so, or
+ * returns false if `missed` undid nothing that the part had gone along with. */
+static bool date_from_departure(struct change *change, const struct judge *judge,
+                                const struct history *history, struct move missed)
+{
+    const struct group_course *course = &judge->course;
+    double from = course_at(course, missed.from_ns);
+    double to = course_at(course, missed.to_ns);
+    double scale = course->curve[course->rounds - 1];
+    const struct change stayed = *change;
+    double undone = 0;
+    for (size_t k = course->levels.count - 1; k > 0 && undone < 0.75; k--) {
+        const struct level *level = &course->levels.items[k];
+        int64_t start_ns = course->starts_ns[level->first];
+        size_t first = count_before(history->times_ns, history->count, start_ns);
+        double share = fmin(1, (level[-1].value / scale - from) / (to - from));
+        if (start_ns > missed.from_ns || first <= stayed.before_first || share <= undone)
+            continue;
+        undone = share;
+        size_t earlier =
+            count_before(history->times_ns, first - 1, course->starts_ns[level[-1].first]);
+        change->kind = kind_of(level);
+        change->first = first;
+        change->before_first = earlier > stayed.before_first ? earlier : stayed.before_first;
+        change->time_ns = history->times_ns[first];
+        change->before = stayed.before * (from + share * (to - from)) / to;
+    }
+    return undone > 0 && fabs(change->after / change->before - 1) >= judge->least_pct / 100;
+}
+
+static void excuse_from_group_change(struct changes *changes, struct move missed)
+{
+    struct change *group = changes->items;
+    if (changes->count > 0 && group->history == CHANGE_WHOLE_GROUP &&
+        missed.from_ns < group->time_ns && group->time_ns <= missed.to_ns)
+        group->affected--;
 }
 
 static void judge_history(struct changes *changes, struct judge *judge,
@@ -158,14 +227,14 @@ static void judge_history(struct changes *changes, struct judge *judge,
     changes->level_starts[place] = level_start(judge, history);
 
     size_t k = lasting_shift(&judge->levels, judge->least_pct, judge->lower_is_better);
-    if (k == 0 || only_stood_still(judge, history, k))
+    if (k == 0)
         return;
     const struct level *level = &judge->levels.items[k];
     size_t first = first_result(judge, history, k);
     double after = judge->levels.items[judge->levels.count - 1].value;
     double size = fabs(level[-1].value != 0 ? level[-1].value : after);
     /* Both levels are given as they would be at the group's present one. */
-    *APPEND(changes->items, changes->count) = (struct change){
+    struct change change = {
         .history = place,
         .kind = kind_of(level),
         .first = first,
@@ -175,6 +244,13 @@ static void judge_history(struct changes *changes, struct judge *judge,
         .after = after,
         .noise_pct = 100 * noise_of_results(judge, history, history->count) / size,
     };
+    struct move missed;
+    if (judge->course.rounds > 0 && only_stood_still(judge, history, k, &missed)) {
+        excuse_from_group_change(changes, missed);
+        if (!date_from_departure(&change, judge, history, missed))
+            return;
+    }
+    *APPEND(changes->items, changes->count) = change;
 }
 
 struct changes changes_find(const struct history *histories, size_t count, double least_pct,
@@ -188,7 +264,7 @@ struct changes changes_find(const struct history *histories, size_t count, doubl
         .least_pct = least_pct,
         .lower_is_better = lower_is_better,
         .false_alarm_rate = FALSE_ALARM_RATE / (double)count,
-        .course = group_course_find(histories, count, least_pct, FALSE_ALARM_RATE),
+        .course = group_course_find(histories, count, least_pct, lower_is_better, FALSE_ALARM_RATE),
     };
     if (judge.course.rounds > 0)
         add_group_change(&changes, &judge, histories, count);

@@ -22,7 +22,7 @@ struct change {
     int64_t time_ns;      /* of the first affected result */
     double before, after; /* the level that it left, and where it is now, in the values' unit */
     double noise_pct;     /* the standard deviation of one result about its level */
-    size_t affected;      /* for a whole group: how many histories span the change */
+    size_t affected;      /* for a whole group: how many span it, less those that plainly stayed */
 };
 
 /* Starts as {0}. */

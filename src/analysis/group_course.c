@@ -16,8 +16,9 @@ enum { QUORUM = 5 };
 /* One observation of one sampled part. */
 struct point {
     int64_t time_ns;
-    double value;
-    double step; /* the ratio of the part's own step that begins here, or 0 */
+    double measured;
+    double value; /* the same without the steps that the part took alone */
+    double step;  /* the ratio of the part's own step that begins here, or 0 */
     uint32_t part, round;
 };
 
@@ -54,8 +55,12 @@ static void add_part(struct sample *sample, const struct history *history,
     size_t part = sample->parts++;
     struct point *points = sample->points + sample->count;
     for (size_t i = 0; i < seen->count; i++)
-        points[i] = (struct point){history->times_ns[seen->firsts[i]], seen->values[i], 0,
-                                   (uint32_t)part, NO_ROUND};
+        points[i] = (struct point){history->times_ns[seen->firsts[i]],
+                                   seen->values[i],
+                                   seen->values[i],
+                                   0,
+                                   (uint32_t)part,
+                                   NO_ROUND};
     for (const struct level *level = levels->items + 1; level < levels->items + levels->count;
          level++)
         if (level->reached == level->first)
@@ -224,6 +229,99 @@ static bool most_parts_follow(const struct sample *sample, const struct levels *
     return following >= 2 && 2 * following > spanning && 4 * spanning >= sample->parts;
 }
 
+/* What a part measured over some rounds. */
+struct stretch {
+    double median; /* NaN if it did not run */
+    double count;
+};
+
+/* Of the rounds from `first` up to `end`. `*next` is a point of the part that is not after them,
+ * and is moved up to them. */
+static struct stretch stretch_of(const struct sample *sample, size_t part, size_t *next,
+                                 size_t first, size_t end)
+{
+    size_t count = 0;
+    for (size_t i = *next; i < sample->firsts[part + 1]; i++) {
+        const struct point *point = &sample->points[i];
+        if (point->round < first)
+            *next = i + 1;
+        else if (point->round < end)
+            sample->scratch[count++] = point->measured;
+        else if (point->round != NO_ROUND)
+            break;
+    }
+    return (struct stretch){stats_select_median(sample->scratch, count), (double)count};
+}
+
+/* Whether a tenth of the parts that saw both sides of the shift to `level` plainly stayed behind.
+ * That takes a gap so wide that the movers' own histories show their shift. */
+static bool passed_many_by(const struct sample *sample, const struct level *level, size_t end,
+                           double typical_noise_pct, size_t *nexts)
+{
+    const double gap_in_sigmas = 3;
+    const double gap_in_errors = 5;
+    size_t middle = (level->first + level->reached) / 2;
+    double shift = level->value / level[-1].value - 1;
+    /* All in units of the shift. */
+    double moves[MOST_SAMPLED];
+    double plain_gaps[MOST_SAMPLED];
+    size_t spanning = 0;
+    for (size_t part = 0; part < sample->parts; part++) {
+        struct stretch before = stretch_of(sample, part, &nexts[part], level[-1].first, middle);
+        size_t next = nexts[part];
+        struct stretch after = stretch_of(sample, part, &next, middle, end);
+        if (!isfinite(after.median / before.median))
+            continue;
+        double noise = fmax(sample->noises_pct[part], typical_noise_pct) / 100 / fabs(shift);
+        plain_gaps[spanning] =
+            noise * fmax(gap_in_sigmas, gap_in_errors * sqrt(1 / before.count + 1 / after.count));
+        moves[spanning++] = (after.median / before.median - 1) / shift;
+    }
+    /* Those that stayed pull the course towards them, so the movers are the measure. */
+    size_t movers = 0;
+    for (size_t i = 0; i < spanning; i++)
+        if (moves[i] > 0.5)
+            sample->scratch[movers++] = moves[i];
+    double usual = stats_select_median(sample->scratch, movers);
+    size_t stayed = 0;
+    for (size_t i = 0; i < spanning; i++)
+        stayed += moves[i] < usual / 4 && usual - fmax(moves[i], 0) > plain_gaps[i];
+    return stayed > 0 && 10 * stayed >= spanning;
+}
+
+/* Whether going on from the last of `levels` to `value` does little more than make up for a loss.
+ */
+static bool is_recovery(const struct level *levels, size_t count, double value,
+                        bool lower_is_better)
+{
+    double left = levels[count - 1].value;
+    if (lower_is_better ? value > left : value < left)
+        return false;
+    for (size_t k = 0; k + 1 < count; k++)
+        if ((levels[k].value - left) / (value - left) > 0.75)
+            return true;
+    return false;
+}
+
+/* Such a shift is the movers' own. A recovery stays: what is left to tell is who missed it. */
+static void take_out_partial_shifts(struct levels *levels, const struct sample *sample,
+                                    double typical_noise_pct, bool lower_is_better)
+{
+    size_t nexts[MOST_SAMPLED];
+    memcpy(nexts, sample->firsts, sizeof nexts);
+    AUTO(drop_memory) struct level *found = xcalloc(levels->count, sizeof *found);
+    memcpy(found, levels->items, levels->count * sizeof *found);
+    size_t kept = 1;
+    for (size_t k = 1; k < levels->count; k++) {
+        struct level level = found[k];
+        level.value *= levels->items[kept - 1].value / found[k - 1].value;
+        if (!passed_many_by(sample, &found[k], levels_end(levels, k), typical_noise_pct, nexts) ||
+            is_recovery(levels->items, kept, level.value, lower_is_better))
+            levels->items[kept++] = level;
+    }
+    levels->count = kept;
+}
+
 static int64_t round_start_ns(const struct sample *sample, size_t round)
 {
     if (round == 0)
@@ -233,7 +331,8 @@ static int64_t round_start_ns(const struct sample *sample, size_t round)
 }
 
 struct group_course group_course_find(const struct history *histories, size_t count,
-                                      double least_pct, double false_alarm_rate)
+                                      double least_pct, bool lower_is_better,
+                                      double false_alarm_rate)
 {
     struct group_course course = {0};
     AUTO(drop_sample) struct sample sample = {0};
@@ -262,6 +361,11 @@ struct group_course group_course_find(const struct history *histories, size_t co
     for (size_t k = 0; k < course.levels.count; k++)
         if (!(course.levels.items[k].value / scale > 0))
             return course;
+    memcpy(sample.scratch, sample.noises_pct, sample.parts * sizeof *sample.scratch);
+    course.noise_pct = stats_select_median(sample.scratch, sample.parts);
+    take_out_partial_shifts(&course.levels, &sample, course.noise_pct, lower_is_better);
+    if (course.levels.count == 1)
+        return course;
 
     levels_draw(&course.levels, curve);
     course.curve = TAKE(curve);
@@ -269,7 +373,6 @@ struct group_course group_course_find(const struct history *histories, size_t co
     course.starts_ns = xcalloc(course.rounds, sizeof *course.starts_ns);
     for (size_t round = 0; round < course.rounds; round++)
         course.starts_ns[round] = round_start_ns(&sample, round);
-    course.noise_pct = stats_select_median(sample.noises_pct, sample.parts);
     return course;
 }
 

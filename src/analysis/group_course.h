@@ -15,5 +15,6 @@ struct group_course {
 };
 
 struct group_course group_course_find(const struct history *histories, size_t count,
-                                      double least_pct, double false_alarm_rate);
+                                      double least_pct, bool lower_is_better,
+                                      double false_alarm_rate);
 void drop_group_course(struct group_course *course);

@@ -35,6 +35,16 @@ static size_t returns_to(const struct levels *levels, size_t k, const struct hel
     return count;
 }
 
+/* Making up for part of a loss, of one step or of several, leaves the rest of that loss. Returns
+ * where in `held` that is, or `count` if `value` is no such recovery. */
+static size_t loss_left(double value, const struct held *held, size_t count, bool lower_is_better)
+{
+    size_t place = count;
+    while (place > 0 && is_worse(held[place - 1].value, value, lower_is_better))
+        place--;
+    return place > 0 ? place : count;
+}
+
 size_t lasting_shift(const struct levels *levels, double least_pct, bool lower_is_better)
 {
     if (levels->count == 1)
@@ -46,10 +56,7 @@ size_t lasting_shift(const struct levels *levels, double least_pct, bool lower_i
         double value = levels->items[k].value;
         size_t place = returns_to(levels, k, held, count, least_pct, lower_is_better);
         if (place == count) {
-            /* Making up for part of a loss leaves the rest of that loss. */
-            if (place > 1 && is_worse(held[place - 1].value, value, lower_is_better) &&
-                is_worse(value, held[place - 2].value, lower_is_better))
-                place--;
+            place = loss_left(value, held, count, lower_is_better);
             if (place == count)
                 held[place] = (struct held){.level = k};
             held[place].value = value;

@@ -72,6 +72,9 @@ static const struct shape {
     {"888888555555555555555555888888", 0, 24, 0, 0, false},
     {"888888888822222222226666666666", 10, 20, 100, 90, false},
     {"888888888866666666664444444444", 20, 20, 90, 80, false},
+    {"8888888555555522222226666666", 7, 21, 100, 90, false},
+    {"88888886666666444444422222227777777", 7, 28, 100, 95, false},
+    {"2222222555555588888884444444", 7, 21, 70, 80, true},
     {"8888888888666666666622222226666666", 10, 27, 100, 90, false},
     {"888888888888888999999888888888", 0, 21, 0, 0, false},
     {"555555888888888888888888555555", 24, 24, 100, 85, false},
@@ -237,7 +240,103 @@ TEST(a_part_that_the_shift_passed_by_has_not_changed)
     make_steady(20, 30, 0.5);
     for (size_t part = 1; part < 20; part++)
         scale_from(part, 15, 0.9);
-    assert_int_equal(count_changes(20), 1);
+    AUTO(drop_changes) struct changes changes = changes_find(histories, 20, 1, false);
+    assert_int_equal(changes.count, 1);
+    assert_int_equal(changes.items[0].affected, 19);
+}
+
+/* The changes from `place` on are those of the first `count` parts, and no others. */
+static void assert_own_steps(const struct changes *changes, size_t place, size_t count,
+                             size_t first, double before, double factor)
+{
+    assert_int_equal(changes->count, place + count);
+    for (size_t part = 0; part < count; part++) {
+        const struct change *change = &changes->items[place + part];
+        assert_int_equal(change->history, part);
+        assert_int_equal(change->first, first);
+        assert_int_equal(change->time_ns, times_ns[part][first]);
+        assert_in_range(change->before_first, 0, first - 1);
+        assert_near(change->before, before * (100 + (double)(part % 3)), 1.5);
+        assert_near(change->after / change->before, factor, 0.015);
+    }
+}
+
+TEST(a_shift_that_a_tenth_did_not_take_is_each_movers_own)
+{
+    seed = 8;
+    for (size_t n = 0; n < 20; n++) {
+        size_t movers = n % 2 ? 36 : 54;
+        make_steady(PARTS, 45, 1);
+        for (size_t part = 0; part < movers; part++)
+            scale_from(part, 22, 0.8);
+        AUTO(drop_changes) struct changes changes = changes_find(histories, PARTS, 1, false);
+        assert_own_steps(&changes, 0, movers, 22, 1, 0.8);
+
+        size_t shared = n < 10 ? 10 : 34;
+        for (size_t part = 0; part < PARTS; part++)
+            scale_from(part, shared, 0.95);
+        AUTO(drop_changes) struct changes both = changes_find(histories, PARTS, 1, false);
+        assert_own_steps(&both, 1, movers, 22, 0.95, 0.8);
+        assert_int_equal(both.items[0].time_ns / DAY_NS, shared);
+        assert_near(both.items[0].after / both.items[0].before, 0.95, 0.007);
+    }
+}
+
+TEST(a_shift_near_the_noise_stays_one_change)
+{
+    seed = 9;
+    for (size_t n = 0; n < 40; n++) {
+        make_steady(PARTS, n % 2 ? 30 : 18, 1);
+        for (size_t part = 0; part < PARTS; part++) {
+            scale_from(part, 15, 0.985 - 0.001 * (double)n);
+            if (part < 8)
+                histories[part].count = 15;
+        }
+        AUTO(drop_changes) struct changes changes = changes_find(histories, PARTS, 1, false);
+        assert_int_equal(changes.count, 1);
+        assert_int_equal(changes.items[0].affected, PARTS - 8);
+    }
+}
+
+TEST(parts_that_a_small_shift_passed_by_have_not_changed)
+{
+    seed = 11;
+    size_t changed = 0;
+    for (size_t n = 0; n < 60; n++) {
+        make_steady(PARTS, 30, 1);
+        for (size_t part = 8; part < PARTS; part++)
+            scale_from(part, 15, 0.975);
+        changed += count_changes(PARTS);
+    }
+    assert_in_range(changed, 60, 62);
+}
+
+TEST(a_part_that_missed_the_recovery_changed_when_it_fell)
+{
+    seed = 10;
+    for (size_t n = 0; n < 12; n++) {
+        size_t missed = (size_t[]){1, 3, 8}[n % 3];
+        size_t fall = n % 2 ? 10 : 5;
+        double factor = n < 6 ? 0.8 : 0.96;
+        make_steady(20, 30, 0.3);
+        for (size_t part = 0; part < 20; part++) {
+            scale_from(part, fall, factor);
+            if (part >= missed)
+                scale_from(part, 20, 1 / factor);
+        }
+        AUTO(drop_changes) struct changes changes = changes_find(histories, 20, 1, false);
+        assert_own_steps(&changes, 0, missed, fall, 1, factor);
+    }
+}
+
+TEST(a_part_that_loses_the_groups_gain_has_changed)
+{
+    make_steady(20, 40, 0.3);
+    for (size_t part = 0; part < 20; part++)
+        scale_from(part, 20, 1.25);
+    scale_from(0, 30, 0.8);
+    AUTO(drop_changes) struct changes changes = changes_find(histories, 20, 1, false);
+    assert_own_steps(&changes, 1, 1, 30, 1.25, 0.8);
 }
 
 TEST(steps_of_some_parts_or_at_other_times_stay_their_own)
@@ -356,6 +455,11 @@ RUN_TESTS(CASE(steps_stand_out_of_real_noise), CASE(only_steps_that_still_hold_a
           CASE(a_shift_of_the_group_is_one_change),
           CASE(a_part_that_the_shift_passed_by_has_not_changed),
           CASE(steps_of_some_parts_or_at_other_times_stay_their_own),
+          CASE(a_shift_that_a_tenth_did_not_take_is_each_movers_own),
+          CASE(a_shift_near_the_noise_stays_one_change),
+          CASE(parts_that_a_small_shift_passed_by_have_not_changed),
+          CASE(a_part_that_missed_the_recovery_changed_when_it_fell),
+          CASE(a_part_that_loses_the_groups_gain_has_changed),
           CASE(two_parts_that_move_together_are_a_group),
           CASE(a_step_in_a_very_long_history_is_placed_exactly),
           CASE(selection_agrees_with_sorting), CASE(a_real_history_is_read_as_it_grows))
