@@ -19,6 +19,20 @@ double deviation_pct(double value, double reference, bool lower_is_better)
     return 100 * (lower_is_better ? reference - value : value - reference) / fabs(reference);
 }
 
+const char *standing_doubt(enum standing standing)
+{
+    switch (standing) {
+    case STANDING_UNCLEAR:
+        return "it is behind its peers, but not by enough to rule out chance; run it again";
+    case STANDING_TOO_FEW:
+        return "there are fewer than 3 like targets to compare";
+    case STANDING_SCATTERED:
+        return "its peers differ so much that a sick part would not stand out";
+    default:
+        return NULL;
+    }
+}
+
 static void set_all(enum standing *standings, size_t count, enum standing standing)
 {
     for (size_t i = 0; i < count; i++)

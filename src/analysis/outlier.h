@@ -18,6 +18,9 @@ enum standing {
     STANDING_SCATTERED, /* the group is so spread out that a sick part would not stand out */
 };
 
+/* Why a part of this standing is unjudged, or NULL if it is not. */
+const char *standing_doubt(enum standing standing);
+
 /* How far `value` is from `reference`, in percent of it; negative for worse. */
 double deviation_pct(double value, double reference, bool lower_is_better);
 

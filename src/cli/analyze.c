@@ -7,6 +7,7 @@
 #include "cli/findings_view.h"
 #include "cli/store_access.h"
 #include "cli/study_view.h"
+#include "diagnosis/labels.h"
 
 struct analyze_args {
     struct strlist benchmarks, metrics, clusters, partitions, targets;
@@ -101,8 +102,7 @@ static int find_campaign(const struct duck *duck, const char *word, char **out, 
     AUTO(drop_strlist) struct strlist known = {0};
     if (!word)
         return 0;
-    if (list_values(duck, "SELECT campaign FROM campaigns ORDER BY started, campaign", &known,
-                    err) < 0)
+    if (list_values(duck, CAMPAIGNS_BY_AGE, &known, err) < 0)
         return -1;
     size_t matches = 0;
     for (size_t i = 0; i < known.count; i++) {
@@ -159,6 +159,27 @@ static int read_request(const struct duck *duck, const struct analyze_args *args
     return 0;
 }
 
+static void warn_of_unknown_targets(const struct study *study, const struct study_request *request,
+                                    const struct analyze_args *args)
+{
+    AUTO(drop_strlist) struct strlist known = {0};
+    AUTO(drop_strlist) struct strlist unknown = {0};
+    for (size_t i = 0; request->targets.count && i < study->set.count; i++) {
+        strlist_add(&known, study->set.items[i].target);
+        target_nodes(study->set.items[i].target, &known);
+    }
+    strlist_sort_unique(&known);
+    for (size_t i = 0; i < request->targets.count; i++) {
+        const char *name = request->targets.items[i];
+        bool is_list = strlist_has(&args->targets, name) && strpbrk(name, ",[ ");
+        if (!is_list && !strlist_sorted_has(&known, name))
+            strlist_add(&unknown, name);
+    }
+    AUTO(drop_memory) char *names = name_targets(&unknown);
+    if (unknown.count)
+        cli_print(stderr, "warning: there are no results of %s\n", names);
+}
+
 static int analyze_main(const struct invocation *call, struct error *err)
 {
     const struct analyze_args *args = call->args;
@@ -185,6 +206,7 @@ static int analyze_main(const struct invocation *call, struct error *err)
         return error_hint(
             err, "widen the selection, or add results with 'rackdyno check' or 'rackdyno import'");
     }
+    warn_of_unknown_targets(&study, &request, args);
     size_t compared = 0;
     for (size_t i = 0; i < study.group_count; i++)
         compared += study.groups[i].against.targets;

@@ -233,7 +233,7 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
     AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
     evidence_add(campaign->workspace, &verdict.findings);
     struct error unsaved;
-    if (saved_verdict_write(campaign->workspace, campaign->id, &verdict.findings, &unsaved) < 0) {
+    if (saved_verdict_write(campaign->workspace, campaign->id, &runs, &verdict, &unsaved) < 0) {
         cli_report("error", &unsaved);
         complete = false;
     }

@@ -48,7 +48,7 @@ void help_print_program(const char *program, const struct command *const *comman
     fprintf(out, "\nExit status: 0 fine, 1 a finding needs attention, 2 bad usage or input, 3 "
                  "could not finish.\n");
     fprintf(out, "\nExample:\n  %s %s\n\n'%s COMMAND --help' tells more.\n", program,
-            commands[0]->example, program);
+            commands[0] ? commands[0]->example : "", program);
 }
 
 void help_print_command(const char *program, const struct command *command,

@@ -1,5 +1,7 @@
 #include "cli/study_view.h"
 
+#include <string.h>
+
 #include "cli/findings_view.h"
 #include "output/table.h"
 
@@ -92,6 +94,46 @@ static struct strlist list_warnings(const struct study *study)
     return warnings;
 }
 
+/* An array of {benchmark, reason, targets[]}, for those that no peer comparison could speak for. */
+static json_t *list_unjudged(const struct study *study)
+{
+    json_t *items = json_array();
+    for (size_t i = 0; i < study->set.count; i++) {
+        const struct part *part = &study->parts[i];
+        json_t *item = NULL;
+        if (!study->shown[i] || !part->current || !part->series->headline || !part->unjudged)
+            continue;
+        for (size_t j = json_array_size(items); !item && j-- > 0;) {
+            json_t *each = json_array_get(items, j);
+            if (str_equal(json_get_text(each, "benchmark"), part->series->benchmark) &&
+                str_equal(json_get_text(each, "reason"), part->unjudged))
+                item = each;
+        }
+        if (!item) {
+            item = json_append_object(items);
+            json_put_text(item, "benchmark", part->series->benchmark);
+            json_put_text(item, "reason", part->unjudged);
+            json_put_array(item, "targets");
+        }
+        json_array_append_new(json_object_get(item, "targets"), json_text(part->series->target));
+    }
+    return items;
+}
+
+static void print_unjudged(const struct study *study)
+{
+    AUTO(drop_json) json_t *items = list_unjudged(study);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        AUTO(drop_strlist) struct strlist targets = {0};
+        json_get_strlist(item, "targets", &targets);
+        AUTO(drop_memory) char *names = name_targets(&targets);
+        cli_print(stdout, "%s  %.300s%s in %s: %s\n", i ? "" : "\nNot held against peers\n", names,
+                  strlen(names) > 300 ? "..." : "", json_get_text(item, "benchmark"),
+                  json_get_text(item, "reason"));
+    }
+}
+
 static void print_json(const struct study *study, const struct study_request *request)
 {
     AUTO(drop_json) json_t *answer = json_document();
@@ -101,6 +143,7 @@ static void print_json(const struct study *study, const struct study_request *re
     for (size_t i = 0; i < study->group_count; i++)
         put_group(json_append_object(groups), &study->groups[i], request);
     findings_put_json(answer, &study->findings, &study->acknowledged);
+    json_object_set_new(answer, "unjudged", list_unjudged(study));
     json_object_set_new(answer, "warnings", json_from_strlist(&warnings));
     cli_print_json(answer, stdout);
 }
@@ -236,6 +279,7 @@ static void print_text(const struct workspace *workspace, const struct study *st
     }
     for (size_t i = 0; i < warnings.count; i++)
         cli_print(stdout, "%s  %s\n", i ? "" : "\nWarnings\n", warnings.items[i]);
+    print_unjudged(study);
     findings_print(workspace, &study->findings, &study->acknowledged);
 }
 

@@ -126,6 +126,11 @@ static size_t gather_differences(const struct workspace *workspace, json_t *own,
         for (size_t j = 0; j < json_array_size(found); j++) {
             json_t *difference = json_array_get(found, j);
             const char *key = json_get_text(difference, "key");
+            /* Only a run's first node knows the programs and modules of its shell. */
+            if ((str_starts(key, "program.") || str_equal(key, "modules")) &&
+                (json_is_null(json_object_get(difference, "a")) ||
+                 json_is_null(json_object_get(difference, "b"))))
+                continue;
             json_put_integer(difference, "votes",
                              json_get_integer(json_object_get(differences, key), "votes") + 1);
             json_object_set(differences, key, difference);
@@ -157,7 +162,7 @@ static void add_state(const struct workspace *workspace, struct finding *finding
                 xformat("state, from %s: %s",
                         is_about_time(finding) ? "before to now" : "its peers' to its own", words));
     }
-    if (keys.count > MOST_DIFFERENCES)
+    if (keys.count > MOST_DIFFERENCES && references->items)
         strlist_adopt(&finding->evidence,
                       xformat("and %zu more: rackdyno state diff %s %s",
                               keys.count - MOST_DIFFERENCES, references->items[0].id, run->id));

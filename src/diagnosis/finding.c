@@ -128,6 +128,10 @@ struct finding_id finding_id(const struct finding *finding)
     uint64_t hash = HASH_START;
     for (size_t i = 0; i < COUNT_OF(identity); i++)
         hash = hash_string(hash, identity[i]);
+    /* Silencing a gain must not silence the loss that comes later. */
+    if ((finding->kind == FINDING_CHANGE || finding->kind == FINDING_DRIFT) &&
+        finding->deviation_pct > 0)
+        hash = hash_string(hash, "better");
     struct finding_id id;
     snprintf(id.text, sizeof id.text, "f-%.12s", hash_hex(hash, 12).text);
     return id;

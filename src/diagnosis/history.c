@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "analysis/change.h"
+#include "analysis/rank.h"
 #include "base/quantity.h"
 #include "diagnosis/distribution.h"
-#include "diagnosis/evidence.h"
+#include "diagnosis/laggards.h"
 
 /* Below this, the time of a command is mostly that of starting a shell. */
 #define SHORTEST_JUDGED_S 1.0
@@ -164,8 +165,80 @@ static void report_group_change(const struct part *parts, size_t count, const st
                                               finding->hardware ? finding->hardware : ""));
 }
 
-static void judge_changes(struct part *parts, size_t count, double least_pct,
-                          struct findings *findings)
+/* The share of the results from `time_ns` on that are nearer to the new level than to the old. */
+static double share_moved(const struct part *parts, size_t count, const struct change *change,
+                          size_t *results)
+{
+    size_t moved = 0;
+    *results = 0;
+    for (const struct part *part = parts; part < parts + count; part++) {
+        for (size_t i = part->series->count;
+             i-- > 0 && part->series->times_ns[i] >= change->time_ns; ++*results) {
+            double value = part->series->values[i];
+            moved += fabs(value - change->after) < fabs(value - change->before) ? 1 : 0;
+        }
+    }
+    return (double)moved / (double)*results;
+}
+
+/* A few sick partners in a row look like a change. A node's own shows with every partner, and the
+ * whole group's in nearly every pair. One that is lost in the noise cannot be tested like that. */
+static bool holds_for_pairs(const struct part *parts, size_t count, const struct change *change)
+{
+    bool whole = change->history == CHANGE_WHOLE_GROUP;
+    double change_pct =
+        deviation_pct(change->after, change->before, parts->series->better == BETTER_LOWER);
+    size_t results;
+    double moved = whole ? share_moved(parts, count, change, &results)
+                         : share_moved(&parts[change->history], 1, change, &results);
+    if (change->kind == CHANGE_DRIFT ||
+        fabs(change_pct) < fmin(OUTLIER_FLOOR_PCT, 4 * change->noise_pct))
+        return fabs(change_pct) < OUTLIER_GROSS_PCT || whole;
+    return change_pct < 0 && (whole ? moved >= 0.9 : moved == 1 && results >= 3);
+}
+
+/* One campaign is no change for one part, but it is no chance if nearly all of them agree. */
+static void judge_newest(const struct part *parts, size_t count, struct findings *findings)
+{
+    AUTO(drop_memory) double *levels = xcalloc(count, 2 * sizeof *levels);
+    const struct result_series *example = NULL;
+    size_t fallen = 0;
+    size_t compared = 0;
+    for (const struct part *part = parts; part < parts + count; part++) {
+        const struct result_series *series = part->series;
+        size_t runs = series->count - part->level_start;
+        if (!part->current || runs < 2)
+            continue;
+        double before = series_median(series, QUANTITY_METRIC, part->level_start,
+                                      least(runs / 2, RUNS_COMPARED));
+        double now = series->values[series->count - 1];
+        compared++;
+        if (deviation_pct(now, before, series->better == BETTER_LOWER) <
+            -(count < 8 ? OUTLIER_GROSS_PCT : OUTLIER_FLOOR_PCT)) {
+            example = example ? example : series;
+            levels[fallen] = before;
+            levels[count + fallen++] = now;
+        }
+    }
+    if (fallen < OUTLIER_FEWEST_PEERS || 10 * fallen < 9 * compared || !example)
+        return;
+    struct finding *finding = history_add_finding(findings, FINDING_CHANGE, example, true,
+                                                  rank_quantile(levels + count, fallen, 0.5),
+                                                  rank_quantile(levels, fallen, 0.5));
+    finding->time_utc_ns = date_of(example, example->count - 1);
+    finding->summary =
+        xformat("%s is %.1f %% worse in the newest runs", finding->metric, -finding->deviation_pct);
+    strlist_adopt(
+        &finding->evidence,
+        xformat("%zu of %zu targets fell, from %s to %s; another campaign would confirm it", fallen,
+                compared, format_amount(finding->reference, finding->unit).text,
+                format_amount(finding->value, finding->unit).text));
+    name_runs(finding, example, (struct sides){example->count - 2, 1, example->count - 1, 1});
+}
+
+/* Returns the time of the group's step, or 0. */
+static int64_t judge_changes(struct part *parts, size_t count, double least_pct, bool of_pairs,
+                             struct findings *findings)
 {
     AUTO(drop_memory) struct history *histories = xcalloc(count, sizeof *histories);
     size_t current = 0;
@@ -181,102 +254,20 @@ static void judge_changes(struct part *parts, size_t count, double least_pct,
     for (size_t i = 0; i < count; i++)
         parts[i].level_start =
             changes.level_starts[i] ? first_placed(parts[i].series) + changes.level_starts[i] : 0;
-    for (const struct change *change = changes.items;
-         change && change < changes.items + changes.count; change++) {
+    const struct change *shift = NULL;
+    for (size_t i = 0; i < changes.count; i++) {
+        const struct change *change = &changes.items[i];
+        if (of_pairs && !holds_for_pairs(parts, count, change))
+            continue;
+        shift = change->history == CHANGE_WHOLE_GROUP ? change : shift;
         if (change->history == CHANGE_WHOLE_GROUP && 2 * current > count)
             report_group_change(parts, count, change, findings);
         else if (change->history != CHANGE_WHOLE_GROUP && parts[change->history].current)
             report_change(parts[change->history].series, change, findings);
     }
-}
-
-static bool is_behind(const struct part *part, size_t index)
-{
-    return deviation_pct(part->series->values[index], part->peer_level,
-                         part->series->better == BETTER_LOWER) < -OUTLIER_FLOOR_PCT;
-}
-
-/* A repair shows in the very next run, long before it moves a median. */
-static bool has_recovered(const struct part *part)
-{
-    size_t last = part->series->count - 1;
-    double value = part->series->values[last];
-    return !is_behind(part, last) && fabs(value - part->peer_level) < fabs(value - part->level) / 2;
-}
-
-static struct telemetry level_telemetry(const struct part *part)
-{
-    return series_telemetry(part->series, part->level_start,
-                            part->series->count - part->level_start);
-}
-
-static struct telemetry peer_telemetry(const struct part *parts, size_t count)
-{
-    /* A few hundred peers, evenly spread, give their median well enough. */
-    size_t stride = count / 500 + 1;
-    size_t taken = 0;
-    const char *scopes = NULL;
-    bool alike = true;
-    AUTO(drop_memory) struct telemetry *all = xcalloc(count / stride + 1, sizeof *all);
-    for (size_t i = 0; i < count; i += stride) {
-        all[taken++] = level_telemetry(&parts[i]);
-        scopes = scopes ? scopes : parts[i].series->scopes;
-        alike = alike && (!parts[i].series->scopes || str_equal(scopes, parts[i].series->scopes));
-    }
-    struct telemetry medians = telemetry_median(all, taken);
-    medians.power_w = alike ? medians.power_w : NAN;
-    return medians;
-}
-
-static void report_outlier(const struct part *part, size_t peer_count, struct telemetry peers,
-                           const struct strlist *peer_rows, struct findings *findings)
-{
-    const struct result_series *series = part->series;
-    size_t last = series->count - 1;
-    size_t runs = series->count - part->level_start;
-    struct finding *finding = history_add_finding(findings, FINDING_OUTLIER, series, false,
-                                                  part->level, part->peer_level);
-    size_t since =
-        part->level_start > first_placed(series) ? part->level_start : first_placed(series);
-    finding->time_utc_ns = date_of(series, since);
-    finding->confirmed = runs > 1 && is_behind(part, last) && is_behind(part, last - 1);
-    finding->summary =
-        xformat("%s is %.1f %% worse than its peers'", series->metric, -finding->deviation_pct);
-    strlist_adopt(&finding->evidence,
-                  xformat("%s %s over %zu run%s, against a median of %s among %zu like targets",
-                          series->metric, format_amount(part->level, series->unit).text, runs,
-                          plural(runs), format_amount(part->peer_level, series->unit).text,
-                          peer_count));
-    finding->telemetry = level_telemetry(part);
-    finding->reference_telemetry = peers;
-    finding->run = history_row(series, last);
-    strlist_add_all(&finding->reference_runs, peer_rows);
-}
-
-static void judge_outliers(struct part *parts, size_t count, bool report, struct findings *findings)
-{
-    AUTO(drop_memory) double *levels = xcalloc(count, sizeof *levels);
-    AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
-    AUTO(drop_strlist) struct strlist peer_rows = {0};
-    for (size_t i = 0; i < count; i++)
-        levels[i] = parts[i].level =
-            series_median(parts[i].series, QUANTITY_METRIC, parts[i].level_start,
-                          parts[i].series->count - parts[i].level_start);
-    double centre = outliers_find(levels, count, parts->series->better == BETTER_LOWER, standings);
-    bool any = false;
-    for (size_t i = 0; i < count; i++) {
-        parts[i].peer_level = count > 1 ? centre : NAN;
-        any = any || standings[i] == STANDING_OUTLIER;
-        if (standings[i] != STANDING_OUTLIER && parts[i].current &&
-            peer_rows.count < EVIDENCE_PEERS && i >= peer_rows.count * (count / EVIDENCE_PEERS))
-            strlist_adopt(&peer_rows, history_row(parts[i].series, parts[i].series->count - 1));
-    }
-    if (!any || !report)
-        return;
-    struct telemetry peers = peer_telemetry(parts, count);
-    for (size_t i = 0; i < count; i++)
-        if (standings[i] == STANDING_OUTLIER && parts[i].current && !has_recovered(&parts[i]))
-            report_outlier(&parts[i], count, peers, &peer_rows, findings);
+    if (!shift || shift->kind == CHANGE_STEP)
+        judge_newest(parts, count, findings);
+    return shift && shift->kind == CHANGE_STEP ? shift->time_ns : 0;
 }
 
 /* Pairings rotate, so a pair has next to no history. A node's is that of all its pairs: a sick
@@ -312,7 +303,7 @@ static void judge_pairs(const struct part *parts, size_t count, double least_pct
         node_count++;
     }
     if (node_count)
-        judge_changes(nodes, node_count, least_pct, findings);
+        judge_changes(nodes, node_count, least_pct, true, findings);
     for (size_t i = 0; i < node_count; i++)
         drop_result_series(&merged[i]);
 }
@@ -322,9 +313,31 @@ void history_judge(struct part *parts, size_t count, double least_change_pct, js
 {
     bool judged = history_is_judged(parts, count);
     bool pairs = str_equal(parts->series->origin, "measured") && strchr(parts->series->target, '+');
+    int64_t shift_ns =
+        judged && !pairs ? judge_changes(parts, count, least_change_pct, false, findings) : 0;
     if (judged && pairs)
         judge_pairs(parts, count, least_change_pct, names, findings);
-    else if (judged)
-        judge_changes(parts, count, least_change_pct, findings);
-    judge_outliers(parts, count, judged && !pairs, findings);
+    laggards_find(parts, count, shift_ns, judged && !pairs ? findings : NULL);
+}
+
+void history_judge_refit(const struct part *part, struct findings *findings)
+{
+    const struct result_series *now = part->series;
+    const struct result_series *then = part->predecessor ? part->predecessor->series : NULL;
+    if (!then || !part->current || !str_equal(now->definition, then->definition) ||
+        !str_equal(now->part_uuid, then->part_uuid) || strchr(now->target, '+') || !now->hardware ||
+        !then->hardware || !history_is_judged(part, 1) ||
+        !(deviation_pct(part->level, part->predecessor->level, now->better == BETTER_LOWER) <=
+          -OUTLIER_GROSS_PCT))
+        return;
+    struct finding *finding = history_add_finding(findings, FINDING_CHANGE, now, false, part->level,
+                                                  part->predecessor->level);
+    finding->time_utc_ns = date_of(now, 0);
+    finding->confirmed = now->count > 1;
+    finding->summary = xformat("%s has been %.1f %% worse since its hardware changed", now->metric,
+                               -finding->deviation_pct);
+    strlist_adopt(&finding->evidence,
+                  xformat("it has %s; before it had %s", now->hardware, then->hardware));
+    finding->run = history_row(now, 0);
+    strlist_adopt(&finding->reference_runs, history_row(then, then->count - 1));
 }

@@ -5,7 +5,8 @@
 static void look_in_verdict(const struct workspace *workspace, const char *campaign, const char *id,
                             struct found_finding *out)
 {
-    AUTO(drop_json) json_t *saved = saved_verdict_read(workspace, campaign);
+    AUTO(drop_json) json_t *verdict = saved_verdict_read(workspace, campaign);
+    json_t *saved = json_object_get(verdict, "findings");
     for (size_t i = 0; !out->finding && i < json_array_size(saved); i++) {
         json_t *item = json_array_get(saved, i);
         if (!str_equal(json_get_text(item, "id"), id))
@@ -23,8 +24,7 @@ int finding_look_up(const struct workspace *workspace, const struct duck *duck, 
     AUTO(duckdb_destroy_result) duckdb_result campaigns = {0};
     AUTO(drop_memory) char *campaign = NULL;
     if (study_make(workspace, duck, &request, &out->study, err) < 0 ||
-        duck_query(duck, "SELECT campaign FROM campaigns ORDER BY started DESC", NULL, &campaigns,
-                   err) < 0)
+        duck_query(duck, CAMPAIGNS_BY_AGE " DESC", NULL, &campaigns, err) < 0)
         return -1;
     out->finding = study_find(&out->study, id);
     out->current = out->finding;

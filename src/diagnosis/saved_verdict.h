@@ -2,9 +2,11 @@
  * results alone do not show, such as limits and re-tests, so later commands read them from here. */
 #pragma once
 
-#include "diagnosis/finding.h"
+#include "diagnosis/verdict.h"
 
 MUST_CHECK int saved_verdict_write(const struct workspace *workspace, const char *campaign,
-                                   const struct findings *findings, struct error *err);
-/* The array of findings, for the caller to release; NULL if the file is missing or damaged. */
+                                   const struct runs *runs, const struct verdict *verdict,
+                                   struct error *err);
+/* For the caller to release; NULL if the file is missing or damaged. It holds "findings", and
+ * "unjudged": {BENCHMARK: {TARGET: {METRIC: VALUE}}}. */
 json_t *saved_verdict_read(const struct workspace *workspace, const char *campaign);

@@ -15,11 +15,6 @@ void drop_study_request(struct study_request *request)
     drop_strlist(&request->partitions);
 }
 
-static int64_t last_time_ns(const struct part *part)
-{
-    return part->series->times_ns[part->series->count - 1];
-}
-
 static int compare_subjects(const struct result_series *a, const struct result_series *b)
 {
     /* Equal texts of one set are the same pointer, and any order will do. */
@@ -34,7 +29,7 @@ static int compare_by_subject(const void *left, const void *right)
     const struct part *b = *(const struct part *const *)right;
     int order = compare_subjects(a->series, b->series);
     return order ? order
-                 : (last_time_ns(a) > last_time_ns(b)) - (last_time_ns(a) < last_time_ns(b));
+                 : (part_last_ns(a) > part_last_ns(b)) - (part_last_ns(a) < part_last_ns(b));
 }
 
 /* A swapped part, other hardware or an edited benchmark starts a new series, and ends the old. */
@@ -48,9 +43,12 @@ static void make_parts(struct study *study)
         ordered[i] = &study->parts[i];
     }
     array_sort(ordered, count, sizeof(void *), compare_by_subject);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         ordered[i]->current =
             i + 1 == count || compare_subjects(ordered[i]->series, ordered[i + 1]->series) != 0;
+        if (!ordered[i]->current)
+            ordered[i + 1]->predecessor = ordered[i];
+    }
 }
 
 static size_t end_of_peers(const struct study *study, size_t first)
@@ -117,8 +115,8 @@ static void add_groups(struct study *study, size_t from, size_t to, const json_t
     }
 }
 
-/* Keeps the first finding of each kind, benchmark and target. The order of the series makes that
- * the headline's, and the others add nothing that an operator would act on. */
+/* Keeps one finding of each kind, direction, benchmark and target: the first, which is the
+ * headline's, unless a later one is more severe. */
 static void drop_repeats(struct findings *findings)
 {
     AUTO(drop_json) json_t *first_of = json_object();
@@ -131,7 +129,14 @@ static void drop_repeats(struct findings *findings)
             json_put_integer(first_of, key.text, (int64_t)i++);
             continue;
         }
-        findings->items[json_integer_value(first)].confirmed |= plain.confirmed;
+        struct finding *kept = &findings->items[json_integer_value(first)];
+        if (plain.severity > kept->severity) {
+            struct finding milder = *kept;
+            *kept = findings->items[i];
+            findings->items[i] = milder;
+        }
+        kept->confirmed |=
+            findings->items[i].confirmed && str_equal(kept->metric, findings->items[i].metric);
         findings_move(findings, i, NULL);
     }
 }
@@ -231,6 +236,8 @@ int study_make(const struct workspace *workspace, const struct duck *duck,
                           request->least_change_pct, &out->findings);
         add_groups(out, first, end, labels);
     }
+    for (size_t i = 0; i < out->set.count; i++)
+        history_judge_refit(&out->parts[i], &out->findings);
     return finish_findings(workspace, duck, request, partitions, out, err);
 }
 

@@ -113,20 +113,6 @@ static void report_outlier(struct judge *judge, const struct group *group,
     name_peers(finding, peers, member);
 }
 
-static const char *doubt_about(enum standing standing)
-{
-    switch (standing) {
-    case STANDING_UNCLEAR:
-        return "it is behind its peers, but not by enough to rule out chance; run it again";
-    case STANDING_TOO_FEW:
-        return "there are fewer than 3 like targets to compare, and no \"expect\" limit";
-    case STANDING_SCATTERED:
-        return "its peers differ so much that a sick part would not stand out";
-    default:
-        return NULL;
-    }
-}
-
 static void judge_standing(struct judge *judge, const struct group *group,
                            const struct member *member)
 {
@@ -134,7 +120,8 @@ static void judge_standing(struct judge *judge, const struct group *group,
     for (size_t i = 0; group->metric_index == 0 && i < member->count; i++) {
         struct judgement *judgement =
             &judge->verdict->judgements[place_of(judge, member->observations[i].run)];
-        judgement->why_unjudged = group->unjudged ? group->unjudged : doubt_about(member->standing);
+        judgement->why_unjudged =
+            group->unjudged ? group->unjudged : standing_doubt(member->standing);
         if (!group->unjudged && peers_of(group)->member_count > 1)
             judgement->deviation_pct =
                 deviation_pct(member->observations[i].metric->value, group->centre, lower);

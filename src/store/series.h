@@ -16,8 +16,8 @@ enum quantity {
 /* "metric", "clock_mhz", "power_w", "memory_power_w", "temp_c". */
 extern const char *const quantity_names[];
 
-/* A result with no time has its place in its file instead, which is less than this. */
-#define SERIES_FIRST_DATE_NS INT64_C(1000000000000)
+/* A result with no time has its place among those instead, which is less than this. */
+#define SERIES_FIRST_DATE_NS INT64_C(1000000000000000)
 
 /* The results of one metric of one part, among one set of peers. Its text belongs to its set. */
 struct result_series {
@@ -42,6 +42,11 @@ struct series_set {
     size_t count;
     json_t *texts;
 };
+
+/* SQL that lists the campaigns, the oldest first. An import is as old as its first result. */
+#define CAMPAIGNS_BY_AGE                                                                           \
+    "SELECT campaign FROM campaigns LEFT JOIN (SELECT campaign, min(time) AS first"                \
+    " FROM internal.result GROUP BY 1) USING (campaign) ORDER BY coalesce(first, started)"
 
 /* An empty list, a NULL and a 0 do not narrow. A time leaves out the results that have none. */
 struct series_filter {

@@ -17,10 +17,16 @@ static const char describe_head[] =
 static const char describe_tail[] = " GROUP BY series) s ON r.rowid = s.last";
 enum { COLUMN_COUNT = 1, COLUMN_TEXTS = 7, TEXT_COLUMNS = 12 };
 
+/* Results with no time are put in the order of their imports, and then of their rows. */
 static const char numbers_head[] =
-    "SELECT series, coalesce(epoch_us(time) * 1000, repeat)::BIGINT, value, rowid::UINTEGER,"
-    "  coalesce(clock_mhz::FLOAT, 'nan'), coalesce(mean_power_w::FLOAT, 'nan'),"
-    "  coalesce(memory_power_w::FLOAT, 'nan'), coalesce(temp_c::FLOAT, 'nan') FROM internal.result";
+    "SELECT series, coalesce(epoch_us(time) * 1000,"
+    "  list_position(getvariable('campaign_order'), campaign)::BIGINT * 100000000 + repeat, 0),"
+    "  value, rowid::UINTEGER, coalesce(clock_mhz::FLOAT, 'nan'),"
+    "  coalesce(mean_power_w::FLOAT, 'nan'), coalesce(memory_power_w::FLOAT, 'nan'),"
+    "  coalesce(temp_c::FLOAT, 'nan') FROM internal.result";
+static const char order_campaigns[] = "SET VARIABLE campaign_order = (SELECT "
+                                      "coalesce(list(campaign ORDER BY started, campaign), [''])"
+                                      "  FROM campaigns WHERE scheduler = 'import')";
 enum { COLUMN_READINGS = 4 };
 
 /* Adds " AND column IN (...)", or nothing for an empty list. */
@@ -164,6 +170,7 @@ int series_load(const struct duck *duck, const struct series_filter *filter, str
     out->texts = json_object();
     /* DuckDB would keep every block that it has read, beside our copy. */
     if (duck_execute(duck, "SET memory_limit = '300MB'; SET threads = 2", err) < 0 ||
+        duck_execute(duck, order_campaigns, err) < 0 ||
         stream(duck, describe, take_descriptions, out, err) < 0)
         return error_wrap(err, "cannot read the results");
 
@@ -177,8 +184,11 @@ int series_load(const struct duck *duck, const struct series_filter *filter, str
         *slot_of(&lookup, out->items[i].key) = &out->items[i];
     if (stream(duck, numbers, take_numbers, &lookup, err) < 0)
         return error_wrap(err, "cannot read the results");
-    for (size_t i = 0; i < out->count; i++)
+    for (size_t i = 0; i < out->count; i++) {
         series_order(&out->items[i]);
+        for (size_t place = series_first_dated(&out->items[i]); place > 0; place--)
+            out->items[i].times_ns[place - 1] = (int64_t)place;
+    }
     return 0;
 }
 

@@ -149,6 +149,57 @@ class OverTime(Imported):
         self.assertEqual(self.answer("show", "new")["name"], "n2")
 
 
+class Traps(Imported):
+    def test_silencing_a_gain_does_not_silence_a_later_loss(self):
+        self.load(lambda n, day: 104 if day >= 10 else 100, days=20)
+        (gain,) = self.answer("analyze")["findings"]
+        self.rackdyno("ack", gain["id"], "--until", "1d", "--reason", "new compiler")
+        self.rackdyno("import", "--remove", self.rows("SELECT campaign FROM campaigns")[0][0])
+        self.load(lambda n, day: 60 if day >= 20 else 104 if day >= 10 else 100, days=30)
+        self.assertEqual(self.kinds(), [("change", "")])
+
+    def test_a_whole_group_that_falls_is_reported_at_once(self):
+        self.load(lambda n, day: 50 if day == 39 else 100)
+        (found,) = self.answer("analyze", status=1)["findings"]
+        self.assertEqual((found["target"], found["confirmed"]), (None, False))
+
+    def test_files_without_times_follow_each_other(self):
+        for name, level, count in (("a", 100, 20), ("b", 90, 10)):
+            rows = "".join(f"n1,{level + (i * 7 % 23) / 100}\n" for i in range(count))
+            self.rackdyno(
+                "import", self.write(f"{name}.csv", "target,value\n" + rows), "--benchmark", "b"
+            )
+        answer = self.answer("analyze", status=1)
+        self.assertIn("10.0 % worse since run 21", answer["findings"][0]["summary"])
+        self.assertEqual(answer["unjudged"][0]["targets"], ["n1"])
+
+    def test_only_levels_of_the_same_era_are_compared(self):
+        self.load(lambda n, day: 88 if day >= 30 else 100, targets=40)
+        self.rackdyno("import", "--remove", self.rows("SELECT campaign FROM campaigns")[0][0])
+        rows = (self.folder / "b.csv").read_text().splitlines()
+        kept = [
+            row
+            for row in rows[1:]
+            if int(row[1:].split(",")[0]) <= 15 or float(row.split(",")[2]) > 94
+        ]
+        gone = f"n99,{START_S - 300 * DAY_S},50"
+        self.rackdyno(
+            "import", self.write("c.csv", "\n".join([rows[0], *kept, gone])), "--benchmark", "b"
+        )
+        answer = self.answer("analyze", status=1)
+        self.assertEqual(findings(answer), [("change", "b", None)])
+        self.assertEqual(answer["unjudged"][0]["targets"], ["n99"])
+
+    def test_a_loss_that_comes_with_other_hardware_is_a_change(self):
+        self.load(
+            lambda n, day: 50 if n == 2 and day >= 30 else 100,
+            options=("--hardware-column", "kind"),
+            kind=lambda n, day: "3 GPUs" if n == 2 and day >= 30 else "4 GPUs",
+        )
+        (found,) = self.answer("analyze", status=1)["findings"]
+        self.assertEqual(found["evidence"], ["it has 3 GPUs; before it had 4 GPUs"])
+
+
 class Distributions(Imported):
     def test_unlike_hardware_is_never_compared(self):
         self.load(

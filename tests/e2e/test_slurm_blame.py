@@ -49,6 +49,19 @@ class Blame(RigCase):
             [("net", 2)],
         )
 
+    def test_blame_stands_in_analyze_until_the_node_is_seen_to_be_well(self):
+        command = "case +$RACKDYNO_TARGET+ in *+$BAD+*) echo score: 60;; *) echo score: 100;; esac"
+        self.plan(scored("net", command, per="pair"), nodes="n[1-6]")
+        for _ in range(3):
+            self.answer("check", "plan.json", status=1, env={"BAD": "n4"})
+            answer = self.answer("analyze", status=1)
+            self.assertEqual({found["target"] for found in answer["findings"]}, {"n4"})
+            self.assertNotIn("program.", str(answer["findings"]))
+        self.answer("check", "plan.json", "--nodes", "n3,n4", env={"BAD": "n4"})
+        self.assertEqual(confirmed(self.answer("analyze", status=1)), {"n4": True})
+        self.answer("check", "plan.json", "--nodes", "n3,n4", env={"BAD": "none"})
+        self.assertEqual(self.answer("analyze")["findings"], [])
+
     def test_all_pairs_name_a_failing_node_in_one_round(self):
         self.plan(pair("*+n2+*", "exit 1"), nodes="n[1-4]", max_pairs=5)
         refusal = self.rackdyno("check", "plan.json", "--all-pairs", status=2).stderr
