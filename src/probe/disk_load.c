@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/aio_abi.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -11,6 +12,7 @@
 #include "base/hash.h"
 
 #define LAY_OUT_BYTES (4 * MIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
 /* Twice the time after which Linux itself resets a silent disk. */
 enum { STALL_S = 60 };
 
@@ -41,11 +43,15 @@ struct queue {
     bool stalled;
 };
 
-/* Huge pages can make some disks several times faster. We do not ask for them, since the figure
- * would then depend on how fragmented the node's memory happens to be. */
+/* A request whose pages are scattered becomes many segments, which some disks serve at a third of
+ * the speed. Small pages are scattered or not by chance, so we ask for huge ones. */
 static char *buffers_new(size_t size_bytes)
 {
-    return aligned_alloc(DISK_PAGE_BYTES, size_bytes);
+    size_t whole_bytes = (size_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    char *buffers = aligned_alloc(HUGE_PAGE_BYTES, whole_bytes);
+    if (buffers)
+        madvise(buffers, whole_bytes, MADV_HUGEPAGE);
+    return buffers;
 }
 
 static int write_every_block(const struct disk_load *load, char *buffer, struct error *err)
