@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "device/gpu_amd.h"
 #include "device/gpu_nvidia.h"
+#include "device/nvml.h"
 
 #define PCI_DEVICES "sys/bus/pci/devices"
 
@@ -244,7 +245,7 @@ size_t gpus_blame_driver(const struct host *host, size_t promised, struct error 
     list_cards(host, &cards);
     count_accelerators(host, &amd, &others);
     size_t count = cards.count ? cards.count : amd;
-    if (promised && (count || !others))
+    if (promised && (count || (!others && nvml_installed())))
         count = promised;
     else if (str_equal(getenv("CUDA_VISIBLE_DEVICES"), ""))
         count = 0;

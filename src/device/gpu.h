@@ -44,7 +44,7 @@ MUST_CHECK int gpus_list(const struct host *host, struct gpus *out, struct error
 /* For when gpus_list() has failed with `err`. Returns how many GPUs should have had a driver: the
  * `promised` ones of the scheduler, else those on the PCI bus. If there are any, ERR_UNAVAILABLE
  * becomes ERR_SYSTEM. GPUs of other makers, or hidden by an empty CUDA_VISIBLE_DEVICES, need none.
- */
+ * Nor do promised ones of which there is no other sign, neither a card nor a library. */
 size_t gpus_blame_driver(const struct host *host, size_t promised, struct error *err);
 
 /* How many GPUs sysfs shows, ours or not. It asks no driver. */

@@ -81,6 +81,13 @@ static int load(struct nvml *nvml, struct error *err)
     return 0;
 }
 
+bool nvml_installed(void)
+{
+    struct nvml nvml;
+    struct error err;
+    return load(&nvml, &err) == 0 || err.kind != ERR_UNAVAILABLE;
+}
+
 struct init_call {
     struct nvml nvml;
     unsigned status;

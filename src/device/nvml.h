@@ -148,3 +148,5 @@ void nvml_close(const struct nvml *nvml);
 int64_t nvml_timeout_ns(void);
 /* Fills `err` with "cannot ATTEMPT: cause" and the remedy, if there is one. Returns -1. */
 int nvml_error(struct error *err, unsigned status, const char *attempt);
+/* Whether the library is on this node, working or not. It starts no driver. */
+bool nvml_installed(void);

@@ -121,6 +121,12 @@ class OnSlurm(RigCase):
         self.assertEqual(alarms(answer), {("failed", "critical")})
         self.assertEqual([run["status"] for run in answer["runs"]], ["ok"] + ["failed"] * 4)
 
+    def test_slurms_word_alone_does_not_fail_a_cpu_benchmark(self):
+        self.plan(scored("cpu", SCORE), nodes="n7")
+        answer = self.answer("check", "plan.json", env={"RACKDYNO_NVML": "/no/such/library.so"})
+        self.assertEqual(answer["findings"], [])
+        self.assertIn("the GPUs are not metered", answer["runs"][0]["warnings"][0])
+
     def test_a_missing_interface_is_not_excused(self):
         self.plan({"probe": "network", "options": {"interface": "nope0"}, "optional": True},
                   nodes="n1,n2")
