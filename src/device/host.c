@@ -75,14 +75,6 @@ int fd_read_u64(int fd, uint64_t *out, struct error *err)
     return 0;
 }
 
-int host_read_u64(const struct host *host, const char *path, uint64_t *out, struct error *err)
-{
-    AUTO(drop_fd) int fd = host_open_file(host, path, err);
-    if (fd < 0)
-        return -1;
-    return fd_read_u64(fd, out, err) < 0 ? error_wrap(err, "'%s/%s'", host->root, path) : 0;
-}
-
 PRINTF(2, 0) static char *read_line(const struct host *host, const char *path_format, va_list args)
 {
     AUTO(drop_text) struct text path = {0};

@@ -24,8 +24,6 @@ MUST_CHECK int host_open_file(const struct host *host, const char *path, struct 
 /* Adds the whole file to `out`. */
 MUST_CHECK int host_read(const struct host *host, const char *path, struct text *out,
                          struct error *err);
-MUST_CHECK int host_read_u64(const struct host *host, const char *path, uint64_t *out,
-                             struct error *err);
 /* The file's text without the white space around it, or NULL if it cannot be read. For facts that
  * are optional. The caller frees it. */
 PRINTF(2, 3) char *host_line(const struct host *host, const char *path_format, ...);

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "analysis/stats.h"
-
-/* Below this, the time of a command is mostly that of starting a shell. */
-#define SHORTEST_JUDGED_S 1.0
+#include "diagnosis/distribution.h"
 
 static int compare_workload(const struct run *a, const struct run *b)
 {
@@ -49,40 +47,19 @@ static int compare_groups(const void *left, const void *right)
                  : (a->metric_index > b->metric_index) - (a->metric_index < b->metric_index);
 }
 
-/* The median of each figure over those of `all` that have it. */
-static struct telemetry median_telemetry(const struct telemetry *const *all, size_t count)
-{
-    static const size_t offsets[] = {
-        offsetof(struct telemetry, energy_j),      offsetof(struct telemetry, power_w),
-        offsetof(struct telemetry, coverage),      offsetof(struct telemetry, clock_mhz),
-        offsetof(struct telemetry, temp_c),        offsetof(struct telemetry, steady_power_w),
-        offsetof(struct telemetry, memory_power_w)};
-    struct telemetry medians;
-    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
-    for (size_t field = 0; field < COUNT_OF(offsets); field++) {
-        size_t known = 0;
-        for (size_t i = 0; i < count; i++) {
-            values[known] = *(const double *)((const char *)all[i] + offsets[field]);
-            known += isnan(values[known]) ? 0 : 1;
-        }
-        *(double *)((char *)&medians + offsets[field]) = stats_median(values, known);
-    }
-    return medians;
-}
-
 static struct member make_member(const struct observation *observations, size_t count)
 {
     AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
-    AUTO(drop_memory) const struct telemetry **readings = xcalloc(count, sizeof(void *));
+    AUTO(drop_memory) struct telemetry *readings = xcalloc(count, sizeof *readings);
     for (size_t i = 0; i < count; i++) {
         values[i] = observations[i].metric->value;
-        readings[i] = &observations[i].run->telemetry;
+        readings[i] = observations[i].run->telemetry;
     }
     return (struct member){.target = observations->run->target,
                            .observations = observations,
                            .count = count,
                            .value = stats_median(values, count),
-                           .telemetry = median_telemetry(readings, count)};
+                           .telemetry = telemetry_median(readings, count)};
 }
 
 static void rank_members(struct group *group)
@@ -90,12 +67,12 @@ static void rank_members(struct group *group)
     size_t count = group->member_count;
     AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
     AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
-    AUTO(drop_memory) const struct telemetry **readings = xcalloc(count, sizeof(void *));
+    AUTO(drop_memory) struct telemetry *readings = xcalloc(count, sizeof *readings);
     for (size_t i = 0; i < count; i++) {
         values[i] = group->members[i].value;
-        readings[i] = &group->members[i].telemetry;
+        readings[i] = group->members[i].telemetry;
     }
-    group->telemetry = median_telemetry(readings, count);
+    group->telemetry = telemetry_median(readings, count);
     group->centre = outliers_find(values, count, group->metric->better == BETTER_LOWER, standings);
     for (size_t i = 0; i < count; i++)
         group->members[i].standing = standings[i];

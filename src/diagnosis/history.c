@@ -9,9 +9,6 @@
 #include "diagnosis/distribution.h"
 #include "diagnosis/laggards.h"
 
-/* Below this, the time of a command is mostly that of starting a shell. */
-#define SHORTEST_JUDGED_S 1.0
-
 /* Readings are compared over this many runs on either side of a change. */
 enum { RUNS_COMPARED = 20 };
 

@@ -10,6 +10,8 @@ extern const char *const run_status_names[];
 #define RESULT_FILE "result.json"
 /* The one metric of a command that has no "metrics". */
 #define ELAPSED_METRIC "elapsed"
+/* Below this, the time of a command is mostly that of starting a shell. */
+#define SHORTEST_JUDGED_S 1.0
 
 /* One try at one run. A job that the scheduler starts again makes a new attempt at what it lacks.
  */

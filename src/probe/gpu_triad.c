@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "probe/gpu_probe.h"
 
-#define MIB ((size_t)1 << 20)
 #define DEFAULT_BYTES (4096 * MIB)
 
 enum array { ARRAY_B, ARRAY_C, ARRAY_D, INPUT_COUNT };
