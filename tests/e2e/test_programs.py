@@ -8,11 +8,12 @@ from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
 LAYERS = [
     "base",
     "output analysis parser device",
-    "meter probe",
+    "meter knob probe",
     "job",
     "plan scheduler store table",
     "diagnosis",
     "campaign",
+    "sweep",
     "cli",
 ]
 

@@ -1,0 +1,17 @@
+/* From measurements across settings to the answer of `fit` and `sweep`. It does no I/O. */
+#pragma once
+
+#include "sweep/readout.h"
+
+struct advice_request {
+    double overhead_w;       /* what the rest of the node adds to each target; NaN if not given */
+    double pue;              /* NaN if not given */
+    double max_slowdown_pct; /* NaN if not given */
+    double power_budget_w;   /* for all targets together, at the boundary; NaN if not given */
+    bool keep_plateau;
+};
+
+/* Gives the JSON answer that docs/fit.md describes, without `format_version`, for the caller to
+ * release. Fails with ERR_INPUT if nothing can be said. */
+MUST_CHECK int advice_make(const struct readout *readout, const struct advice_request *request,
+                           json_t **out, struct error *err);
