@@ -76,6 +76,32 @@ double stats_t_tail(double t, size_t freedom)
     return fmax(0, (1 - inside) / 2);
 }
 
+double stats_t_quantile(double tail, size_t freedom)
+{
+    if (freedom == 0 || !(tail > 0 && tail <= 0.5))
+        return NAN;
+    /* The series takes a term for every two degrees, and beyond this many t hardly moves. */
+    const size_t ample_freedom = 1000;
+    double low = 0;
+    double high = M_PI_2;
+    for (int halving = 0; halving < 44; halving++) {
+        double angle = (low + high) / 2;
+        if (stats_t_tail(tan(angle), freedom < ample_freedom ? freedom : ample_freedom) > tail)
+            low = angle;
+        else
+            high = angle;
+    }
+    return tan((low + high) / 2);
+}
+
+double stats_ci95(const double *values, size_t count)
+{
+    if (count < 2)
+        return NAN;
+    return stats_t_quantile(0.025, count - 1) * stats_deviation(values, count) /
+           sqrt((double)count);
+}
+
 /* Moves the values below `limit` to the front and counts them. It has no branch to mispredict. */
 static size_t move_lower_first(double *values, size_t count, double limit, bool equal_too)
 {
