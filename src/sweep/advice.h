@@ -1,6 +1,7 @@
 /* From measurements across settings to the answer of `fit` and `sweep`. It does no I/O. */
 #pragma once
 
+#include "analysis/search.h"
 #include "sweep/readout.h"
 
 struct advice_request {
@@ -9,6 +10,7 @@ struct advice_request {
     double max_slowdown_pct; /* NaN if not given */
     double power_budget_w;   /* for all targets together, at the boundary; NaN if not given */
     bool keep_plateau;
+    enum objective objective; /* what the recommendation aims at */
 };
 
 /* Gives the JSON answer that docs/fit.md describes, without `format_version`, for the caller to
