@@ -88,36 +88,47 @@ static double beyond(double value, double one, double other)
     return value - fmax(fmin(one, other), fmin(value, fmax(one, other)));
 }
 
+/* Towards an end the curve may level off, grow steeper, or come to follow x. */
+static double end_excess(const struct series *series, size_t at)
+{
+    size_t near = at ? at - 1 : 1;
+    double trend = 1.5 * (line_at(series, near, at ? at - 2 : 2, at) - series->y[near]);
+    double step = series->x[at] - series->x[near];
+    return beyond(series->y[at] - series->y[near], fmin(0, fmin(trend, step)),
+                  fmax(0, fmax(trend, step)));
+}
+
+/* On a step or an S, a point may lie anywhere among the guesses. At a true peak both sides
+ * overshoot, and it lies between the chord and the nearer of them. */
+static double inner_excess(const struct series *series, size_t at, bool in_order)
+{
+    double guesses[3];
+    predict(series, at, guesses);
+    double left = guesses[1] - guesses[0];
+    double right = guesses[2] - guesses[0];
+    double off = series->y[at] - guesses[0];
+    if (in_order || left * right < 0 || at < 2 || at + 2 >= series->count)
+        return beyond(off, fmin(0, fmin(left, right)), fmax(0, fmax(left, right)));
+    return beyond(off, 0, fabs(left) < fabs(right) ? left : right);
+}
+
+static bool is_end(const struct series *series, size_t at)
+{
+    return at == 0 || at + 1 == series->count;
+}
+
 /* How far the point is from all that its neighbours could explain, or 0 if that is noise. */
 static double excess_of(const struct series *series, size_t at)
 {
     const double least_reversal = 0.015;
     const double least_in_order = 0.06;
     const double *y = series->y;
-    double excess;
-    double least = least_in_order;
-    if (at == 0 || at + 1 == series->count) {
-        /* Towards an end the curve may level off, grow steeper, or come to follow x. */
-        size_t near = at ? at - 1 : 1;
-        double trend = line_at(series, near, at ? at - 2 : 2, at) - y[near];
-        double step = series->x[at] - series->x[near];
-        excess = beyond(y[at] - y[near], fmin(0, fmin(1.5 * trend, step)),
-                        fmax(0, fmax(1.5 * trend, step)));
-    } else {
-        double guesses[3];
-        predict(series, at, guesses);
-        /* At a step the two sides disagree, and either may be right. On a bend both overshoot,
-         * and the truth lies between the chord and the nearer of them. */
-        double left = guesses[1] - guesses[0];
-        double right = guesses[2] - guesses[0];
-        double off = y[at] - guesses[0];
-        excess = left * right < 0 ? beyond(off, left, right)
-                                  : beyond(off, 0, fabs(left) < fabs(right) ? left : right);
-        double reversal = beyond(y[at], y[at - 1], y[at + 1]);
-        if (reversal * excess > 0 && fabs(reversal) > least_reversal)
-            least = least_reversal;
-    }
-    return fabs(excess) > least && fabs(excess) > allowance(series, at) ? excess : 0;
+    bool end = is_end(series, at);
+    bool in_order = end || fabs(beyond(y[at], y[at - 1], y[at + 1])) <= least_reversal;
+    double excess = end ? end_excess(series, at) : inner_excess(series, at, in_order);
+    if (fabs(excess) <= (in_order ? least_in_order : least_reversal))
+        return 0;
+    return fabs(excess) > allowance(series, at) ? excess : 0;
 }
 
 static double expected_at(const struct series *series, size_t at)
@@ -140,19 +151,21 @@ static void excuse_ends(size_t at, size_t count, double *power, double *perf)
     }
 }
 
-/* Finds the worst of the points from `first` up to `end`. */
-static struct glitch worst_among(const struct series *power, const struct series *perf,
-                                 size_t first, size_t end, size_t *place)
+static struct glitch find_worst(const struct series *power, const struct series *perf,
+                                size_t *place)
 {
+    /* A glitch next to an end makes the end look as far off, with no other side to clear it. */
+    const double end_weight = 0.5;
     struct glitch worst = {GLITCH_NONE, NAN};
     double largest = 0;
-    for (size_t at = first; at < end; at++) {
+    for (size_t at = 0; at < power->count; at++) {
         double of_power = excess_of(power, at);
         double of_perf = excess_of(perf, at);
         excuse_ends(at, power->count, &of_power, &of_perf);
-        if (fmax(fabs(of_power), fabs(of_perf)) <= largest)
+        double size = fmax(fabs(of_power), fabs(of_perf)) * (is_end(power, at) ? end_weight : 1);
+        if (size <= largest)
             continue;
-        largest = fmax(fabs(of_power), fabs(of_perf));
+        largest = size;
         const struct series *off = fabs(of_power) >= fabs(of_perf) ? power : perf;
         worst = (struct glitch){off == power ? GLITCH_POWER : GLITCH_PERF,
                                 100 * expm1(off->y[at] - expected_at(off, at))};
@@ -187,15 +200,12 @@ void glitch_find(const double *x, const double *power_w, const double *perf, siz
         origins[i] = i;
         out[i] = (struct glitch){GLITCH_NONE, NAN};
     }
-    /* A glitch spoils the guesses around it, so each is taken out before the next is sought. The
-     * ends come last, having neighbours on one side only. */
+    /* A glitch spoils the guesses around it, so each is taken out before the next is sought. */
     for (size_t left = count; left >= LEAST_POINTS && count - left < most_glitches; left--) {
         struct series of_power = series_of(log_x, log_power, left);
         struct series of_perf = series_of(log_x, log_perf, left);
         size_t at = 0;
-        struct glitch found = worst_among(&of_power, &of_perf, 1, left - 1, &at);
-        if (found.kind == GLITCH_NONE)
-            found = worst_among(&of_power, &of_perf, 0, left, &at);
+        struct glitch found = find_worst(&of_power, &of_perf, &at);
         if (found.kind == GLITCH_NONE)
             return;
         out[origins[at]] = found;

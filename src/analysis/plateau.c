@@ -4,6 +4,11 @@
 
 #include "analysis/glitch.h"
 #include "analysis/least_squares.h"
+#include "analysis/stats.h"
+
+/* Cards hold their limit to a few parts in a thousand. */
+static const double least_tolerance = 0.006;
+static const double tolerated_sigmas = 3.5;
 
 /* The longest tail whose powers are near the mean of those after them. Noise may put one outside,
  * but not two in a row. */
@@ -19,16 +24,27 @@ static size_t level_tail(const double *power_w, size_t count, double tolerance)
     return start;
 }
 
+/* In a coarse sweep the bend passes for noise, and the last of the rise for level. The plateau's
+ * own scatter tells them apart. */
+static size_t skip_rise(const double *power_w, size_t count, size_t start)
+{
+    for (; start + 2 < count; start++) {
+        double level_w = stats_mean(power_w + start + 1, count - start - 1);
+        double sigma_w = stats_deviation(power_w + start + 1, count - start - 1);
+        if (level_w - power_w[start] <= fmax(least_tolerance * level_w, tolerated_sigmas * sigma_w))
+            break;
+    }
+    return start;
+}
+
 size_t plateau_of_power(const double *clock_mhz, const double *power_w, size_t count)
 {
-    /* Cards hold their limit to a few parts in a thousand. */
-    const double least_tolerance = 0.006;
     const double most_tolerance = 0.04;
     const double approach_share = 0.85;
     if (count < 4)
         return count;
     double noise = glitch_noise(clock_mhz, power_w, count);
-    double tolerance = fmin(fmax(least_tolerance, 3.5 * noise), most_tolerance);
+    double tolerance = fmin(fmax(least_tolerance, tolerated_sigmas * noise), most_tolerance);
     size_t start = level_tail(power_w, count, tolerance);
     if (start < 2 || start + 2 > count)
         return count;
@@ -40,7 +56,7 @@ size_t plateau_of_power(const double *clock_mhz, const double *power_w, size_t c
     double after = squares_slope(clock_mhz + start, power_w + start, count - start);
     double missed_w = (before - fmax(after, 0)) * (clock_mhz[count - 1] - clock_mhz[start]);
     bool clear = missed_w > fmax(0.02, 2 * tolerance) * power_w[start];
-    return clear && after < before / 4 ? start : count;
+    return clear && after < before / 4 ? skip_rise(power_w, count, start) : count;
 }
 
 bool clock_fell_short(double clock_mhz, double achieved_mhz)

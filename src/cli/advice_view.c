@@ -171,7 +171,7 @@ static void print_regimes(const json_t *points)
     if (front)
         printf(": %zu improving, %zu balanced, %zu inefficient; %zu on the Pareto front", improving,
                balanced, inefficient, front);
-    puts(any_has(points, "ci95") ? "" : "\n          none was repeated, so there are no intervals");
+    putchar('\n');
 }
 
 static struct quantity_text figure(const json_t *object, const char *key)
@@ -346,6 +346,8 @@ static void print_text(const json_t *answer)
     putchar('\n');
     if (json_array_size(points) > MOST_POINTS)
         print_regimes(points);
+    if (any_has(points, "perf") && !any_has(points, "ci95"))
+        puts("Repeats   none, so there are no confidence intervals");
     print_model(answer);
     print_caps(json_object_get(answer, "knobs"));
     if (json_array_size(targets) > 1 && !json_is_object(budget))

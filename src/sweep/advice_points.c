@@ -19,7 +19,7 @@ static const char *regime_of(const struct curve_point *point, const struct curve
     if (!point_is_sound(point) || !efficient || !least_edp)
         return NULL;
     if (point->perf < efficient->perf)
-        return "improving";
+        return point->power_w < efficient->power_w ? "improving" : "inefficient";
     bool beyond = point->perf > least_edp->perf || point->power_w > least_edp->power_w;
     return beyond ? "inefficient" : "balanced";
 }
