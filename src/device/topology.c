@@ -113,9 +113,20 @@ static unsigned first_of(const char *list, unsigned fallback)
     return list && read_id(&list, &id) ? id : fallback;
 }
 
+struct cpu_place topology_locate(const struct host *host, unsigned cpu)
+{
+    /* core_id will not do: it repeats across the dies of one socket. */
+    AUTO(drop_memory)
+    char *siblings = host_line(host, CPU_FOLDER "/topology/thread_siblings_list", cpu);
+    return (struct cpu_place){
+        .id = cpu,
+        .core = first_of(siblings, cpu),
+        .socket = host_integer(host, 0, CPU_FOLDER "/topology/physical_package_id", cpu),
+    };
+}
+
 struct seat {
-    unsigned id, core;
-    int64_t socket;
+    struct cpu_place cpu;
     size_t sibling_rank; /* among the chosen CPUs of its core */
     size_t socket_rank;  /* among those of its socket that have the same sibling_rank */
 };
@@ -128,7 +139,7 @@ static int compare_seats(const void *left, const void *right)
         return a->sibling_rank < b->sibling_rank ? -1 : 1;
     if (a->socket_rank != b->socket_rank)
         return a->socket_rank < b->socket_rank ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+    return (a->cpu.id > b->cpu.id) - (a->cpu.id < b->cpu.id);
 }
 
 size_t topology_spread(const struct host *host, const struct cpus *cpus, struct cpus *order)
@@ -137,22 +148,17 @@ size_t topology_spread(const struct host *host, const struct cpus *cpus, struct 
     size_t core_count = 0;
     for (size_t i = 0; i < cpus->count; i++) {
         struct seat *seat = &seats[i];
-        seat->id = cpus->ids[i];
-        /* core_id will not do: it repeats across the dies of one socket. */
-        AUTO(drop_memory)
-        char *siblings = host_line(host, CPU_FOLDER "/topology/thread_siblings_list", seat->id);
-        seat->core = first_of(siblings, seat->id);
-        seat->socket = host_integer(host, 0, CPU_FOLDER "/topology/physical_package_id", seat->id);
+        seat->cpu = topology_locate(host, cpus->ids[i]);
         for (size_t j = 0; j < i; j++)
-            seat->sibling_rank += seats[j].core == seat->core;
+            seat->sibling_rank += seats[j].cpu.core == seat->cpu.core;
         for (size_t j = 0; j < i; j++)
-            seat->socket_rank +=
-                seats[j].socket == seat->socket && seats[j].sibling_rank == seat->sibling_rank;
+            seat->socket_rank += seats[j].cpu.socket == seat->cpu.socket &&
+                                 seats[j].sibling_rank == seat->sibling_rank;
         core_count += seat->sibling_rank == 0;
     }
     array_sort(seats, cpus->count, sizeof *seats, compare_seats);
     for (size_t i = 0; i < cpus->count; i++)
-        cpus_add(order, seats[i].id);
+        cpus_add(order, seats[i].cpu.id);
     return core_count;
 }
 

@@ -26,6 +26,15 @@ MUST_CHECK int cpus_allowed(struct cpus *out, struct error *err);
 /* Confines the calling thread, and the threads and children that it starts, to `cpus`. */
 MUST_CHECK int cpus_bind(const struct cpus *cpus, struct error *err);
 
+/* Where a logical CPU sits. `core` is the lowest CPU of its physical core. */
+struct cpu_place {
+    unsigned id, core;
+    int64_t socket;
+};
+
+/* A CPU that sysfs does not describe is a core of its own, on socket 0. */
+struct cpu_place topology_locate(const struct host *host, unsigned cpu);
+
 /* Fills `order` with all of `cpus`, in the order in which threads should take them: one CPU of
  * every physical core before any SMT sibling, and the sockets in turn. Returns the number of
  * physical cores. A CPU that sysfs does not describe counts as a core of its own. */

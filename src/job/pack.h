@@ -6,6 +6,7 @@
  * setting, which is one unpinned job that is told all the CPUs. */
 #pragma once
 
+#include "job/pack_layout.h"
 #include "job/result.h"
 
 /* "jobs", "cores", "smt", "pinning", "stagger", NULL. */
@@ -19,6 +20,8 @@ bool pack_in_setting(const json_t *setting);
  * "compact,spread,none" for pinning; "0,30s" for stagger, which becomes seconds. Fails with
  * ERR_INPUT. */
 MUST_CHECK int pack_parse_list(const char *key, const char *text, json_t **out, struct error *err);
+/* Fails with ERR_INPUT for a value that pack_parse_list() would not give. */
+MUST_CHECK int pack_shape_read(const json_t *setting, struct pack_shape *out, struct error *err);
 /* Fails with ERR_INPUT unless it is a command that runs once on each node. */
 MUST_CHECK int pack_check_benchmark(const struct benchmark *benchmark, struct error *err);
 /* How much later than the first job the last one starts. Add it to the run's time limit. */
