@@ -18,3 +18,4 @@ extern const struct command query_command;
 extern const struct command rebuild_command;
 extern const struct command show_command;
 extern const struct command state_command;
+extern const struct command pack_command;
