@@ -59,12 +59,20 @@ target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_
 add_layers(commands cli)
 target_include_directories(commands SYSTEM PRIVATE ${DUCKDB_HEADERS})
 
+# It runs as root, so it holds only the code that it calls.
+add_executable(rackdyno-knob src/cli/main_knob.c)
+target_link_libraries(rackdyno-knob PRIVATE node_layers)
+target_link_options(rackdyno-knob PRIVATE "LINKER:-z,relro,-z,now")
 add_executable(rackdyno-node src/cli/main_node.c)
 target_link_libraries(rackdyno-node PRIVATE commands node_layers)
+add_dependencies(rackdyno-node rackdyno-knob)
 add_executable(rackdyno src/cli/main_rackdyno.c)
 target_link_libraries(rackdyno PRIVATE commands host_layers)
 add_dependencies(rackdyno rackdyno-node)
 
 if(RACKDYNO_TESTS)
   add_subdirectory(tests)
+  # Unit tests start the guardian from their own folder.
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/unit")
+  file(CREATE_LINK ../bin/rackdyno-knob "${PROJECT_BINARY_DIR}/unit/rackdyno-knob" SYMBOLIC)
 endif()

@@ -14,6 +14,7 @@
     X(NV_NOT_SUPPORTED, NVML_ERROR_NOT_SUPPORTED, 3)                                               \
     X(NV_NO_PERMISSION, NVML_ERROR_NO_PERMISSION, 4)                                               \
     X(NV_NOT_FOUND, NVML_ERROR_NOT_FOUND, 6)                                                       \
+    X(NV_INSUFFICIENT_SIZE, NVML_ERROR_INSUFFICIENT_SIZE, 7)                                       \
     X(NV_DRIVER_NOT_LOADED, NVML_ERROR_DRIVER_NOT_LOADED, 9)                                       \
     X(NV_GPU_IS_LOST, NVML_ERROR_GPU_IS_LOST, 15)                                                  \
     X(NV_BLOCKED_BY_OS, NVML_ERROR_OPERATING_SYSTEM, 17)                                           \
@@ -126,7 +127,20 @@ struct nv_field {
     X(pcie_max_generation, nvmlDeviceGetMaxPcieLinkGeneration, nv_device device, unsigned *out)    \
     X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, nv_device device, unsigned *out)                 \
     X(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth, nv_device device, unsigned *out)              \
-    X(utilization, nvmlDeviceGetUtilizationRates, nv_device device, struct nv_utilization *out)
+    X(utilization, nvmlDeviceGetUtilizationRates, nv_device device, struct nv_utilization *out)    \
+    X(persistence, nvmlDeviceGetPersistenceMode, nv_device device, unsigned *out)                  \
+    X(memory_clocks, nvmlDeviceGetSupportedMemoryClocks, nv_device device, unsigned *count,        \
+      unsigned *out_mhz)                                                                           \
+    X(graphics_clocks, nvmlDeviceGetSupportedGraphicsClocks, nv_device device,                     \
+      unsigned memory_mhz, unsigned *count, unsigned *out_mhz)                                     \
+    X(lock_clocks, nvmlDeviceSetGpuLockedClocks, nv_device device, unsigned min_mhz,               \
+      unsigned max_mhz)                                                                            \
+    X(unlock_clocks, nvmlDeviceResetGpuLockedClocks, nv_device device)                             \
+    X(power_bounds, nvmlDeviceGetPowerManagementLimitConstraints, nv_device device,                \
+      unsigned *min_mw, unsigned *max_mw)                                                          \
+    X(requested_power_limit, nvmlDeviceGetPowerManagementLimit, nv_device device,                  \
+      unsigned *out_mw)                                                                            \
+    X(set_power_limit, nvmlDeviceSetPowerManagementLimit, nv_device device, unsigned limit_mw)
 
 #define NV_DEFINE_MEMBER(member, symbol, ...) unsigned (*member)(__VA_ARGS__);
 

@@ -39,6 +39,8 @@ struct knob_values {
 };
 
 void drop_knob_values(struct knob_values *values);
+/* Ascending, each value once. */
+void knob_values_sort(struct knob_values *values);
 /* "1110", "1.11GHz", "250W", "off". Touches no device. */
 MUST_CHECK int knob_parse_value(const struct knob *knob, const char *text, double *out,
                                 struct error *err);
@@ -49,6 +51,13 @@ MUST_CHECK int knob_parse_list(const struct knob *knob, const char *text, struct
 NEVER_NULL json_t *knob_value_to_json(const struct knob *knob, double value);
 /* NaN if it is not such a value. */
 double knob_value_from_json(const struct knob *knob, const json_t *value);
+
+struct knob_text {
+    char text[40];
+};
+
+/* "1110 MHz", "off"; "-" for NaN. */
+struct knob_text knob_format(const struct knob *knob, double value);
 
 /* Starts as {0}. */
 struct knob_range {
@@ -64,6 +73,8 @@ MUST_CHECK int knob_range_read(const struct host *host, const struct knob *knob,
 /* Fails with ERR_INPUT, naming the nearest values on offer. */
 MUST_CHECK int knob_range_check(const struct knob *knob, const struct knob_range *range,
                                 double value, struct error *err);
+/* The value on offer that is closest to `value`. */
+double knob_range_nearest(const struct knob_range *range, double value);
 /* At most `limit` values on offer, evenly spread and ascending, both ends among them. */
 struct knob_values knob_range_spread(const struct knob *knob, const struct knob_range *range,
                                      size_t limit);

@@ -21,7 +21,7 @@
  *   NO_EVENT_REASONS=LIST  these give those bits only under the older name
  *   DRIVER=TEXT         default 550.54.15
  *   VBIOS=VALUES        default 92.00.45.00.03
- *   LIMIT_WATTS=VALUES  the enforced power limit, default 400
+ *   LIMIT_WATTS=VALUES  the power limit at first; by default the card's own
  *   APP_CLOCK_MHZ=VALUES  the SM's application clock, default 1095
  *   NO_ECC=LIST         these have ECC switched off, and no ECC counters
  *   PCIE_GEN=VALUES     the link's generation now, default 4
@@ -41,6 +41,9 @@
  *   FAIL_CALL=N         the Nth call fails, counting from 1
  *   HANG_CALL=N         the Nth call never returns
  *   INIT_STATUS=N       what nvmlInit returns
+ *
+ * nvml_controls.h has those for clocks and power limits. A variable whose name ends in _<node>,
+ * such as FAKE_NVML_WATTS_n7, takes the place of the plain one on that node.
  */
 #include <stdatomic.h>
 #include <string.h>
@@ -75,10 +78,18 @@ static nv_device handle_of(int place)
     return &handles[place * (1 + INSTANCES)];
 }
 
+static const char *node_name(void)
+{
+    const char *name = getenv("SLURMD_NODENAME");
+    return name ? name : "local";
+}
+
 static const char *setting(const char *name)
 {
-    char variable[64];
-    snprintf(variable, sizeof variable, "FAKE_NVML_%s", name);
+    char variable[160];
+    snprintf(variable, sizeof variable, "FAKE_NVML_%s_%s", name, node_name());
+    if (!getenv(variable))
+        snprintf(variable, sizeof variable, "FAKE_NVML_%s", name);
     const char *text = getenv(variable);
     return text && text[0] ? text : NULL;
 }
@@ -158,7 +169,7 @@ static unsigned counted(int places[GPU_LIMIT])
 
 static void write_uuid(nv_device device, char *text, unsigned size)
 {
-    const char *node = getenv("SLURMD_NODENAME") ? getenv("SLURMD_NODENAME") : "local";
+    const char *node = node_name();
     int place = place_of(device);
     if (device == handle_of(place))
         snprintf(text, size, "GPU-%s-%d", node, place);
@@ -166,9 +177,11 @@ static void write_uuid(nv_device device, char *text, unsigned size)
         snprintf(text, size, "MIG-%s-%d-%d", node, place, (int)(device - handle_of(place)) - 1);
 }
 
+#include "nvml_controls.h"
+
 static double power_w(nv_device device)
 {
-    return number("WATTS", place_of(device), 250);
+    return card_of(device).power_w;
 }
 
 unsigned nvmlInit_v2(void)
@@ -222,6 +235,7 @@ unsigned nvmlDeviceGetHandleByUUID(const char *uuid, nv_device *out)
 unsigned nvmlDeviceGetUUID(nv_device device, char *text, unsigned size)
 {
     write_uuid(device, text, size);
+    card_of(device); /* so that a workload finds its file */
     return enter(device);
 }
 
@@ -271,7 +285,8 @@ unsigned nvmlDeviceGetTotalEnergyConsumption(nv_device device, unsigned long lon
     int place = place_of(device);
     double rate_w = number("COUNTER_WATTS", place, number("MODULE_WATTS", place, power_w(device)));
     double counted_s = now_s() - (struck("RESET", device) ? fault_s() : started_s - 86400);
-    *out_mj = (unsigned long long)(rate_w * counted_s * 1e3);
+    double energy_j = setting("STATE") ? card_of(device).energy_j : rate_w * counted_s;
+    *out_mj = (unsigned long long)(energy_j * 1e3);
     return enter_unless(device, "NO_COUNTER");
 }
 
@@ -344,7 +359,7 @@ unsigned nvmlDeviceGetFieldValues(nv_device device, int count, struct nv_field *
 
 unsigned nvmlDeviceGetClockInfo(nv_device device, unsigned type, unsigned *out_mhz)
 {
-    *out_mhz = (unsigned)number("CLOCK_MHZ", place_of(device), 1410);
+    *out_mhz = (unsigned)card_of(device).clock_mhz;
     return type == NV_CLOCK_SM ? enter_unless(device, "MIG") : NV_NOT_SUPPORTED;
 }
 
@@ -364,7 +379,8 @@ unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *
 unsigned nvmlDeviceGetCurrentClocksThrottleReasons(nv_device device, unsigned long long *out)
 {
     *out = (unsigned long long)number("THROTTLE", place_of(device), 0);
-    return setting("THROTTLE") ? enter(device) : NV_NOT_SUPPORTED;
+    *out |= card_of(device).capped ? NV_REASON_POWER_CAP : 0;
+    return setting("THROTTLE") || setting("STATE") ? enter(device) : NV_NOT_SUPPORTED;
 }
 
 unsigned nvmlDeviceGetCurrentClocksEventReasons(nv_device device, unsigned long long *out)
@@ -389,7 +405,7 @@ unsigned nvmlDeviceGetVbiosVersion(nv_device device, char *text, unsigned size)
 
 unsigned nvmlDeviceGetMaxClockInfo(nv_device device, unsigned type, unsigned *out_mhz)
 {
-    *out_mhz = type == NV_CLOCK_MEMORY ? 1215 : 1410;
+    *out_mhz = type == NV_CLOCK_MEMORY ? MEMORY_MHZ : (unsigned)top_clock_mhz(place_of(device));
     return enter(device);
 }
 
@@ -413,8 +429,10 @@ unsigned nvmlDeviceGetEccMode(nv_device device, unsigned *current, unsigned *pen
         return enter(device);                                                                      \
     }
 
-GETTER(nvmlDeviceGetEnforcedPowerLimit, 1e3 * number("LIMIT_WATTS", place_of(device), 400))
-GETTER(nvmlDeviceGetPowerManagementDefaultLimit, 400e3)
+GETTER(nvmlDeviceGetEnforcedPowerLimit, 1e3 * card_of(device).limit_w)
+GETTER(nvmlDeviceGetPowerManagementLimit, 1e3 * card_of(device).limit_w)
+GETTER(nvmlDeviceGetPersistenceMode, !listed("NO_PERSISTENCE", place_of(device)))
+GETTER(nvmlDeviceGetPowerManagementDefaultLimit, 1e3 * default_limit_w(place_of(device)))
 GETTER(nvmlDeviceGetCurrPcieLinkGeneration, number("PCIE_GEN", place_of(device), 4))
 GETTER(nvmlDeviceGetMaxPcieLinkGeneration, 4)
 GETTER(nvmlDeviceGetCurrPcieLinkWidth, number("PCIE_WIDTH", place_of(device), 16))

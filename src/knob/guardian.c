@@ -1,0 +1,355 @@
+#include "knob/guardian.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "device/nvml.h"
+#include "knob/change.h"
+#include "knob/owner.h"
+#include "knob/recovery.h"
+#include "knob/wire.h"
+
+/* An owner's end normally shows at once, as the end of our input. This is for when a child that
+ * it forked still has that stream. */
+#define WATCH_PERIOD_NS (100 * NS_PER_MS)
+#define REQUEST_LIMIT_BYTES 256
+
+struct guardian {
+    const struct host *host;
+    struct caller caller;
+    struct party owner;
+    int owner_fd;
+    bool begun;
+    double restore_mhz;
+    struct gpus gpus; /* listed when the first is wanted */
+    /* Kept open: else the driver may unload, forget the settings, and take long to come back. */
+    struct nvml nvml;
+    struct entry *held;
+    size_t held_count;
+};
+
+struct request {
+    char **words;            /* after the verb */
+    const struct knob *knob; /* these two are what the first two words name, if the verb has them */
+    const struct gpu *gpu;
+    json_t *answer;
+};
+
+static int find_gpu(struct guardian *self, const char *uuid, const struct gpu **out,
+                    struct error *err)
+{
+    if (!self->gpus.count) {
+        struct error also_from_the_list;
+        if (!self->nvml.init && nvml_open(&self->nvml, &also_from_the_list) < 0)
+            self->nvml = (struct nvml){0};
+        drop_gpus(&self->gpus);
+        if (gpus_list(self->host, &self->gpus, err) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < self->gpus.count; i++) {
+        *out = &self->gpus.items[i];
+        if (str_equal((*out)->uuid, uuid))
+            return 0;
+    }
+    error_set(err, ERR_DENIED, "'%s' is not one of your GPUs", uuid);
+    return error_hint(err, "%s",
+                      self->gpus.problems.count ? self->gpus.problems.items[0]
+                                                : "'rackdyno knob list' shows those that are");
+}
+
+static struct entry *find_held(const struct guardian *self, const struct request *request)
+{
+    for (size_t i = 0; i < self->held_count; i++)
+        if (self->held[i].knob == request->knob &&
+            (!request->gpu || str_equal(self->held[i].gpu.uuid, request->gpu->uuid)))
+            return &self->held[i];
+    return NULL;
+}
+
+static int lock_entry(const struct guardian *self, const struct entry *entry, struct error *err)
+{
+    return journal_lock(self->host, journal_key(entry->knob, &entry->gpu).text, err);
+}
+
+static int do_may(struct guardian *self, const struct request *request, struct error *err)
+{
+    return caller_check(self->host, &self->caller, request->knob, request->gpu,
+                        request->gpu ? &self->gpus : NULL, err);
+}
+
+/* Gives 1 if `entry` is a setting that we may take over, and 0 if the knob is free. */
+static int clear_the_way(const struct guardian *self, const char *key, bool take_over,
+                         struct entry *entry, struct error *err)
+{
+    int found = journal_read(self->host, key, entry, err);
+    if (found <= 0)
+        return found;
+    struct recovery recovery = {.caller = &self->caller, .restore_mhz = NAN};
+    int gone = recovery_settle(self->host, &recovery, entry, err);
+    if (gone) {
+        drop_entry(entry);
+        return gone < 0 ? -1 : 0;
+    }
+    if (entry->holder.token[0])
+        return entry_refuse(entry, ENTRY_HELD, err);
+    if (!take_over || !caller_may_undo(&self->caller, entry->setter.uid))
+        return entry_refuse(entry, ENTRY_LEFT, err);
+    return 1;
+}
+
+static struct entry *claim(struct guardian *self, const struct request *request, bool take_over,
+                           struct error *err)
+{
+    struct entry *held = find_held(self, request);
+    if (held || do_may(self, request, err) < 0)
+        return held;
+    struct entry_key key = journal_key(request->knob, request->gpu);
+    AUTO(drop_entry) struct entry entry = {0};
+    AUTO(drop_fd) int lock_fd = journal_lock(self->host, key.text, err);
+    int left = lock_fd < 0 ? -1 : clear_the_way(self, key.text, take_over, &entry, err);
+    if (left < 0 ||
+        (!left && change_begin(self->host, request->knob, request->gpu, &entry, err) < 0))
+        return NULL;
+    if (request->knob->id == KNOB_GPU_CLOCK && !isnan(self->restore_mhz)) {
+        entry.restore_mhz = self->restore_mhz;
+        if (change_check(self->host, &entry, &entry.restore_mhz, err) < 0) {
+            error_wrap(err, "--restore-clock");
+            return NULL;
+        }
+    }
+    entry.holder = self->owner;
+    entry.holder.since_utc_ns = clock_utc_ns();
+    if (journal_write(self->host, &entry, err) < 0)
+        return NULL;
+    held = APPEND(self->held, self->held_count);
+    *held = entry;
+    entry = (struct entry){0};
+    return held;
+}
+
+static int do_claim(struct guardian *self, const struct request *request, struct error *err)
+{
+    return claim(self, request, false, err) ? 0 : -1;
+}
+
+static int do_take_over(struct guardian *self, const struct request *request, struct error *err)
+{
+    return claim(self, request, true, err) ? 0 : -1;
+}
+
+/* Once the owner is dead, another process may have restored the knob and given it away. */
+static int lock_for_change(const struct guardian *self, const struct entry *entry,
+                           struct error *err)
+{
+    int fd = lock_entry(self, entry, err);
+    pid_t pid;
+    if (fd < 0 || owner_holds(self->owner_fd, &pid))
+        return fd;
+    close(fd);
+    return error_set(err, ERR_SYSTEM, "the owner has let go of its lock");
+}
+
+static int do_set(struct guardian *self, const struct request *request, struct error *err)
+{
+    double value;
+    if (knob_parse_value(request->knob, request->words[2], &value, err) < 0)
+        return -1;
+    struct entry *entry = claim(self, request, false, err);
+    if (!entry || change_check(self->host, entry, &value, err) < 0)
+        return -1;
+    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
+    return lock_fd < 0 ? -1 : change_apply(self->host, entry, value, err);
+}
+
+static int do_reset(struct guardian *self, const struct request *request, struct error *err)
+{
+    struct entry *entry = find_held(self, request);
+    if (!entry)
+        return 0;
+    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
+    return lock_fd < 0 ? -1 : change_undo(self->host, entry, err);
+}
+
+struct release {
+    const struct guardian *guardian;
+    struct entry *entry;
+    bool failed;
+    struct error error;
+};
+
+/* It goes by our own copy, so that a journal that has been wiped or damaged costs nothing. */
+static void *release_entry(void *argument)
+{
+    struct release *task = argument;
+    const struct host *host = task->guardian->host;
+    struct entry_key key = journal_key(task->entry->knob, &task->entry->gpu);
+    AUTO(drop_entry) struct entry recorded = {0};
+    AUTO(drop_fd) int lock_fd = lock_entry(task->guardian, task->entry, &task->error);
+    if (journal_read(host, key.text, &recorded, &task->error) <= 0 ||
+        str_equal(recorded.holder.token, task->guardian->owner.token))
+        task->failed = change_release(host, task->entry, &task->error) < 0;
+    return NULL;
+}
+
+static int release_all(struct guardian *self, struct error *err)
+{
+    AUTO(drop_memory) struct release *tasks = xcalloc(self->held_count, sizeof *tasks);
+    for (size_t i = 0; i < self->held_count; i++)
+        tasks[i] = (struct release){.guardian = self, .entry = &self->held[i]};
+    recovery_in_parallel(release_entry, tasks, self->held_count, sizeof *tasks);
+    int result = 0;
+    for (size_t i = 0; i < self->held_count; i++) {
+        /* A fault of the driver's can be a passing one. */
+        if (tasks[i].failed)
+            release_entry(&tasks[i]);
+        if (tasks[i].failed) {
+            *err = tasks[i].error;
+            result = -1;
+        }
+        drop_entry(&self->held[i]);
+    }
+    free(TAKE(self->held));
+    self->held_count = 0;
+    return result;
+}
+
+static int do_release(struct guardian *self, const struct request *request, struct error *err)
+{
+    (void)request;
+    return release_all(self, err);
+}
+
+static int do_keep(struct guardian *self, const struct request *request, struct error *err)
+{
+    (void)request;
+    struct party setter = self->owner;
+    setter.token[0] = '\0';
+    setter.since_utc_ns = clock_utc_ns();
+    memcpy(setter.job, caller_job(self->host, &self->caller).text, sizeof setter.job);
+    for (size_t i = 0; i < self->held_count; i++) {
+        self->held[i].left_value = self->held[i].value;
+        self->held[i].setter = setter;
+    }
+    return release_all(self, err);
+}
+
+static int do_restore_clock(struct guardian *self, const struct request *request, struct error *err)
+{
+    double clock_mhz;
+    if (knob_parse_value(&knobs[KNOB_GPU_CLOCK], request->words[0], &clock_mhz, err) < 0 ||
+        caller_check_restore_clock(self->host, &self->caller, clock_mhz, err) < 0)
+        return -1;
+    self->restore_mhz = clock_mhz;
+    return 0;
+}
+
+static int do_recover(struct guardian *self, const struct request *request, struct error *err)
+{
+    (void)err;
+    struct recovery recovery = {
+        .caller = &self->caller,
+        .all = str_equal(request->words[0], "all"),
+        .uuid = str_equal(request->words[1], "-") ? NULL : request->words[1],
+        .restore_mhz = self->restore_mhz,
+    };
+    recovery_run(self->host, &recovery, json_put_array(request->answer, "reports"));
+    return 0;
+}
+
+static int begin(struct guardian *self, const char *line, struct error *err)
+{
+    if (!str_starts(line, "begin") || !owner_holds(self->owner_fd, &self->caller.pid))
+        return error_set(err, ERR_INPUT, "an owner must first take its lock, and say 'begin'");
+    const char *purpose = line + strlen("begin");
+    snprintf(self->owner.purpose, sizeof self->owner.purpose, "%s", purpose + (*purpose != '\0'));
+    self->owner.pid = self->caller.pid;
+    self->begun = true;
+    return 0;
+}
+
+static const struct verb {
+    const char *name;
+    size_t word_count;
+    bool names_knob;
+    int (*run)(struct guardian *self, const struct request *request, struct error *err);
+} verbs[] = {
+    {"may", 2, true, do_may},
+    {"claim", 2, true, do_claim},
+    {"take-over", 2, true, do_take_over},
+    {"set", 3, true, do_set},
+    {"reset", 2, true, do_reset},
+    {"restore-clock", 1, false, do_restore_clock},
+    {"recover", 2, false, do_recover},
+    {"keep", 0, false, do_keep},
+    {"release", 0, false, do_release},
+};
+
+static int carry_out(struct guardian *self, const char *line, json_t *answer, struct error *err)
+{
+    for (const char *at = line; *at; at++)
+        if (!isprint((unsigned char)*at))
+            return error_set(err, ERR_INPUT, "a request is plain text");
+    if (!self->begun)
+        return begin(self, line, err);
+    AUTO(drop_strlist) struct strlist words = {0};
+    strlist_split(&words, line, " ");
+    for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
+        if (words.count != verb->word_count + 1 || !str_equal(words.items[0], verb->name))
+            continue;
+        struct request request = {.words = words.items + 1, .answer = answer};
+        if (verb->names_knob &&
+            (knob_find(request.words[0], &request.knob, err) < 0 ||
+             (request.knob->per_gpu && find_gpu(self, request.words[1], &request.gpu, err) < 0)))
+            return -1;
+        return verb->run(self, &request, err);
+    }
+    error_set(err, ERR_INPUT, "rackdyno-knob " RACKDYNO_VERSION " does not know '%.60s'", line);
+    return error_hint(err, "install the rackdyno-knob of this release");
+}
+
+static void serve_requests(struct guardian *self)
+{
+    AUTO(drop_text) struct text pending = {0};
+    for (;;) {
+        AUTO(drop_memory) char *line = NULL;
+        int status = wire_read(STDIN_FILENO, &pending, REQUEST_LIMIT_BYTES,
+                               clock_mono_ns() + WATCH_PERIOD_NS, &line);
+        pid_t pid;
+        if (status < 0 || (self->begun && !owner_holds(self->owner_fd, &pid)))
+            return;
+        if (status == 0)
+            continue;
+        AUTO(drop_json) json_t *answer = json_object();
+        struct error err;
+        if (!wire_answer(answer, carry_out(self, line, answer, &err) < 0 ? &err : NULL))
+            return;
+    }
+}
+
+int guardian_serve(const struct host *host, struct caller caller, struct error *err)
+{
+    struct guardian self = {
+        .host = host, .caller = caller, .owner.uid = caller.uid, .restore_mhz = NAN};
+    AUTO(drop_json) json_t *greeting = json_document();
+    struct hex_text token;
+    if (journal_prepare(host, err) < 0 ||
+        (self.owner_fd = owner_create(host, caller.uid, &token, err)) < 0) {
+        if (!err->hint[0])
+            error_hint(err, "the journal needs root; with RACKDYNO_NVML, set RACKDYNO_SYSROOT too");
+        wire_answer(greeting, err);
+        return -1;
+    }
+    memcpy(self.owner.token, token.text, sizeof self.owner.token);
+    json_put_text(greeting, "token", token.text);
+    if (wire_answer(greeting, NULL))
+        serve_requests(&self);
+    int result = release_all(&self, err);
+    owner_remove(host, token.text);
+    close(self.owner_fd);
+    drop_gpus(&self.gpus);
+    if (self.nvml.init)
+        nvml_close(&self.nvml);
+    return result;
+}
