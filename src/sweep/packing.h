@@ -5,6 +5,7 @@
  * in the place of advice_make(), and print with packing_print(). */
 #pragma once
 
+#include "base/text.h"
 #include "sweep/advice.h"
 
 enum packing_boundary { PACKING_UNSTATED, PACKING_DEVICE, PACKING_NODE };
@@ -23,6 +24,7 @@ struct packing_row {
     double rate;            /* the jobs' mean headline metric, if more of it is better */
     double achieved_mhz;
     enum packing_boundary boundary;
+    char *scopes; /* what the energy is the sum of; may be NULL */
 };
 
 struct packing_idle {
@@ -56,6 +58,6 @@ void packing_add_result(struct packing_data *data, const json_t *result);
 void packing_add_idle(struct packing_data *data, const char *target, double power_w);
 
 /* Gives the JSON answer that docs/packing.md describes, without `format_version`, for the caller to
- * release. Fails with ERR_INPUT if there is no row. */
+ * release. Fails with ERR_INPUT if there is no row, or the request is out of range. */
 MUST_CHECK int packing_make(const struct packing_data *data, const struct advice_request *request,
                             json_t **out, struct error *err);

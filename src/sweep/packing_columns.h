@@ -1,0 +1,36 @@
+/* What each column of a packing table holds, going by its header. */
+#pragma once
+
+#include "table/sheet.h"
+
+enum packing_role {
+    ROLE_TARGET,
+    ROLE_BOUNDARY,
+    ROLE_ESTIMATED,
+    ROLE_JOBS,
+    ROLE_CORES,
+    ROLE_THREADS,
+    ROLE_PERF,
+    ROLE_POWER,
+    ROLE_ENERGY,
+    ROLE_TIME,
+    ROLE_JOB_ENERGY,
+    ROLE_JOB_ACTIVE_ENERGY,
+    ROLE_JOB_TIME,
+    ROLE_IDLE_POWER,
+    ROLE_HOUR_POWER,
+    ROLE_HOUR_ENERGY,
+    ROLE_SINGLE_COUNT, /* a table has at most one of each of those */
+    ROLE_SETTING = ROLE_SINGLE_COUNT,
+    ROLE_REMARK, /* it tells repeats apart, or comments on them */
+    ROLE_UNKNOWN,
+};
+
+struct packing_header {
+    enum packing_role role;
+    char unit[UNIT_SIZE]; /* "" if the header names none */
+    char key[64];         /* in the setting, for ROLE_SETTING */
+};
+
+/* A header with any word that is not understood is ROLE_UNKNOWN: "peak power" is not the power. */
+struct packing_header packing_header_read(const struct sheet_column *column);

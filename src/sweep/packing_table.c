@@ -1,0 +1,408 @@
+#include "sweep/packing_table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "sweep/packing_cells.h"
+#include "sweep/packing_setting.h"
+
+#define S_PER_H 3600
+#define ROW_LIMIT 100000
+
+/* How far two columns may differ beyond their rounding: if one is the other times a count, and if
+ * they may come from different samples. */
+#define ARITHMETIC_SLACK 0.002
+#define SAMPLING_SLACK 0.02
+
+struct reader {
+    struct packing_sheet table;
+    struct packing_data *data;
+    struct packing_cell cells[ROLE_SINGLE_COUNT]; /* of the current row */
+    json_t *targets;    /* from each name in lower case to its first spelling */
+    json_t *first_rows; /* from each target and setting to the unknown cells of its first row */
+    bool nameless;      /* the target column is empty so far */
+    bool *reported;     /* for each column: that it splits repeats */
+};
+
+static void drop_reader(struct reader *reader)
+{
+    drop_packing_sheet(&reader->table);
+    json_decref(reader->targets);
+    json_decref(reader->first_rows);
+    free(reader->reported);
+}
+
+static bool column_varies(struct sheet *sheet, size_t column)
+{
+    struct error ignored;
+    AUTO(drop_memory) char *first = NULL;
+    while (sheet_next(sheet, &ignored) > 0) {
+        if (first && !str_equal(first, sheet->cells[column]))
+            return true;
+        if (!first)
+            first = xstrdup(sheet->cells[column]);
+    }
+    return false;
+}
+
+bool packing_table_detect(const char *path, const struct sheet_options *options)
+{
+    static const char *const knob_words[] = {"clock", "freq", "hz", "cap", "limit"};
+    struct error ignored;
+    AUTO(drop_sheet) struct sheet sheet = {0};
+    if (sheet_open(path, options, &sheet, &ignored) < 0)
+        return false;
+    int jobs = -1;
+    bool seen[ROLE_UNKNOWN + 1] = {false};
+    bool knobbed = false;
+    for (size_t i = 0; i < sheet.column_count; i++) {
+        enum packing_role role = packing_header_read(&sheet.columns[i]).role;
+        jobs = role == ROLE_JOBS ? (int)i : jobs;
+        seen[role] = true;
+        for (size_t word = 0; word < COUNT_OF(knob_words); word++)
+            knobbed = knobbed || strcasestr(sheet.columns[i].header, knob_words[word]);
+    }
+    bool timed =
+        seen[ROLE_TIME] || seen[ROLE_JOB_TIME] || seen[ROLE_ENERGY] || seen[ROLE_JOB_ENERGY];
+    return (seen[ROLE_JOBS] || seen[ROLE_CORES]) && (timed || !seen[ROLE_PERF]) &&
+           (!knobbed || (jobs >= 0 && column_varies(&sheet, (size_t)jobs)));
+}
+
+static bool has(const struct reader *reader, enum packing_role role)
+{
+    return reader->table.place[role] >= 0;
+}
+
+static const char *header_of(const struct reader *reader, enum packing_role role)
+{
+    return reader->table.sheet.columns[reader->table.place[role]].header;
+}
+
+/* NaN for 0 too, which is what spreadsheets and meters give where they have nothing. */
+static double measured(const struct reader *reader, enum packing_role role)
+{
+    return reader->cells[role].value > 0 ? reader->cells[role].value : NAN;
+}
+
+static double first_known(double preferred, double otherwise)
+{
+    return isnan(preferred) ? otherwise : preferred;
+}
+
+PRINTF(2, 3) static void warn(struct reader *reader, const char *format, ...)
+{
+    const struct sheet *sheet = &reader->table.sheet;
+    struct text sentence = {0};
+    va_list args;
+    text_format(&sentence, "%s %" PRId64, sheet->place_word, sheet->place);
+    va_start(args, format);
+    text_vformat(&sentence, format, args);
+    va_end(args);
+    strlist_adopt(&reader->data->warnings, text_take(&sentence));
+}
+
+static char *list_unknown(const struct reader *reader)
+{
+    struct text list = {0};
+    const struct sheet *sheet = &reader->table.sheet;
+    for (size_t i = 0; i < sheet->column_count; i++)
+        if (reader->table.headers[i].role == ROLE_UNKNOWN && sheet->columns[i].header[0])
+            text_format(&list, "%s'%s'", list.length ? ", " : "", sheet->columns[i].header);
+    return text_take(&list);
+}
+
+static int check_columns(struct reader *reader, struct error *err)
+{
+    struct sheet *sheet = &reader->table.sheet;
+    AUTO(drop_memory) char *unknown = list_unknown(reader);
+    bool energy = has(reader, ROLE_ENERGY) || has(reader, ROLE_JOB_ENERGY);
+    bool timed =
+        has(reader, ROLE_TIME) || has(reader, ROLE_JOB_TIME) || (energy && has(reader, ROLE_POWER));
+    bool counted = has(reader, ROLE_JOBS) || has(reader, ROLE_CORES);
+    if (!counted || !timed) {
+        error_set(err, ERR_INPUT, "%s has %s%s%s", sheet->path,
+                  counted ? "no column of run times, nor both energy and power"
+                          : "no column of jobs or cores",
+                  *unknown ? "; not understood: " : "", unknown);
+        return error_hint(err, "name the columns jobs, cores, and two of elapsed_s, power_w and "
+                               "energy_wh");
+    }
+    if (*unknown)
+        sheet_note(sheet, "these columns are not read: %s", unknown);
+    if (!has(reader, ROLE_JOBS))
+        sheet_note(sheet, "there is no column 'jobs', so each row is taken to be one job");
+    if ((has(reader, ROLE_HOUR_POWER) || has(reader, ROLE_HOUR_ENERGY)) &&
+        reader->data->window_s == 0)
+        reader->data->window_s = S_PER_H;
+    return 0;
+}
+
+static int fail_on_cell(struct reader *reader, enum packing_role role, const char *cause,
+                        const char *remedy, struct error *err)
+{
+    error_set_(err, ERR_INPUT, "%s", cause);
+    error_hint_(err, "%s", remedy);
+    return packing_sheet_blame(&reader->table, (size_t)reader->table.place[role], err);
+}
+
+static int read_target(struct reader *reader, const char **out, struct error *err)
+{
+    *out = NULL;
+    if (!has(reader, ROLE_TARGET))
+        return 0;
+    const char *cell = reader->table.sheet.cells[reader->table.place[ROLE_TARGET]];
+    bool missing = cell_is_missing(cell);
+    if (missing ? json_object_size(reader->targets) > 0 : reader->nameless)
+        return fail_on_cell(reader, ROLE_TARGET, "some rows name a server, and some do not",
+                            "fill it in on every row, or remove the column", err);
+    reader->nameless = missing;
+    if (missing)
+        return 0;
+    AUTO(drop_memory) char *folded = xstrdup(cell);
+    if (!cell_to_ascii(cell, folded, strlen(cell) + 1))
+        memcpy(folded, cell, strlen(cell) + 1);
+    for (char *at = folded; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    if (!json_object_get(reader->targets, folded))
+        json_put_text(reader->targets, folded, cell);
+    *out = json_get_text(reader->targets, folded);
+    return 0;
+}
+
+static void add_idle(struct reader *reader, const char *target)
+{
+    double over_run_w = measured(reader, ROLE_ENERGY) / measured(reader, ROLE_TIME);
+    double over_hour_w = first_known(measured(reader, ROLE_HOUR_POWER),
+                                     measured(reader, ROLE_HOUR_ENERGY) / S_PER_H);
+    double power_w =
+        first_known(first_known(measured(reader, ROLE_POWER), measured(reader, ROLE_IDLE_POWER)),
+                    first_known(over_run_w, over_hour_w));
+    if (isnan(power_w))
+        warn(reader, " is left out: it has no jobs, and gives no idle power");
+    packing_add_idle(reader->data, target, power_w);
+}
+
+/* A column of idle power says the same on each row, which is one measurement and not many. */
+static void add_idle_once(struct packing_data *data, const char *target, double power_w)
+{
+    for (size_t i = data->idle_count; !isnan(power_w) && i-- > 0;)
+        if (data->idles[i].power_w == power_w && str_equal(data->idles[i].target, target))
+            return;
+    packing_add_idle(data, target, power_w);
+}
+
+static int read_shape(struct reader *reader, struct packing_row *row, struct error *err)
+{
+    const struct packing_cell *cells = reader->cells;
+    if (packing_sheet_setting(&reader->table, row->setting, err) < 0)
+        return -1;
+    row->jobs = first_known(cells[ROLE_JOBS].value, 1);
+    row->threads = cells[ROLE_THREADS].value;
+    row->cores = first_known(cells[ROLE_CORES].value, has(reader, ROLE_CORES) ? NAN : row->threads);
+    enum packing_role counter = has(reader, ROLE_CORES) ? ROLE_CORES : ROLE_THREADS;
+    if (has(reader, counter) && !(row->cores > 0))
+        return fail_on_cell(reader, counter, "a row with jobs needs their cores",
+                            "give the cores of each job; an idle row has 0 jobs", err);
+    const char *smt = json_get_text(row->setting, "smt");
+    if (row->threads < row->cores)
+        return fail_on_cell(reader, ROLE_THREADS, "a job has fewer threads than cores",
+                            "count all the threads of a job, or use a column 'smt' of on and off",
+                            err);
+    if (row->threads > row->cores && str_equal(smt, "off"))
+        return fail_on_cell(reader, ROLE_THREADS, "a job has more threads than cores without SMT",
+                            "correct its threads, cores or smt", err);
+    if (isnan(row->threads) && str_equal(smt, "on"))
+        sheet_note(&reader->table.sheet, "with smt on, a core is taken to run two threads");
+    row->threads = first_known(row->threads, row->cores * (str_equal(smt, "on") ? 2 : 1));
+    double ratio = row->threads / row->cores;
+    if (ratio > 1 ? ratio == floor(ratio) : str_equal(smt, "off"))
+        row->threads_per_core = ratio;
+    if (ratio > 1)
+        json_put_text(row->setting, "smt", "on");
+    if (ratio > 1 && ratio != 2)
+        json_put_integer(row->setting, "threads", (int64_t)row->threads);
+    json_put_integer(row->setting, "jobs", (int64_t)row->jobs);
+    if (!isnan(row->cores))
+        json_put_integer(row->setting, "cores", (int64_t)row->cores);
+    return 0;
+}
+
+static void read_measurements(const struct reader *reader, struct packing_row *row)
+{
+    double delay_s = (row->jobs - 1) * first_known(json_get_number(row->setting, "stagger"), 0);
+    double power_w = measured(reader, ROLE_POWER);
+    double job_time_s = measured(reader, ROLE_JOB_TIME);
+    row->energy_j =
+        first_known(measured(reader, ROLE_JOB_ENERGY) * row->jobs, measured(reader, ROLE_ENERGY));
+    row->elapsed_s = first_known(measured(reader, ROLE_TIME),
+                                 first_known(row->energy_j / power_w, job_time_s + delay_s));
+    row->energy_j = first_known(row->energy_j, power_w * row->elapsed_s);
+    row->job_time_s =
+        first_known(job_time_s, row->elapsed_s > delay_s ? row->elapsed_s - delay_s : NAN);
+    row->active_energy_j = measured(reader, ROLE_JOB_ACTIVE_ENERGY) * row->jobs;
+    row->rate = measured(reader, ROLE_PERF) / row->jobs * row->elapsed_s / row->job_time_s;
+}
+
+static const char *cell_of(const struct reader *reader, enum packing_role role)
+{
+    return has(reader, role) ? reader->table.sheet.cells[reader->table.place[role]] : "";
+}
+
+static int read_provenance(struct reader *reader, struct packing_row *row, struct error *err)
+{
+    const char *boundary = cell_of(reader, ROLE_BOUNDARY);
+    const char *estimated = cell_of(reader, ROLE_ESTIMATED);
+    reader->data->estimated |= cell_names_match(estimated, "true") ||
+                               cell_names_match(estimated, "yes") || str_equal(estimated, "1");
+    if (cell_names_match(boundary, "device"))
+        row->boundary = PACKING_DEVICE;
+    else if (cell_names_match(boundary, "node"))
+        row->boundary = PACKING_NODE;
+    else if (!cell_is_missing(boundary))
+        return fail_on_cell(reader, ROLE_BOUNDARY, "it is neither device nor node",
+                            "give the power as it was metered; --pue leads to the facility's", err);
+    return 0;
+}
+
+static char *row_name(const struct packing_row *row)
+{
+    AUTO(drop_memory) char *setting = packing_setting_name(row->setting);
+    return xformat("%s%s%s", row->target ? row->target : "", row->target ? ", " : "", setting);
+}
+
+static void check_agreement(struct reader *reader, struct packing_row *row)
+{
+    const struct packing_cell *cells = reader->cells;
+    AUTO(drop_memory) char *name = row_name(row);
+    enum packing_role used =
+        isnan(measured(reader, ROLE_JOB_ENERGY)) ? ROLE_ENERGY : ROLE_JOB_ENERGY;
+    double total_j = measured(reader, ROLE_ENERGY);
+    double by_power_j = measured(reader, ROLE_POWER) * measured(reader, ROLE_TIME);
+    double per_job_wh = row->energy_j / row->jobs / S_PER_H;
+    if (fabs(total_j / row->energy_j - 1) >
+        cells[used].rounding + cells[ROLE_ENERGY].rounding + ARITHMETIC_SLACK)
+        warn(reader,
+             " (%s) contradicts itself: '%s' gives %s Wh a job, and '%s', which is used, %s", name,
+             header_of(reader, ROLE_ENERGY), format_number(total_j / row->jobs / S_PER_H).text,
+             header_of(reader, used), format_number(per_job_wh).text);
+    if (fabs(by_power_j / row->energy_j - 1) > cells[used].rounding + cells[ROLE_POWER].rounding +
+                                                   cells[ROLE_TIME].rounding + SAMPLING_SLACK)
+        warn(reader,
+             " (%s) contradicts itself: '%s' times '%s' gives %s Wh a job, and '%s', which is "
+             "used, %s",
+             name, header_of(reader, ROLE_POWER), header_of(reader, ROLE_TIME),
+             format_number(by_power_j / row->jobs / S_PER_H).text, header_of(reader, used),
+             format_number(per_job_wh).text);
+    if (row->active_energy_j > row->energy_j) {
+        warn(reader,
+             " (%s) contradicts itself: '%s' is more than the whole energy, and is not used", name,
+             header_of(reader, ROLE_JOB_ACTIVE_ENERGY));
+        row->active_energy_j = NAN;
+    }
+    if (row->job_time_s > row->elapsed_s * (1 + SAMPLING_SLACK + cells[ROLE_JOB_TIME].rounding))
+        warn(reader, " (%s) contradicts itself: '%s' is longer than the whole run of %s s", name,
+             header_of(reader, ROLE_JOB_TIME), format_number(row->elapsed_s).text);
+}
+
+/* Rows of one setting are averaged, which is wrong if a column that we do not know sets them apart.
+ */
+static void check_repeat(struct reader *reader, const struct packing_row *row)
+{
+    const struct sheet *sheet = &reader->table.sheet;
+    AUTO(drop_memory) char *name = row_name(row);
+    json_t *first = json_object_get(reader->first_rows, name);
+    json_t *cells = first ? first : json_put_array(reader->first_rows, name);
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        bool unknown = reader->table.headers[i].role == ROLE_UNKNOWN && sheet->columns[i].header[0];
+        const char *cell = unknown ? sheet->cells[i] : "";
+        if (!first) {
+            json_array_append_new(cells, json_text(cell));
+        } else if (!reader->reported[i] &&
+                   !str_equal(cell, json_string_value(json_array_get(cells, i)))) {
+            reader->reported[i] = true;
+            warn(reader,
+                 " is taken for a repeat of %s, although its '%s' differs; if that is a setting, "
+                 "name the column 'param_%s'",
+                 name, sheet->columns[i].header, sheet->columns[i].name);
+        }
+    }
+}
+
+static int read_row(struct reader *reader, struct error *err)
+{
+    const char *target;
+    if (packing_sheet_numbers(&reader->table, reader->cells, err) < 0 ||
+        read_target(reader, &target, err) < 0)
+        return -1;
+    double jobs = reader->cells[ROLE_JOBS].value;
+    if (has(reader, ROLE_JOBS) && isnan(jobs))
+        return fail_on_cell(reader, ROLE_JOBS, "the row has no number of jobs",
+                            "fill it in on every row; an idle row has 0", err);
+    if (jobs == 0 || (isnan(jobs) && reader->cells[ROLE_CORES].value == 0)) {
+        add_idle(reader, target);
+        return 0;
+    }
+    add_idle_once(reader->data, target, measured(reader, ROLE_IDLE_POWER));
+    struct packing_row *row = packing_add_row(reader->data, target, json_object());
+    if (read_shape(reader, row, err) < 0 || read_provenance(reader, row, err) < 0)
+        return -1;
+    read_measurements(reader, row);
+    if (isnan(row->elapsed_s)) {
+        AUTO(drop_memory) char *name = row_name(row);
+        warn(reader, " (%s) is left out: it has no time, nor both energy and power", name);
+        free(row->target);
+        json_decref(row->setting);
+        reader->data->row_count--;
+        return 0;
+    }
+    check_agreement(reader, row);
+    check_repeat(reader, row);
+    return 0;
+}
+
+/* Such a row is most often a server's name that is spelt in two ways. */
+static void check_lone_idles(struct packing_data *data)
+{
+    AUTO(drop_json) json_t *busy = json_object();
+    for (size_t i = 0; i < data->row_count; i++)
+        if (data->rows[i].target)
+            json_put_bool(busy, data->rows[i].target, true);
+    for (size_t i = 0; i < data->idle_count; i++) {
+        const char *target = data->idles[i].target;
+        if (!target || json_object_get(busy, target))
+            continue;
+        json_put_bool(busy, target, false);
+        strlist_adopt(&data->warnings,
+                      xformat("'%s' has an idle row but no jobs; is it spelt right?", target));
+    }
+}
+
+int packing_table_read(const char *path, const struct sheet_options *options,
+                       struct packing_data *out, struct error *err)
+{
+    AUTO(drop_reader) struct reader reader = {
+        .data = out, .targets = json_object(), .first_rows = json_object()};
+    struct sheet *sheet = &reader.table.sheet;
+    if (packing_sheet_open(path, options, &reader.table, err) < 0 ||
+        check_columns(&reader, err) < 0)
+        return -1;
+    reader.reported = xcalloc(sheet->column_count, sizeof *reader.reported);
+    for (int status; (status = sheet_next(sheet, err)) != 0;) {
+        if (status < 0 || read_row(&reader, err) < 0)
+            return -1;
+        if (out->row_count + out->idle_count > ROW_LIMIT) {
+            error_set(err, ERR_INPUT, "%s has more than %d rows", sheet->path, ROW_LIMIT);
+            return error_hint(err, "give one row for each run, not for each reading of a meter");
+        }
+    }
+    if (has(&reader, ROLE_PERF) && !out->rate_unit) {
+        const char *unit = reader.table.numbers[reader.table.place[ROLE_PERF]].unit;
+        out->rate_unit = xstrdup(*unit ? unit : NULL);
+    }
+    check_lone_idles(out);
+    strlist_add_all(&out->notes, &sheet->notes);
+    return 0;
+}
