@@ -9,12 +9,16 @@ struct line_order {
     const struct knob *knob;
 };
 
+static void drop_line(struct curve_line *line)
+{
+    free(line->places);
+    free(line->values);
+}
+
 void drop_curve_lines(struct curve_lines *lines)
 {
-    for (size_t i = 0; i < lines->count; i++) {
-        free(lines->items[i].places);
-        free(lines->items[i].values);
-    }
+    for (size_t i = 0; i < lines->count; i++)
+        drop_line(&lines->items[i]);
     free(lines->items);
 }
 
@@ -62,7 +66,7 @@ struct curve_lines curve_lines_along(const struct curve *curve, const struct kno
     size_t count = 0;
     for (size_t i = 0; i < curve->count; i++) {
         const struct curve_point *point = &curve->items[i];
-        bool marked = point->plateau || point->glitch.kind != GLITCH_NONE;
+        bool marked = point->glitch.kind != GLITCH_NONE;
         if (setting_knob_value(point->setting, knob) > 0 && !(clean && marked))
             places[count++] = i;
     }
@@ -110,15 +114,29 @@ void curve_mark_glitches(struct curve *curve)
             mark_glitches_along(curve, &knobs[i]);
 }
 
+/* The clock at which the line's plateau starts, judged without its glitches; NaN if it has none. */
+static double plateau_start_mhz(const struct line_order *order, const struct curve_line *line)
+{
+    AUTO(drop_memory) size_t *places = xcalloc(line->count, sizeof *places);
+    size_t count = 0;
+    for (size_t i = 0; i < line->count; i++)
+        if (order->curve->items[line->places[i]].glitch.kind == GLITCH_NONE)
+            places[count++] = line->places[i];
+    AUTO(drop_line) struct curve_line clean = line_of(order, places, count);
+    size_t level = plateau_of_power(clean.values, clean.power_w, count);
+    size_t stuck = plateau_of_clock(clean.values, clean.achieved_mhz, count);
+    size_t start = level < stuck ? level : stuck;
+    return start < count ? clean.values[start] : NAN;
+}
+
 static void mark_plateaus_along(struct curve *curve, const struct knob *knob)
 {
-    AUTO(drop_curve_lines) struct curve_lines lines = curve_lines_along(curve, knob, true);
+    AUTO(drop_curve_lines) struct curve_lines lines = curve_lines_along(curve, knob, false);
     for (size_t i = 0; i < lines.count; i++) {
         const struct curve_line *line = &lines.items[i];
-        size_t level = plateau_of_power(line->values, line->power_w, line->count);
-        size_t stuck = plateau_of_clock(line->values, line->achieved_mhz, line->count);
-        for (size_t k = level < stuck ? level : stuck; k < line->count; k++)
-            curve->items[line->places[k]].plateau = true;
+        double start_mhz = plateau_start_mhz(&(struct line_order){curve, knob}, line);
+        for (size_t k = 0; k < line->count; k++)
+            curve->items[line->places[k]].plateau = line->values[k] >= start_mhz;
     }
 }
 

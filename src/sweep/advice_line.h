@@ -16,7 +16,7 @@ struct curve_lines {
 };
 
 void drop_curve_lines(struct curve_lines *lines);
-/* `clean` leaves out the glitches and the plateau, as far as they are marked. */
+/* `clean` leaves out the glitches that are marked. */
 struct curve_lines curve_lines_along(const struct curve *curve, const struct knob *knob,
                                      bool clean);
 /* The one that says most: the longest, and of those the one that reaches the highest power, which

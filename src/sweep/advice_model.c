@@ -68,7 +68,8 @@ static void put_scope(json_t *model, const struct comparison *comparison, const 
     double sum_w = 0;
     size_t level = 0;
     for (size_t i = line->count; i-- > 0;) {
-        if (!curve->items[line->places[i]].plateau)
+        const struct curve_point *point = &curve->items[line->places[i]];
+        if (!point->plateau || point->glitch.kind == GLITCH_POWER)
             continue;
         start = i;
         sum_w += line->power_w[i];
