@@ -30,7 +30,7 @@ struct search_trial {
     double perf, power_w;
 };
 
-/* Fills `next->place` with a setting that is not among `trials`, or returns false when it is done.
- * The first is the top of every axis. */
+/* Fills `next->place` with a setting that is not among `trials`, or returns false when the budget
+ * is spent or no setting is left. The first is the top of every axis. Every axis has a value. */
 bool search_next(const struct search_space *space, const struct search_trial *trials, size_t count,
                  struct search_trial *next);
