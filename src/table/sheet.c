@@ -114,6 +114,7 @@ void drop_sheet(struct sheet *sheet)
     free(sheet->cells);
     free(sheet->typed);
     free(sheet->path);
+    drop_strlist(&sheet->parameters);
     drop_strlist(&sheet->notes);
     *sheet = (struct sheet){0};
 }

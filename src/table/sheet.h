@@ -17,22 +17,25 @@ struct sheet_options {
     int64_t header_row;
 };
 
-/* Entries for the option table of a command whose `args` has a `struct sheet_options sheet`. */
+/* Entries for the option table of a command whose `args` has a `struct sheet_options sheet`. The
+ * first set is for one that reads no dates, and names that member itself. */
 // clang-format off
-#define SHEET_OPTIONS(args)                                                                        \
-    {.name = "timezone", .value_name = "ZONE", OPT_TEXT(args, sheet.timezone),                     \
-     .help = "Zone of times that name none, such as Europe/Berlin or +02:00 (else UTC)"},          \
+#define SHEET_NUMBER_OPTIONS(args, sheet)                                                          \
     {.name = "decimal", .value_name = "MARK", .fallback = "auto", .choices = decimal_names,        \
      .help = "The decimal mark", OPT_CHOICE(args, sheet.decimal)},                                 \
-    {.name = "date-order", .value_name = "ORDER", .fallback = "auto", .choices = date_order_names, \
-     .help = "How to read 01/02/2024, or a spreadsheet's day numbers",                             \
-     OPT_CHOICE(args, sheet.date_order)},                                                          \
     {.name = "delimiter", .value_name = "CHAR", OPT_TEXT(args, sheet.delimiter),                   \
      .help = "What separates cells: one character, 'tab' or 'space'"},                             \
     {.name = "encoding", .value_name = "NAME", OPT_TEXT(args, sheet.encoding),                     \
      .help = "The text's encoding, as iconv names it"},                                            \
     {.name = "header-row", .value_name = "LINE", .min = "1", OPT_INTEGER(args, sheet.header_row),  \
      .help = "The line that holds the columns' names"}
+#define SHEET_OPTIONS(args)                                                                        \
+    {.name = "timezone", .value_name = "ZONE", OPT_TEXT(args, sheet.timezone),                     \
+     .help = "Zone of times that name none, such as Europe/Berlin or +02:00 (else UTC)"},          \
+    {.name = "date-order", .value_name = "ORDER", .fallback = "auto", .choices = date_order_names, \
+     .help = "How to read 01/02/2024, or a spreadsheet's day numbers",                             \
+     OPT_CHOICE(args, sheet.date_order)},                                                          \
+    SHEET_NUMBER_OPTIONS(args, sheet)
 // clang-format on
 
 struct sheet_column {
@@ -47,7 +50,8 @@ struct sheet {
     struct sheet_options options;
     struct sheet_column *columns;
     size_t column_count;
-    char delimiter; /* 0 unless it is CSV or its kin */
+    char delimiter;            /* 0 unless it is CSV or its kin */
+    struct strlist parameters; /* headers that the file itself declares to be settings */
 
     /* The current row, until the next sheet_next(). */
     const char **cells;     /* trimmed UTF-8; "" if empty */

@@ -1,9 +1,11 @@
-/* JSON Lines, and a JSON array of objects. A nested key is the column "outer.inner". */
+/* JSON Lines, a JSON array of objects, and Kernel Tuner's caches. A nested key is the column
+ * "outer.inner". */
 #include <errno.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "table/encoding.h"
+#include "table/kernel_tuner.h"
 #include "table/sheet_format.h"
 
 #define MAX_COLUMNS 10000
@@ -159,8 +161,13 @@ static int json_open(struct sheet *sheet, FILE *file, struct error *err)
         sheet->place = rows->array ? 0 : problem.line;
         if (!rows->array)
             return syntax_error(&problem, err);
-        sheet->place_word = "row";
+    } else if (kernel_tuner_read(file, &rows->array, &sheet->parameters, err) < 0) {
+        return -1;
+    } else if (fseek(file, start, SEEK_SET) < 0) {
+        return error_from_errno(err, errno, "cannot read it");
     }
+    if (rows->array)
+        sheet->place_word = "row";
     int status;
     while ((status = json_next(sheet, err)) > 0)
         continue;

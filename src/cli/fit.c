@@ -1,0 +1,172 @@
+/* fit: the power model and the best settings, from a table or a stored sweep. */
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/quantity.h"
+#include "cli/advice_view.h"
+#include "cli/commands.h"
+#include "cli/packing_view.h"
+#include "sweep/packing_table.h"
+#include "sweep/readout_table.h"
+
+struct fit_args {
+    const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w;
+    int objective;
+    bool keep_plateau;
+    struct readout_request table;
+};
+
+#define TEXT_OPTION(option, value, field, words)                                                   \
+    {                                                                                              \
+        .name = (option), .value_name = (value), .help = (words), OPT_TEXT(struct fit_args, field) \
+    }
+#define COLUMN_OPTION(option, reading, words)                                                      \
+    TEXT_OPTION(option, "COL", table.columns[reading], words)
+#define UNIT_OPTION(option, reading, words) TEXT_OPTION(option, "UNIT", table.units[reading], words)
+
+static const struct option_spec fit_options[] = {
+    TEXT_OPTION("overhead-w", "WATTS", overhead_w,
+                "What the rest of the node adds to each target's power"),
+    TEXT_OPTION("pue", "X", pue, "The facility's power over that of its nodes"),
+    TEXT_OPTION("max-slowdown", "PCT", max_slowdown_pct,
+                "Recommend a setting that loses at most this much speed"),
+    TEXT_OPTION("power-budget-w", "WATTS", power_budget_w,
+                "Share this among the targets, so that the slowest is fastest"),
+    {.name = "objective",
+     .value_name = "NAME",
+     .fallback = "efficiency",
+     .choices = objective_names,
+     .help = "What the recommendation aims at",
+     OPT_CHOICE(struct fit_args, objective)},
+    {.name = "keep-plateau",
+     .help = "Fit the model also to the points at the power limit",
+     OPT_FLAG(struct fit_args, keep_plateau)},
+    {.name = "node-power",
+     .help = "The table's power is that of the whole node, not of a device",
+     OPT_FLAG(struct fit_args, table.node_power)},
+    COLUMN_OPTION("clock-column", READING_CLOCK, "The clock that was set (else clock_mhz)"),
+    COLUMN_OPTION("cap-column", READING_CAP, "The power cap that was set (else cap_w)"),
+    TEXT_OPTION("knob", "NAME", table.knob,
+                "Whose clock or cap that is: gpu (the default), cpu or cpu-uncore"),
+    COLUMN_OPTION("power-column", READING_POWER, "The mean power (else power_w)"),
+    COLUMN_OPTION("energy-column", READING_ENERGY, "A run's energy, to divide by its time"),
+    COLUMN_OPTION("perf-column", READING_PERF, "The performance; more is better (else perf)"),
+    COLUMN_OPTION("time-column", READING_TIME, "A run's time; the performance is 1 / time"),
+    COLUMN_OPTION("achieved-column", READING_ACHIEVED, "The clock that the device really ran at"),
+    {.name = "target-column",
+     .value_name = "COL",
+     .help = "The node or device; give it twice for both (else target, node or host)",
+     OPT_LIST(struct fit_args, table.targets)},
+    {.name = "param-column",
+     .value_name = "COL",
+     .help = "A further part of the setting, such as a batch size",
+     OPT_LIST(struct fit_args, table.params)},
+    {.name = "where",
+     .value_name = "COL=VALUE",
+     .help = "Read only the rows with this value",
+     OPT_LIST(struct fit_args, table.where)},
+    {.name = "as-repeats",
+     .help = "Average the rows of one setting, whatever else differs",
+     OPT_FLAG(struct fit_args, table.as_repeats)},
+    UNIT_OPTION("clock-unit", READING_CLOCK, "Of clocks that name none (else MHz)"),
+    UNIT_OPTION("achieved-unit", READING_ACHIEVED, "Of achieved clocks that name none (else MHz)"),
+    UNIT_OPTION("cap-unit", READING_CAP, "Of caps that name none (else W)"),
+    UNIT_OPTION("power-unit", READING_POWER, "Of powers that name none (else W)"),
+    UNIT_OPTION("energy-unit", READING_ENERGY, "Of energies that name none (else J)"),
+    UNIT_OPTION("time-unit", READING_TIME, "Of times that name none (else s)"),
+    UNIT_OPTION("perf-unit", READING_PERF,
+                "Of the performance; one that the file names is converted"),
+    SHEET_NUMBER_OPTIONS(struct fit_args, table.sheet),
+    {0},
+};
+
+/* A number, which may end in its unit; NaN if it was not given. The advice checks its range. */
+static int read_amount(const char *option, const char *text, const char *unit, double *out,
+                       struct error *err)
+{
+    *out = NAN;
+    if (!text)
+        return 0;
+    AUTO(drop_memory)
+    char *number = xstrndup(text, strlen(text) - (str_ends(text, unit) ? strlen(unit) : 0));
+    return parse_number(number, out, err) < 0 ? error_wrap(err, "--%s", option) : 0;
+}
+
+static int read_request(const struct fit_args *args, struct advice_request *out, struct error *err)
+{
+    *out = (struct advice_request){.keep_plateau = args->keep_plateau,
+                                   .objective = (enum objective)args->objective};
+    if (read_amount("overhead-w", args->overhead_w, "W", &out->overhead_w, err) < 0 ||
+        read_amount("pue", args->pue, "", &out->pue, err) < 0 ||
+        read_amount("power-budget-w", args->power_budget_w, "W", &out->power_budget_w, err) < 0)
+        return -1;
+    return read_amount("max-slowdown", args->max_slowdown_pct, "%", &out->max_slowdown_pct, err);
+}
+
+static int fit_table(const struct invocation *call, const struct advice_request *request,
+                     struct error *err)
+{
+    const char *path = call->operands.items[0];
+    struct readout_request table = ((const struct fit_args *)call->args)->table;
+    table.adds_pue = !isnan(request->pue);
+    AUTO(drop_readout) struct readout readout = {0};
+    AUTO(drop_json) json_t *answer = NULL;
+    if (readout_table_read(path, &table, &readout, err) < 0 ||
+        advice_make(&readout, request, &answer, err) < 0)
+        return -1;
+    advice_print(answer, call->format);
+    return EXIT_FINE;
+}
+
+static int fit_packing(const struct invocation *call, const struct advice_request *request,
+                       struct error *err)
+{
+    const struct readout_request *table = &((const struct fit_args *)call->args)->table;
+    AUTO(drop_packing_data) struct packing_data data = {0};
+    AUTO(drop_json) json_t *answer = NULL;
+    if (packing_table_read(call->operands.items[0], &table->sheet, &data, err) < 0)
+        return -1;
+    for (size_t i = 0; i < data.row_count && table->node_power; i++)
+        data.rows[i].boundary = PACKING_NODE;
+    if (packing_make(&data, request, &answer, err) < 0)
+        return -1;
+    packing_print(answer, call->format);
+    return EXIT_FINE;
+}
+
+static int fit_main(const struct invocation *call, struct error *err)
+{
+    struct advice_request request;
+    if (read_request(call->args, &request, err) < 0)
+        return -1;
+    const struct readout_request *table = &((const struct fit_args *)call->args)->table;
+    const char *name = call->operands.items[0];
+    if (!packing_table_detect(name, &table->sheet))
+        return fit_table(call, &request, err);
+    if (!readout_request_selects(table))
+        return fit_packing(call, &request, err);
+    int status = fit_table(call, &request, err);
+    if (status < 0) {
+        AUTO(drop_memory) char *remedy = xstrdup(err->hint);
+        error_hint_(err, "to read it as job packings, give no option on rows or columns; else %s",
+                    remedy);
+    }
+    return status;
+}
+
+const struct command fit_command = {
+    .name = "fit",
+    .summary = "Find the best clock or power cap from a table of measurements",
+    .operands = "FILE",
+    .details = "FILE has a row for each run: CSV, JSON Lines, Parquet or a Kernel Tuner cache.\n"
+               "With the columns clock_mhz, power_w and perf, it needs no option.\n"
+               "A column option takes 'none' for a column that should not be read.\n",
+    .example = "fit clocks.csv --overhead-w 150 --max-slowdown 5",
+    .options = fit_options,
+    .args_size = sizeof(struct fit_args),
+    .min_operands = 1,
+    .max_operands = 1,
+    .csv = true,
+    .run = fit_main,
+};

@@ -1,0 +1,86 @@
+"""fit, on other people's measurements and on its own output."""
+import csv
+import unittest
+
+from support import SHARED_DATA, Case
+
+SWEEPS = SHARED_DATA / "sweeps"
+
+
+@unittest.skipUnless(SWEEPS.is_dir(), "no outside data")
+class RealTables(Case):
+    def test_the_published_fits_are_reproduced(self):
+        with open(SWEEPS / "expected.csv", newline="") as file:
+            rows = list(csv.DictReader(file))
+        self.assertEqual(len(rows), 14)
+        for row in rows:
+            with self.subTest(row["file"]):
+                answer = self.answer("fit", SWEEPS / row["file"], "--keep-plateau")
+                best = answer["best_efficiency"]
+                found = {**answer["model"], **best,
+                         "best_efficiency_mhz": best["setting"]["gpu-clock"],
+                         "best_edp_mhz": answer["best_edp"]["setting"]["gpu-clock"]}
+                for key in row.keys() - {"file"}:
+                    self.assertAlmostEqual(found[key] / float(row[key]), 1, places=5, msg=key)
+                if row["file"].startswith("firestarter"):
+                    model = self.answer("fit", SWEEPS / row["file"])["model"]
+                    self.assertGreater(model["a2"], 0)
+                    self.assertLess(model["rmse_w"], float(row["rmse_w"]))
+
+    def test_a_table_of_many_workloads_needs_one_chosen(self):
+        path = SWEEPS / "zeus-a40-power-caps.csv"
+        refusal = self.rackdyno("fit", path, status=2).stderr
+        for words in ("network", "batch_size", "--where", "--target-column"):
+            self.assertIn(words, refusal)
+        answer = self.answer("fit", path, "--where", "network=shufflenetv2",
+                             "--where", "batch_size=1024")
+        self.assertEqual(len(answer["points"]), 9)
+        self.assertEqual(answer["best_efficiency"]["setting"], {"gpu-power-cap": 175})
+
+    def test_a_kernel_tuner_cache_shows_the_clock_achieved(self):
+        answer = self.answer("fit", SWEEPS / "kernel-tuner-a4000.json")
+        top = max(answer["points"], key=lambda point: point["setting"]["gpu-clock"])
+        self.assertEqual((top["setting"]["gpu-clock"], round(top["achieved_mhz"])), (2100, 1740))
+        self.assertAlmostEqual(top["perf"], 1000 / 77.53778305)
+        self.assertEqual(answer["best_efficiency"]["setting"]["gpu-clock"], 1335)
+
+    def test_a_table_of_packings_is_recognised(self):
+        path = SHARED_DATA / "htc" / "table3.csv"
+        answer = self.answer("fit", path)
+        self.assertEqual(len(answer["targets"]), 2)
+        for target in answer["targets"]:
+            best = target["best_efficiency"]["setting"]
+            self.assertEqual((best["jobs"], best["cores"]), (4, 8))
+        refusal = self.rackdyno("fit", path, "--where", "server=AMD", status=2)
+        self.assertIn("job packings", refusal.stderr)
+
+
+class OwnTables(Case):
+    def fleet(self):
+        rows = [f"{node},{clock or 'default'},{batch},{watts * scale},{perf * batch}"
+                for node, scale in (("n1/gpu0", 1), ("n2/gpu0", 1.1)) for batch in (1, 2)
+                for clock, watts, perf in ((600, 100, 6), (900, 125, 9), (None, 250, 12))]
+        return self.write("fleet.csv", "\n".join(["node,clock_mhz,batch,power_w,perf", *rows]))
+
+    def test_its_csv_reads_back(self):
+        options = (self.fleet(), "--param-column", "batch", "--overhead-w", "50W")
+        first = self.answer("fit", *options)
+        printed = self.rackdyno("fit", "--format", "csv", *options).stdout
+        second = self.answer("fit", self.write("points.csv", printed))
+        self.assertEqual(second["boundary"], "node")
+        for before, after in zip(first["targets"], second["targets"], strict=True):
+            self.assertEqual(after["target"], before["target"])
+            self.assertEqual(after["best_efficiency"]["setting"], {"gpu-clock": 900, "batch": 2})
+            self.assertAlmostEqual(after["best_efficiency"]["gain_pct"],
+                                   before["best_efficiency"]["gain_pct"])
+
+    def test_the_options_reach_the_advice(self):
+        options = (self.fleet(), "--where", "batch=1")
+        answer = self.answer("fit", *options, "--pue", "2", "--power-budget-w", "530",
+                             "--max-slowdown", "5%")
+        self.assertEqual(answer["boundary"], "facility")
+        self.assertEqual(answer["best_within_slowdown"]["setting"], {})
+        self.assertEqual([target["setting"] for target in answer["budget"]["targets"]],
+                         [{"gpu-clock": 900}] * 2)
+        self.assertIn("knob set gpu-clock 900", self.rackdyno("fit", *options).stdout)
+        self.assertIn("--pue", self.rackdyno("fit", *options, "--pue", "high", status=2).stderr)
