@@ -19,3 +19,4 @@ extern const struct command rebuild_command;
 extern const struct command show_command;
 extern const struct command state_command;
 extern const struct command pack_command;
+extern const struct command fit_command;
