@@ -37,6 +37,8 @@ static void become_child(const struct spawn *spawn, pid_t parent, int report_fd)
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             signal(number, SIG_DFL);
     }
+    if (spawn->die_with_us)
+        signal(SIGTERM, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -122,23 +124,26 @@ void process_adopt_orphans(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-/* Signals the children that are not yet in `signalled`. This is the real /proc on purpose. */
-static void signal_new_children(int number, struct strlist *signalled)
+/* Reaps the children that have ended, and signals the others unless they are in `signalled`. False
+ * if there were none. This is the real /proc on purpose. */
+static bool signal_new_children(int number, pid_t spared, struct strlist *signalled)
 {
     struct error ignored;
     AUTO(drop_strlist) struct strlist names = {0};
+    bool found = false;
     if (folder_list("/proc", &names, &ignored) < 0)
-        return;
+        return false;
     for (size_t i = 0; i < names.count; i++) {
         pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
-        siginfo_t info;
-        /* waitid succeeds only for a child of ours. */
-        if (pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-            !strlist_has(signalled, names.items[i])) {
+        /* waitpid succeeds only for a child of ours. One that has ended may have left us more. */
+        pid_t ended = pid > 0 && pid != spared ? waitpid(pid, NULL, WNOHANG) : -1;
+        found = found || ended >= 0;
+        if (ended == 0 && !strlist_has(signalled, names.items[i])) {
             signal_child(pid, number);
             strlist_add(signalled, names.items[i]);
         }
     }
+    return found;
 }
 
 static bool children_remain(void)
@@ -149,20 +154,24 @@ static bool children_remain(void)
     return reaped == 0;
 }
 
-static void signal_children_until_gone(int number, int64_t duration_ns)
+static void signal_children_until_gone(int number, pid_t spared, int64_t duration_ns)
 {
     AUTO(drop_strlist) struct strlist signalled = {0};
     int64_t deadline_ns = clock_mono_ns() + duration_ns;
-    while (children_remain() && clock_mono_ns() < deadline_ns) {
-        signal_new_children(number, &signalled);
+    while ((spared || children_remain()) && clock_mono_ns() < deadline_ns &&
+           signal_new_children(number, spared, &signalled))
         clock_sleep_ns(10 * NS_PER_MS);
-    }
+}
+
+void process_stop_children_but(pid_t spared, int64_t grace_ns)
+{
+    signal_children_until_gone(SIGTERM, spared, grace_ns);
+    signal_children_until_gone(SIGKILL, spared, 2 * NS_PER_S);
 }
 
 void process_stop_children(int64_t grace_ns)
 {
-    signal_children_until_gone(SIGTERM, grace_ns);
-    signal_children_until_gone(SIGKILL, 2 * NS_PER_S);
+    process_stop_children_but(0, grace_ns);
 }
 
 int process_exit_status(int status)

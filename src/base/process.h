@@ -35,6 +35,8 @@ void process_stop(pid_t pid, int64_t grace_ns);
 void process_adopt_orphans(void);
 /* Ends and reaps every child and, after process_adopt_orphans(), every descendant. */
 void process_stop_children(int64_t grace_ns);
+/* Likewise, but it neither ends nor reaps the child `spared`. 0 spares none. */
+void process_stop_children_but(pid_t spared, int64_t grace_ns);
 
 /* A wait status as a shell gives it: the exit code, or 128 plus the signal. */
 int process_exit_status(int status);

@@ -8,20 +8,22 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
+#include "campaign/ledger.h"
 #include "campaign/retest.h"
 #include "plan/labels.h"
+#include "store/journal.h"
 
 /* Slurm counts the prolog, and the wait for a file system, against the job's time. */
 #define JOB_MARGIN_NS NS_PER_MIN
 
 /* Sorts by time. The random part makes it, and so each job's token, unique among workspaces. */
-static char *new_id(int64_t utc_ns)
+static char *new_id(int64_t utc_ns, const char *suffix)
 {
     char stamp[24];
     time_t seconds = utc_ns / NS_PER_S;
     struct tm parts;
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
-    return xformat("%s-%s", stamp, hash_hex(random_fresh(), 6).text);
+    return xformat("%s-%s%s", stamp, hash_hex(random_fresh(), 6).text, suffix);
 }
 
 static bool names_its_nodes(const struct selection *selection)
@@ -56,8 +58,10 @@ static void note_short_partition(struct campaign *campaign, const struct placed_
         return;
     AUTO(drop_memory) char *note = xformat(
         "jobs in the partition %s may take %s, which is less than their runs' limits add up to; "
-        "runs that do not fit will be untested",
-        request.submission.partition, format_duration(request.submission.time_limit_ns).text);
+        "%s",
+        request.submission.partition, format_duration(request.submission.time_limit_ns).text,
+        campaign->sweep ? "--resume goes on with the runs that do not fit"
+                        : "runs that do not fit will be untested");
     strlist_add_new(&campaign->placement.notes, note);
 }
 
@@ -65,17 +69,36 @@ static void house_jobs(struct campaign *campaign)
 {
     for (size_t i = campaign->round_start; i < campaign->placement.count; i++) {
         struct job *job = &campaign->placement.jobs[i].job;
+        free(job->folder);
         job->folder = xformat("%s/jobs/%zu", campaign->folder, job->number);
         note_short_partition(campaign, &campaign->placement.jobs[i]);
     }
 }
 
 /* A workspace that is not there yet has none. One that cannot be read fails when it is opened. */
-static size_t count_campaigns(const struct workspace *workspace)
+static size_t count_checks(const struct workspace *workspace)
 {
     AUTO(drop_strlist) struct strlist names = {0};
     struct error none;
-    return folder_list(workspace->campaigns_folder, &names, &none) < 0 ? 0 : names.count;
+    size_t count = 0;
+    if (folder_list(workspace->campaigns_folder, &names, &none) < 0)
+        return 0;
+    for (size_t i = 0; i < names.count; i++)
+        count += !campaign_is_sweep(names.items[i]);
+    return count;
+}
+
+/* Takes over `id`. */
+static void set_id(struct campaign *campaign, char *id)
+{
+    free(campaign->id);
+    free(campaign->folder);
+    free(campaign->inputs_folder);
+    campaign->id = id;
+    campaign->folder = path_join(campaign->workspace->campaigns_folder, id);
+    campaign->inputs_folder = path_join(campaign->folder, "inputs");
+    campaign->context.campaign = id;
+    campaign->context.inputs_folder = campaign->inputs_folder;
 }
 
 int campaign_prepare(struct plan *plan, const struct workspace *workspace, struct campaign *out,
@@ -86,22 +109,71 @@ int campaign_prepare(struct plan *plan, const struct workspace *workspace, struc
     if (scheduler_open(plan->scheduler, &out->scheduler, err) < 0 || survey(plan, out, err) < 0)
         return -1;
     out->started_utc_ns = clock_utc_ns();
-    out->id = new_id(out->started_utc_ns);
-    out->folder = path_join(workspace->campaigns_folder, out->id);
-    out->inputs_folder = path_join(out->folder, "inputs");
     out->context = (struct job_context){
-        .campaign = out->id,
         .cluster = out->cluster,
         .scheduler = plan->scheduler,
         .runs_folder = workspace->runs_folder,
-        .inputs_folder = out->inputs_folder,
         .plan_folder = plan->folder,
         .repeats = (int)plan->repeats,
+        .sweep = out->sweep,
     };
+    set_id(out, new_id(out->started_utc_ns, out->sweep ? SWEEP_SUFFIX : ""));
     if (placement_check_size(plan, &out->roster, err) < 0)
         return -1;
-    out->placement = placement_make(plan, &out->roster, &out->context, count_campaigns(workspace));
+    out->placement = placement_make(plan, &out->roster, &out->context, count_checks(workspace));
     house_jobs(out);
+    return 0;
+}
+
+static void adopt_if_queued(struct placed_job *placed, const json_t *events,
+                            const struct queue *queue)
+{
+    for (size_t i = 0; !placed->queued_as && i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        const char *token = json_get_text(event, "token");
+        if (!token || !str_equal(json_get_text(event, "nodes"), placed->job.nodes.items[0]))
+            continue;
+        const struct queue_entry *listed = queue_find(queue, token);
+        if (!listed || listed->state >= QUEUE_COMPLETED)
+            continue;
+        placed->queued_as = xstrdup(listed->id);
+        placed->job.number = (size_t)json_get_integer(event, "job");
+    }
+}
+
+/* A job that has ended for us may linger in the queue, while it is being cancelled. */
+static json_t *keep_open_jobs(const json_t *events)
+{
+    AUTO(drop_json) json_t *latest = json_object();
+    json_t *open = json_array();
+    const char *token;
+    json_t *event;
+    for (size_t i = 0; i < json_array_size(events); i++)
+        json_object_set(latest, json_get_text(json_array_get(events, i), "token"),
+                        json_array_get(events, i));
+    json_object_foreach (latest, token, event)
+        if (ledger_event_is_open(event))
+            json_array_append(open, event);
+    return open;
+}
+
+int campaign_continue(struct campaign *campaign, const char *id, size_t last_job, struct error *err)
+{
+    AUTO(drop_json) json_t *events = json_array();
+    AUTO(drop_queue) struct queue queue = {0};
+    int64_t offset = 0;
+    set_id(campaign, xstrdup(id));
+    if (journal_read(campaign->folder, &offset, events, err) < 0 ||
+        campaign->scheduler.ops->queue(&campaign->scheduler, &queue, err) < 0)
+        return -1;
+    queue_sort(&queue);
+    AUTO(drop_json) json_t *open = keep_open_jobs(events);
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        campaign->placement.jobs[i].job.number += last_job;
+        adopt_if_queued(&campaign->placement.jobs[i], open, &queue);
+    }
+    house_jobs(campaign);
+    campaign->begun_mono_ns = clock_mono_ns();
     return 0;
 }
 
@@ -176,6 +248,35 @@ static json_t *label_nodes(const struct campaign *campaign)
     return by_node;
 }
 
+/* The keys of a plan that would submit the same jobs again. */
+static json_t *describe_placing(const struct campaign *campaign)
+{
+    const struct plan *plan = campaign->plan;
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    AUTO(drop_strlist) struct strlist partitions = {0};
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        const struct placed_job *placed = &campaign->placement.jobs[i];
+        if (placed->skipped)
+            continue;
+        strlist_add_all(&nodes, &placed->job.nodes);
+        if (placed->partition)
+            strlist_add_new(&partitions, placed->partition->name);
+    }
+    json_t *json = json_object();
+    json_put_text(json, "cluster", campaign->cluster);
+    json_put_text(json, "scheduler", plan->scheduler);
+    json_object_set_new(json, "nodes", json_from_strlist(&nodes));
+    if (partitions.count)
+        json_object_set_new(json, "partitions", json_from_strlist(&partitions));
+    json_put_text(json, "reservation", plan->reservation);
+    json_put_text(json, "account", plan->account);
+    json_put_text(json, "qos", plan->qos);
+    json_object_set_new(json, "sbatch_args", json_from_strlist(&plan->sbatch_args));
+    json_put_bool(json, "wake", plan->wake);
+    json_put_bool(json, "knob_epilog", plan->knob_epilog);
+    return json;
+}
+
 static json_t *describe(const struct campaign *campaign)
 {
     const struct plan *plan = campaign->plan;
@@ -188,7 +289,13 @@ static json_t *describe(const struct campaign *campaign)
     json_put_text(json, "program_version", RACKDYNO_VERSION);
     json_put_time(json, "started", campaign->started_utc_ns);
     json_put_integer(json, "seed", plan->seed);
-    json_object_set_new(json, "labels", label_nodes(campaign));
+    if (campaign->sweep) {
+        json_object_set(json, "sweep", campaign->sweep->json);
+        json_put_text(json, "plan_folder", plan->folder);
+        json_object_set_new(json, "placing", describe_placing(campaign));
+    } else {
+        json_object_set_new(json, "labels", label_nodes(campaign));
+    }
     json_t *benchmarks = json_put_array(json, "benchmarks");
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct benchmark *benchmark = &plan->entries[i].benchmark;
@@ -281,6 +388,7 @@ void campaign_request(const struct campaign *campaign, const struct placed_job *
         .account = plan->account,
         .qos = plan->qos,
         .extra_args = &plan->sbatch_args,
+        .dies_with_us = campaign->sweep != NULL,
     };
 }
 

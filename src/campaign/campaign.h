@@ -1,4 +1,4 @@
-/* One check of a cluster, from a plan to the files that record it. */
+/* One check or sweep of a cluster, from a plan to the files that record it. */
 #pragma once
 
 #include "campaign/placement.h"
@@ -11,6 +11,7 @@
 
 /* Starts as {0}, and must not be moved. */
 struct campaign {
+    const struct sweep_spec *sweep; /* set it before campaign_prepare(); NULL for a check */
     const struct plan *plan;
     const struct workspace *workspace;
     char *id, *cluster;
@@ -30,6 +31,11 @@ struct campaign {
  * The workspace need only be located. */
 MUST_CHECK int campaign_prepare(struct plan *plan, const struct workspace *workspace,
                                 struct campaign *out, struct error *err);
+/* Turns a prepared sweep into the continuation of the stored sweep `id`, in the place of
+ * campaign_begin(). Its jobs get numbers above `last_job`, unless a job of that sweep is still in
+ * the scheduler's queue for the same node: that one is then followed instead. */
+MUST_CHECK int campaign_continue(struct campaign *campaign, const char *id, size_t last_job,
+                                 struct error *err);
 /* Makes the campaign's folder in the open workspace, with campaign.json and a copy of the inputs,
  * so that every run gets the same ones however long it waits. */
 MUST_CHECK int campaign_begin(struct campaign *campaign, struct error *err);

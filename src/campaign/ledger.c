@@ -15,8 +15,9 @@ int ledger_open(const struct campaign *campaign, struct ledger *out, struct erro
     for (size_t i = 0; i < out->count; i++) {
         struct ledger_entry *entry = &out->entries[i];
         entry->placed = &campaign->placement.jobs[campaign->round_start + i];
-        AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&entry->placed->job);
-        entry->run_count = runs.count;
+        entry->run_count = job_run_count(&entry->placed->job);
+        entry->id = xstrdup(entry->placed->queued_as);
+        entry->state = entry->id ? JOB_QUEUED : JOB_WAITING;
         entry->since_mono_ns = clock_mono_ns();
         campaign_request(campaign, entry->placed, &entry->request);
     }
@@ -32,6 +33,14 @@ void drop_ledger(struct ledger *ledger)
     }
     free(ledger->entries);
     drop_fd(&ledger->journal_fd);
+}
+
+bool ledger_event_is_open(const json_t *event)
+{
+    for (int state = JOB_WAITING; state < JOB_DONE; state++)
+        if (str_equal(json_get_text(event, "state"), state_names[state]))
+            return true;
+    return false;
 }
 
 static int file_missing_run(const struct ledger_entry *entry, struct job_run run,

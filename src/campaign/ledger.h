@@ -24,6 +24,7 @@ struct ledger_entry {
     enum job_state state;
     char *id; /* the scheduler's, once known */
     size_t run_count, runs_done;
+    int64_t left_ns;       /* as a sweep's job last put it; 0 if it has not */
     int64_t since_mono_ns; /* of its state */
     /* Set when the scheduler is through with the job, while we wait for files that come late. */
     int64_t give_up_mono_ns;
@@ -47,6 +48,9 @@ static inline bool job_is_open(const struct ledger_entry *entry)
 {
     return entry->state < JOB_DONE;
 }
+
+/* The same, of a line of the journal. */
+bool ledger_event_is_open(const json_t *event);
 
 /* Moves a job to `state`. JOB_SUBMITTING is on disk when this returns. A final state files each run
  * that has no result: as failed or timed out if the job died in it, else as untested, for `reason`.

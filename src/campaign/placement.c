@@ -218,6 +218,7 @@ void drop_placement(struct placement *placement)
     for (size_t i = 0; i < placement->count; i++) {
         drop_job(&placement->jobs[i].job);
         free(placement->jobs[i].skipped);
+        free(placement->jobs[i].queued_as);
     }
     free(placement->jobs);
     drop_strlist(&placement->notes);

@@ -10,6 +10,7 @@ struct placed_job {
     /* NULL, or why the job is not to be submitted. Its runs are then filed as untested. */
     char *skipped;
     bool unavailable; /* skipped since its node was already out of service */
+    char *queued_as;  /* NULL, or the scheduler's id for it, if it was submitted earlier */
 };
 
 /* Starts as {0}. It points into the plan, the inventory and the context. */

@@ -11,6 +11,8 @@
  * often. The queue is asked seldom, for the jobs that will never write one. */
 #define FASTEST_TICK_NS (20 * NS_PER_MS)
 #define SLOWEST_TICK_NS (2 * NS_PER_S)
+/* Someone is reading the output of a sweep's only job. */
+#define SLOWEST_WATCHED_TICK_NS (NS_PER_S / 2)
 
 /* A job that died has usually written nothing that is worth a long wait. */
 #define LAST_WORDS_NS NS_PER_S
@@ -56,6 +58,8 @@ static struct progress count_progress(const struct tracker *tracker)
         progress.jobs_waiting += entry->state == JOB_WAITING;
         progress.jobs_queued += entry->state == JOB_QUEUED || entry->state == JOB_SUBMITTING;
         progress.jobs_running += entry->state == JOB_RUNNING;
+        if (entry->state == JOB_RUNNING && entry->left_ns > progress.left_ns)
+            progress.left_ns = entry->left_ns;
     }
     return progress;
 }
@@ -110,10 +114,11 @@ static int end_without_record(struct tracker *tracker, struct ledger_entry *entr
 {
     if (entry->ending == JOB_TIMEOUT && entry->request.clipped) {
         tracker->complete = false;
-        return ledger_move(
-            &tracker->ledger, entry, JOB_CANCELLED,
-            "the partition's time limit ended the job: run fewer or shorter benchmarks at a time",
-            err);
+        return ledger_move(&tracker->ledger, entry, JOB_CANCELLED,
+                           tracker->campaign->sweep ? "the partition's time limit ended the job"
+                                                    : "the partition's time limit ended the job: "
+                                                      "run fewer or shorter benchmarks at a time",
+                           err);
     }
     AUTO(drop_memory) char *log = path_join(entry->placed->job.folder, JOB_LOG);
     bool started = entry->state == JOB_RUNNING;
@@ -135,9 +140,15 @@ static int read_statuses(struct tracker *tracker, struct error *err)
             continue;
         tracker->last_accepted_ns = clock_mono_ns();
         if (job_status_load(&entry->placed->job, &status)) {
-            enum job_state state = status.done ? JOB_DONE : JOB_RUNNING;
+            enum job_state state = status.failure.kind ? JOB_FAILED
+                                   : status.done       ? JOB_DONE
+                                                       : JOB_RUNNING;
+            const char *reason = status.failure.kind ? status.failure.message : NULL;
             entry->runs_done = status.runs_done;
-            if (state != entry->state && ledger_move(&tracker->ledger, entry, state, NULL, err) < 0)
+            entry->run_count = status.runs ? status.runs : entry->run_count;
+            entry->left_ns = status.left_ns;
+            if (state != entry->state &&
+                ledger_move(&tracker->ledger, entry, state, reason, err) < 0)
                 return -1;
         }
         if (job_is_open(entry) && entry->give_up_mono_ns &&
@@ -225,7 +236,8 @@ static void explain_wait(struct tracker *tracker, const struct queue *queue)
     AUTO(drop_memory) char *why = strlist_join(&reasons, "; ");
     struct error warning;
     error_set(&warning, ERR_SYSTEM, "still waiting for %s (%s)", names, why);
-    error_hint(&warning, "Ctrl-C judges what has finished; --deadline limits the wait");
+    error_hint(&warning, "Ctrl-C %s what has finished; --deadline limits the wait",
+               tracker->campaign->sweep ? "keeps" : "judges");
     if (nodes.count)
         warn_once(tracker, "wait", &warning);
 }
@@ -428,9 +440,14 @@ static int follow(struct tracker *tracker, struct error *err)
         /* The wait adds about 1 % to a campaign, and keeps the file system idle most of the time.
          */
         int64_t tick_ns = FASTEST_TICK_NS + (clock_mono_ns() - tracker->start_ns) / 100;
-        clock_sleep_ns((tick_ns < SLOWEST_TICK_NS ? tick_ns : SLOWEST_TICK_NS) + 4 * reading_ns);
+        bool watched = tracker->campaign->sweep && tracker->ledger.count == 1;
+        int64_t slowest_ns = watched ? SLOWEST_WATCHED_TICK_NS : SLOWEST_TICK_NS;
+        if (!interrupt_signal())
+            clock_sleep_ns((tick_ns < slowest_ns ? tick_ns : slowest_ns) + 4 * reading_ns);
     }
-    return abandon(tracker, "the check was interrupted", err);
+    return abandon(
+        tracker,
+        tracker->campaign->sweep ? "the sweep was interrupted" : "the check was interrupted", err);
 }
 
 int tracker_run(struct campaign *campaign, const struct observer *observer, bool *complete,

@@ -6,6 +6,7 @@
 struct progress {
     size_t runs, runs_done;
     size_t jobs_waiting, jobs_queued, jobs_running;
+    int64_t left_ns; /* of the slowest running job of a sweep; 0 if it is unknown */
 };
 
 struct observer {

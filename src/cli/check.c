@@ -1,59 +1,25 @@
 #include "base/interrupt.h"
-#include "base/quantity.h"
 #include "campaign/starter.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/findings_view.h"
+#include "cli/placing.h"
 #include "cli/progress.h"
+#include "cli/store_record.h"
 #include "cli/verdict_view.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/saved_verdict.h"
-#include "store/results_db.h"
-#include "store/scheduler_db.h"
 
 struct check_args {
-    struct strlist nodes, exclude, partitions, features, benchmarks, sbatch_args;
-    const char *scheduler, *reservation, *sample, *seed, *account, *qos, *fail_on;
-    int64_t repeats, deadline_ns, max_pairs;
-    bool wake, no_retest, confirm, all_pairs, dry_run, list;
+    struct placing_args placing;
+    struct strlist benchmarks;
+    const char *fail_on;
+    int64_t repeats, max_pairs;
+    bool no_retest, confirm, all_pairs, dry_run, list;
 };
 
 static const struct option_spec check_options[] = {
-    {.name = "scheduler",
-     .value_name = "NAME",
-     .help = "local or slurm, in place of the plan's",
-     OPT_TEXT(struct check_args, scheduler)},
-    {.name = "partition",
-     .value_name = "NAMES",
-     .help = "Only these partitions, in place of the plan's",
-     OPT_LIST(struct check_args, partitions)},
-    {.name = "nodes",
-     .value_name = "HOSTLIST",
-     .help = "Only these nodes, such as n[001-064], in place of the plan's",
-     OPT_LIST(struct check_args, nodes)},
-    {.name = "exclude",
-     .value_name = "HOSTLIST",
-     .help = "Leave out these nodes, as well as the plan's",
-     OPT_LIST(struct check_args, exclude)},
-    {.name = "feature",
-     .value_name = "NAMES",
-     .help = "Only nodes with all these features, as well as the plan's",
-     OPT_LIST(struct check_args, features)},
-    {.name = "reservation",
-     .value_name = "NAME",
-     .help = "Only the nodes of this reservation, and submit into it",
-     OPT_TEXT(struct check_args, reservation)},
-    {.name = "sample",
-     .value_name = "N|PCT%",
-     .help = "Only a random sample of the usable nodes",
-     OPT_TEXT(struct check_args, sample)},
-    {.name = "seed",
-     .value_name = "N",
-     .help = "Draw the same sample as another time",
-     OPT_TEXT(struct check_args, seed)},
-    {.name = "wake",
-     .help = "Also test nodes that are powered down",
-     OPT_FLAG(struct check_args, wake)},
+    PLACING_OPTIONS(struct check_args),
     {.name = "benchmark",
      .value_name = "NAMES",
      .help = "Only these benchmarks of the plan",
@@ -79,23 +45,6 @@ static const struct option_spec check_options[] = {
      .max = "1000000",
      .help = "Let --all-pairs come to this many jobs (default: 500)",
      OPT_INTEGER(struct check_args, max_pairs)},
-    {.name = "deadline",
-     .value_name = "TIME",
-     .min = "1s",
-     .help = "Withdraw jobs that have not started by then",
-     OPT_DURATION_NS(struct check_args, deadline_ns)},
-    {.name = "account",
-     .value_name = "NAME",
-     .help = "Charge this account",
-     OPT_TEXT(struct check_args, account)},
-    {.name = "qos",
-     .value_name = "NAME",
-     .help = "Submit with this quality of service",
-     OPT_TEXT(struct check_args, qos)},
-    {.name = "sbatch-arg",
-     .value_name = "OPTION",
-     .help = "Pass this to sbatch, as in --sbatch-arg=--nice=100",
-     OPT_LIST(struct check_args, sbatch_args)},
     FAIL_ON_OPTION(struct check_args),
     {.name = "list",
      .help = "Show every run, also when there are many",
@@ -106,39 +55,6 @@ static const struct option_spec check_options[] = {
     {0},
 };
 
-static void add_words(struct strlist *out, const struct strlist *lists)
-{
-    for (size_t i = 0; i < lists->count; i++)
-        strlist_split(out, lists->items[i], ",");
-}
-
-static int narrow(struct plan *plan, const struct check_args *args, struct error *err)
-{
-    struct selection *selection = &plan->selection;
-    AUTO(drop_strlist) struct strlist benchmarks = {0};
-    if (args->partitions.count)
-        drop_strlist(&selection->partitions);
-    if (args->nodes.count)
-        drop_strlist(&selection->nodes);
-    add_words(&selection->partitions, &args->partitions);
-    add_words(&selection->features, &args->features);
-    add_words(&benchmarks, &args->benchmarks);
-    if (args->partitions.count && !selection->partitions.count)
-        return error_set(err, ERR_INPUT, "--partition: names no partition");
-    if (selection_add_hosts(&selection->nodes, &args->nodes, err) < 0)
-        return error_wrap(err, "--nodes");
-    if (selection_add_hosts(&selection->exclude, &args->exclude, err) < 0)
-        return error_wrap(err, "--exclude");
-    if (args->sample && sample_size_parse(args->sample, &plan->sample, err) < 0)
-        return error_wrap(err, "--sample");
-    if (args->seed && (parse_integer(args->seed, &plan->seed, err) < 0 || plan->seed < 0 ||
-                       plan->seed > PLAN_LARGEST_SEED))
-        return error_set(err, ERR_INPUT, "--seed: must be a whole number of at most 12 digits");
-    return args->benchmarks.count && plan_keep_only(plan, &benchmarks, err) < 0
-               ? error_wrap(err, "--benchmark")
-               : 0;
-}
-
 static int load_plan(const struct invocation *call, struct plan *plan, struct error *err)
 {
     const struct check_args *args = call->args;
@@ -146,35 +62,18 @@ static int load_plan(const struct invocation *call, struct plan *plan, struct er
     if ((call->operands.count ? plan_load(call->operands.items[0], plan, err)
                               : plan_from_json(suite, plan, err)) < 0)
         return -1;
-    plan->scheduler = args->scheduler ? args->scheduler : plan->scheduler;
-    plan->reservation = args->reservation ? args->reservation : plan->reservation;
-    plan->account = args->account ? args->account : plan->account;
-    plan->qos = args->qos ? args->qos : plan->qos;
     plan->repeats = args->repeats ? args->repeats : plan->repeats;
-    plan->deadline_ns = args->deadline_ns ? args->deadline_ns : plan->deadline_ns;
-    plan->wake = plan->wake || args->wake;
     plan->retest = plan->retest && !args->no_retest;
     plan->confirm = plan->confirm || args->confirm;
     plan->all_pairs = plan->all_pairs || args->all_pairs;
     plan->max_pairs = args->max_pairs ? args->max_pairs : plan->max_pairs;
-    strlist_add_all(&plan->sbatch_args, &args->sbatch_args);
-    return narrow(plan, args, err);
-}
-
-/* The runs are safe in their folders, so a failure here costs the user no verdict. */
-static bool record(const struct campaign *campaign, bool whole)
-{
-    AUTO(drop_results_update) struct results_update update = {0};
-    struct error results;
-    struct error jobs;
-    bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&
-                        results_db_update(campaign->workspace, false, &update, &results) == 0;
-    bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
-    if (!have_results)
-        cli_report("error: the runs are kept, but are not in the database yet", &results);
-    if (!have_jobs)
-        cli_report("error", &jobs);
-    return have_results && have_jobs;
+    AUTO(drop_strlist) struct strlist benchmarks = {0};
+    add_comma_words(&benchmarks, &args->benchmarks);
+    if (placing_apply(&args->placing, plan, err) < 0)
+        return -1;
+    return args->benchmarks.count && plan_keep_only(plan, &benchmarks, err) < 0
+               ? error_wrap(err, "--benchmark")
+               : 0;
 }
 
 /* `told` holds the notes that earlier rounds have printed. */
@@ -228,7 +127,7 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
                   "error: the results of %zu run%s cannot be seen from this host; 'rackdyno query' "
                   "takes them in when they can\n",
                   missing, plural(missing));
-    complete = record(campaign, !missing) && complete && !missing && runs.damaged.count == 0;
+    complete = store_record(campaign, !missing) && complete && !missing && runs.damaged.count == 0;
 
     AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
     evidence_add(campaign->workspace, &verdict.findings);

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "campaign/retest.h"
+#include "job/setting.h"
 #include "output/table.h"
 
 struct totals {
@@ -18,11 +19,11 @@ static double node_hours(const struct job *job, int64_t duration_ns)
 
 static struct totals add_up(const struct campaign *campaign)
 {
-    struct totals totals = {.only_probes = true};
+    struct totals totals = {.only_probes = !campaign->sweep};
     for (size_t i = 0; i < campaign->placement.count; i++) {
         const struct placed_job *placed = &campaign->placement.jobs[i];
         AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&placed->job);
-        *(placed->skipped ? &totals.untested_runs : &totals.runs) += runs.count;
+        *(placed->skipped ? &totals.untested_runs : &totals.runs) += job_run_count(&placed->job);
         if (placed->skipped)
             continue;
         struct request request;
@@ -71,8 +72,9 @@ static void add_job_json(const struct campaign *campaign, const struct placed_jo
     strlist_sort_unique(&targets);
     json_object_set_new(item, "nodes", json_from_strlist(&placed->job.nodes));
     json_object_set_new(item, "benchmarks", json_from_strlist(&names));
-    json_object_set_new(item, "targets", json_from_strlist(&targets));
-    json_put_integer(item, "runs", (int64_t)runs.count);
+    if (!campaign->sweep)
+        json_object_set_new(item, "targets", json_from_strlist(&targets));
+    json_put_integer(item, "runs", (int64_t)job_run_count(&placed->job));
     if (placed->skipped) {
         json_put_text(item, "reason", placed->skipped);
         return;
@@ -85,9 +87,9 @@ static void add_job_json(const struct campaign *campaign, const struct placed_jo
     json_object_set_new(item, "command", json_from_strlist(&argv));
 }
 
-static void print_json(const struct campaign *campaign, struct totals totals)
+static json_t *describe(const struct campaign *campaign, struct totals totals)
 {
-    AUTO(drop_json) json_t *answer = json_document();
+    json_t *answer = json_document();
     json_put_bool(answer, "dry_run", true);
     json_put_text(answer, "cluster", campaign->cluster);
     json_put_integer(answer, "seed", campaign->plan->seed);
@@ -100,7 +102,7 @@ static void print_json(const struct campaign *campaign, struct totals totals)
         add_job_json(campaign, placed, json_append_object(placed->skipped ? untested : jobs));
     }
     answer_add_skipped(answer, campaign->plan);
-    cli_print_json(answer, stdout);
+    return answer;
 }
 
 static void add_job_row(const struct campaign *campaign, const struct placed_job *placed,
@@ -109,13 +111,12 @@ static void add_job_row(const struct campaign *campaign, const struct placed_job
     AUTO(drop_strlist) struct strlist names = benchmark_names(&placed->job);
     AUTO(drop_memory) char *benchmarks = strlist_join(&names, " ");
     AUTO(drop_memory) char *nodes = strlist_join(&placed->job.nodes, "+");
-    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&placed->job);
     struct request request;
     campaign_request(campaign, placed, &request);
     struct quantity_text limit = format_duration(request.submission.time_limit_ns);
     table_text(table, nodes);
     table_text(table, request.submission.partition);
-    table_count(table, runs.count);
+    table_count(table, job_run_count(&placed->job));
     table_text(table, placed->skipped ? NULL : limit.text);
     table_text(table, benchmarks);
     table_text(table, placed->skipped);
@@ -142,7 +143,8 @@ void dry_run_print(const struct campaign *campaign, enum format format)
 {
     struct totals totals = add_up(campaign);
     if (format == FORMAT_JSON) {
-        print_json(campaign, totals);
+        AUTO(drop_json) json_t *answer = describe(campaign, totals);
+        cli_print_json(answer, stdout);
         return;
     }
     AUTO(drop_table) struct table table = {0};
@@ -156,8 +158,8 @@ void dry_run_print(const struct campaign *campaign, enum format format)
     table_print_text(&table, "", stdout);
     if (totals.jobs)
         print_first_command(campaign);
-    printf("\n%zu job%s with %zu run%s: at most %s node-hours, by their time limits", totals.jobs,
-           plural(totals.jobs), totals.runs, plural(totals.runs),
+    printf("\n%zu job%s with %s%zu run%s: at most %s node-hours, by their time limits", totals.jobs,
+           plural(totals.jobs), campaign->sweep ? "up to " : "", totals.runs, plural(totals.runs),
            format_number(totals.node_hours).text);
     if (totals.only_probes && totals.jobs)
         printf(", and %s by the probes' durations", format_number(totals.probe_node_hours).text);
@@ -168,4 +170,38 @@ void dry_run_print(const struct campaign *campaign, enum format format)
     if (totals.may_retest)
         printf("Re-tests of suspects may follow, which these figures leave out.\n");
     printf("Nothing was submitted or written.\n");
+}
+
+static void print_axis(const struct sweep_spec *spec, const json_t *axis)
+{
+    const json_t *values = json_object_get(axis, "values");
+    AUTO(drop_strlist) struct strlist texts = {0};
+    for (size_t i = 0; i < json_array_size(values); i++)
+        strlist_adopt(&texts, setting_value_text(json_array_get(values, i)));
+    AUTO(drop_memory) char *list =
+        texts.count ? strlist_join(&texts, " ")
+                    : xformat("up to %zu of each device's values", sweep_values_wanted(spec));
+    cli_print(stdout, "%s: %s\n", json_get_text(axis, "name"), list);
+}
+
+void dry_run_print_sweep(const struct sweep *sweep, enum format format)
+{
+    const struct sweep_spec *spec = &sweep->spec;
+    AUTO(drop_json) json_t *description = json_deep_copy(spec->json);
+    const json_t *axes = json_object_get(description, "axes");
+    for (size_t i = 0; i < json_array_size(sweep->local_values); i++)
+        json_object_set(json_array_get(axes, i), "values", json_array_get(sweep->local_values, i));
+    if (format == FORMAT_JSON) {
+        AUTO(drop_json) json_t *answer = describe(&sweep->campaign, add_up(&sweep->campaign));
+        json_object_set(answer, "sweep", description);
+        cli_print_json(answer, stdout);
+        return;
+    }
+    for (size_t i = 0; format == FORMAT_TEXT && i < spec->axis_count; i++)
+        print_axis(spec, json_array_get(axes, i));
+    if (format == FORMAT_TEXT)
+        printf("%s, with the default: %d run%s of each, after %d to warm up.\n\n",
+               spec->search ? "A search among these" : "Every setting", spec->repeats,
+               plural((size_t)spec->repeats), spec->warmups);
+    dry_run_print(&sweep->campaign, format);
 }

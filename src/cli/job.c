@@ -2,10 +2,12 @@
 
 #include "job/companion.h"
 #include "job/runner.h"
+#include "job/sweep_run.h"
 #include "job/worker.h"
 
 struct job_args {
     int64_t run, attempt;
+    const char *sweep_run;
     bool companion;
 };
 
@@ -15,6 +17,10 @@ static const struct option_spec job_options[] = {
      .min = "1",
      .help = "Carry out only this run of the job",
      OPT_INTEGER(struct job_args, run)},
+    {.name = "sweep-run",
+     .value_name = "JSON",
+     .help = "Carry out only this run of the job's sweep",
+     OPT_TEXT(struct job_args, sweep_run)},
     {.name = "attempt",
      .value_name = "N",
      .fallback = "1",
@@ -28,12 +34,24 @@ static const struct option_spec job_options[] = {
     {0},
 };
 
+static int work_on_sweep(const struct job *job, const struct job_args *args, struct error *err)
+{
+    AUTO(drop_json) json_t *json = json_loads(args->sweep_run, 0, NULL);
+    struct job_run run;
+    if (sweep_run_read(job, json, &run, err) < 0)
+        return -1;
+    AUTO(drop_attempt) struct attempt attempt = attempt_new(job, run, (int)args->attempt);
+    return worker_run(&attempt, 0, err);
+}
+
 static int job_main(const struct invocation *call, struct error *err)
 {
     const struct job_args *args = call->args;
     AUTO(drop_loaded_job) struct loaded_job loaded = {0};
     if (job_load(call->operands.items[0], &loaded, err) < 0)
         return -1;
+    if (args->sweep_run)
+        return work_on_sweep(&loaded.job, args, err);
     if (!args->run)
         return runner_run(&loaded.job, err);
     AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&loaded.job);
@@ -47,7 +65,7 @@ static int job_main(const struct invocation *call, struct error *err)
 
 const struct command job_command = {
     .name = "job",
-    .summary = "Carry out a job that `rackdyno check` prepared",
+    .summary = "Carry out a job that `rackdyno check` or `sweep` prepared",
     .operands = "JOB_FOLDER",
     .example = "job rackdyno-data/campaigns/20310405-060708-9f3a/jobs/1",
     .options = job_options,

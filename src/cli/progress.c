@@ -29,6 +29,13 @@ static void draw(struct progress_display *display, const struct progress *progre
     display->drawn = true;
 }
 
+char *progress_time_left(int64_t left_ns)
+{
+    int64_t seconds = (left_ns + NS_PER_S - 1) / NS_PER_S;
+    return seconds ? xformat("; about %s left", format_duration(seconds * NS_PER_S).text)
+                   : xformat("");
+}
+
 static void show_progress(void *context, const struct progress *progress)
 {
     struct progress_display *display = context;
@@ -39,10 +46,11 @@ static void show_progress(void *context, const struct progress *progress)
     display->shown = *progress;
     display->next_mono_ns = now_ns + (display->terminal ? NS_PER_S / 10 : NS_PER_MIN);
     int64_t seconds = (now_ns - display->start_mono_ns) / NS_PER_S;
+    AUTO(drop_memory) char *left = progress_time_left(progress->left_ns);
     AUTO(drop_memory) char *words = xformat(
-        "%zu/%zu runs; jobs: %zu running, %zu waiting; %s", progress->runs_done, progress->runs,
+        "%zu/%zu runs; jobs: %zu running, %zu waiting; %s%s", progress->runs_done, progress->runs,
         progress->jobs_running, progress->jobs_queued + progress->jobs_waiting,
-        seconds ? format_duration(seconds * NS_PER_S).text : "0s");
+        seconds ? format_duration(seconds * NS_PER_S).text : "0s", left);
     if (display->terminal)
         draw(display, progress, words);
     else

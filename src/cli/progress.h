@@ -12,5 +12,7 @@ struct progress_display {
 
 /* The observer points to `display`. */
 struct observer progress_begin(struct progress_display *display);
+/* "; about 4m10s left", or "" for 0. The caller frees it. */
+NEVER_NULL char *progress_time_left(int64_t left_ns);
 /* Takes the line off the terminal. */
 void progress_clear(struct progress_display *display);

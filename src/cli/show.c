@@ -15,7 +15,7 @@
 
 static const char latest_runs[] =
     "SELECT time, benchmark, target, status, r.value, r.unit, a.mean_power_w, a.clock_mhz, "
-    "a.temp_c, run, reason"
+    "a.temp_c, nullif(setting, '{}') AS setting, run, reason"
     " FROM (FROM runs WHERE" ABOUT_IT "ORDER BY time DESC, repeat DESC LIMIT 20) a"
     " LEFT JOIN (SELECT run, value, unit FROM results WHERE headline AND" ABOUT_IT
     ") r USING (run) ORDER BY time, repeat";
@@ -177,7 +177,8 @@ static int show_finding(const struct dossier *dossier, const char *id, struct er
         "AS unit, median(mean_power_w) AS mean_power_w,"
         "  median(clock_mhz) AS clock_mhz, median(temp_c) AS temp_c, CASE WHEN count(*) = 1 THEN "
         "any_value(run) END AS run FROM results"
-        " WHERE benchmark = ($1::JSON->>0) AND coalesce(metric = ($1::JSON->>2), headline) AND "
+        " WHERE " SQL_NOT_OF_A_SWEEP
+        " AND benchmark = ($1::JSON->>0) AND coalesce(metric = ($1::JSON->>2), headline) AND "
         "(($1::JSON->>1) ISNULL"
         "  OR target = ($1::JSON->>1) OR list_contains(string_split(target, '+'), $1::JSON->>1))"
         " GROUP BY CASE WHEN ($1::JSON->>1) ISNULL THEN campaign || coalesce(time::DATE::VARCHAR, "

@@ -1,6 +1,12 @@
 #include "job/job.h"
 
+#include <math.h>
+
 #include "base/file.h"
+#include "job/pack.h"
+
+static const char *const error_kind_names[] = {NULL,          "input", "denied",
+                                               "unavailable", "newer", "system"};
 
 void drop_job(struct job *job)
 {
@@ -13,11 +19,12 @@ void drop_job(struct job *job)
 struct job_runs job_list_runs(const struct job *job)
 {
     struct job_runs runs = {0};
-    for (int repeat = 1; repeat <= job->context->repeats; repeat++) {
+    for (int repeat = 1; !job->context->sweep && repeat <= job->context->repeats; repeat++) {
         for (size_t i = 0; i < job->benchmark_count; i++) {
             unsigned copies = job->benchmarks[i]->per == PER_GPU ? job->gpu_count : 1;
             for (unsigned gpu = 0; gpu < copies; gpu++)
-                *APPEND(runs.items, runs.count) = (struct job_run){job->benchmarks[i], repeat, gpu};
+                *APPEND(runs.items, runs.count) =
+                    (struct job_run){.benchmark = job->benchmarks[i], .repeat = repeat, .gpu = gpu};
         }
     }
     return runs;
@@ -36,12 +43,59 @@ char *job_run_target(const struct job *job, struct job_run run)
     return strlist_join(&job->nodes, "+");
 }
 
+static size_t count_sweep_targets(const struct job *job)
+{
+    size_t chosen = job->context->sweep->gpus.count;
+    return job->benchmarks[0]->per != PER_GPU ? 1 : chosen ? chosen : job->gpu_count;
+}
+
+size_t job_run_count(const struct job *job)
+{
+    const struct sweep_spec *sweep = job->context->sweep;
+    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(job);
+    if (!sweep)
+        return runs.count;
+    return count_sweep_targets(job) * sweep_most_settings(sweep) * (size_t)sweep->repeats +
+           job->benchmark_count - 1;
+}
+
+/* A packing's last job starts latest with the most jobs and the longest stagger. */
+static int64_t longest_delay_ns(const struct sweep_spec *sweep)
+{
+    AUTO(drop_json) json_t *largest = json_object();
+    for (const struct sweep_axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count;
+         axis++)
+        for (size_t i = 0; axis->kind == AXIS_PACKING && i < json_array_size(axis->values); i++) {
+            json_t *value = json_array_get(axis->values, i);
+            if (!(json_number_value(value) < json_get_number(largest, axis->name)))
+                json_object_set(largest, axis->name, value);
+        }
+    return pack_delay_ns(largest);
+}
+
+static double sweep_allowance_ns(const struct job *job)
+{
+    const struct sweep_spec *sweep = job->context->sweep;
+    /* GPUs whose searches want different values of what they share must take turns. */
+    bool in_turn = false;
+    for (size_t i = 0; sweep->search && i < sweep->axis_count; i++)
+        in_turn = in_turn || sweep_axis_is_shared(sweep, &sweep->axes[i]);
+    double turns = (double)sweep_most_settings(sweep) * sweep->repeats *
+                   (double)(in_turn ? count_sweep_targets(job) : 1);
+    int64_t turn_ns = benchmark_allowance_ns(job->benchmarks[0]) + sweep->settle_ns;
+    double total_ns =
+        (turns + sweep->warmups) * ((double)turn_ns + (double)longest_delay_ns(sweep));
+    for (size_t i = 1; i < job->benchmark_count; i++)
+        total_ns += (double)(benchmark_allowance_ns(job->benchmarks[i]) + sweep->settle_ns);
+    return total_ns;
+}
+
 int64_t job_allowance_ns(const struct job *job)
 {
     /* In floating point, since the product can overflow. No scheduler grants a year. */
     const int64_t year_ns = 365 * 24 * NS_PER_H;
-    double total_ns = 0;
-    for (size_t i = 0; i < job->benchmark_count; i++)
+    double total_ns = job->context->sweep ? sweep_allowance_ns(job) : 0;
+    for (size_t i = 0; !job->context->sweep && i < job->benchmark_count; i++)
         total_ns += (double)benchmark_allowance_ns(job->benchmarks[i]) * job->context->repeats;
     return total_ns < (double)year_ns ? (int64_t)total_ns : year_ns;
 }
@@ -57,6 +111,8 @@ int job_save(const struct job *job, struct error *err)
     json_put_text(json, "inputs_folder", context->inputs_folder);
     json_put_text(json, "plan_folder", context->plan_folder);
     json_put_integer(json, "repeats", context->repeats);
+    if (context->sweep)
+        json_object_set(json, "sweep", context->sweep->json);
     json_put_integer(json, "job", (int64_t)job->number);
     json_put_integer(json, "round", job->round);
     json_object_set_new(json, "nodes", json_from_strlist(&job->nodes));
@@ -117,6 +173,10 @@ int job_load(const char *folder, struct loaded_job *out, struct error *err)
     if (!context->campaign || !context->cluster || !context->scheduler || !context->runs_folder ||
         !context->inputs_folder || !context->plan_folder || !out->job.nodes.count)
         return error_set(err, ERR_INPUT, "%s: not a whole job file", path);
+    json_t *sweep = json_object_get(out->json, "sweep");
+    context->sweep = sweep ? &out->sweep : NULL;
+    if (sweep && sweep_spec_read(sweep, &out->sweep, err) < 0)
+        return error_wrap(err, "%s", path);
     return load_benchmarks(out, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
@@ -126,6 +186,7 @@ void drop_loaded_job(struct loaded_job *loaded)
         drop_benchmark(&loaded->benchmarks[i]);
     free(loaded->benchmarks);
     drop_job(&loaded->job);
+    drop_sweep_spec(&loaded->sweep);
     json_decref(loaded->json);
 }
 
@@ -134,6 +195,15 @@ int job_status_save(const struct job *job, struct job_status status, struct erro
     AUTO(drop_json) json_t *json = json_document();
     json_put_integer(json, "runs_done", (int64_t)status.runs_done);
     json_put_bool(json, "done", status.done);
+    if (job->context->sweep) {
+        json_put_integer(json, "runs", (int64_t)status.runs);
+        json_put_number(json, "left_s", status.left_ns ? ns_to_s(status.left_ns) : NAN);
+    }
+    if (status.failure.kind) {
+        json_put_text(json, "failure", error_kind_names[status.failure.kind]);
+        json_put_text(json, "reason", status.failure.message);
+        json_put_text(json, "remedy", status.failure.hint);
+    }
     AUTO(drop_memory) char *path = path_join(job->folder, "status.json");
     return json_save(path, json, err);
 }
@@ -145,7 +215,17 @@ bool job_status_load(const struct job *job, struct job_status *out)
     AUTO(drop_memory) char *path = path_join(job->folder, "status.json");
     if (json_load_document(path, MIB, &json, &ignored) < 0)
         return false;
-    out->runs_done = (size_t)json_get_integer(json, "runs_done");
-    out->done = json_is_true(json_object_get(json, "done"));
+    *out = (struct job_status){
+        .runs_done = (size_t)json_get_integer(json, "runs_done"),
+        .done = json_is_true(json_object_get(json, "done")),
+        .runs = (size_t)json_get_integer(json, "runs"),
+        .left_ns = (int64_t)(fmax(json_get_number(json, "left_s"), 0) * NS_PER_S),
+    };
+    const char *reason = json_get_text(json, "reason");
+    const char *remedy = json_get_text(json, "remedy");
+    for (size_t kind = ERR_INPUT; reason && kind < COUNT_OF(error_kind_names); kind++)
+        if (str_equal(json_get_text(json, "failure"), error_kind_names[kind]))
+            error_set(&out->failure, (enum error_kind)kind, "%s", reason);
+    error_hint(&out->failure, "%s", remedy ? remedy : "");
     return true;
 }

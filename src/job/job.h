@@ -3,6 +3,7 @@
 #pragma once
 
 #include "job/benchmark.h"
+#include "job/sweep_spec.h"
 
 /* What all the jobs of a campaign share. */
 struct job_context {
@@ -11,6 +12,7 @@ struct job_context {
     const char *inputs_folder; /* holds a folder for each benchmark that has inputs */
     const char *plan_folder;
     int repeats;
+    const struct sweep_spec *sweep; /* NULL in a check */
 };
 
 /* Owns `folder`, `nodes` and the array of benchmarks, but not what that points to. */
@@ -30,8 +32,10 @@ void drop_job(struct job *job);
 /* One run of a job. */
 struct job_run {
     const struct benchmark *benchmark;
-    int repeat;   /* from 1 */
-    unsigned gpu; /* for a benchmark that is PER_GPU */
+    int repeat;      /* from 1 */
+    unsigned gpu;    /* for a benchmark that is PER_GPU; in a sweep, its `node_index` */
+    json_t *setting; /* NULL outside a sweep */
+    bool warmup;     /* it is kept in the job's folder, and is no stored run */
 };
 
 /* Starts as {0}. */
@@ -40,11 +44,14 @@ struct job_runs {
     size_t count;
 };
 
-/* In the order in which they start. Runs on GPUs follow each other, and start together. */
+/* In the order in which they start. Runs on GPUs follow each other, and start together.
+ * A sweep's job has none: it chooses its runs as it goes. */
 struct job_runs job_list_runs(const struct job *job);
 void drop_job_runs(struct job_runs *runs);
 /* "n1", "n1/gpu2" or "n1+n2". The caller frees it. */
 NEVER_NULL char *job_run_target(const struct job *job, struct job_run run);
+/* For a sweep, the most that it can come to, without the warm-up. */
+size_t job_run_count(const struct job *job);
 /* The longest that the whole job can take. */
 int64_t job_allowance_ns(const struct job *job);
 
@@ -55,6 +62,7 @@ MUST_CHECK int job_save(const struct job *job, struct error *err);
 struct loaded_job {
     struct job job;
     struct job_context context;
+    struct sweep_spec sweep;
     struct benchmark *benchmarks;
     json_t *json;
 };
@@ -65,6 +73,10 @@ void drop_loaded_job(struct loaded_job *loaded);
 struct job_status {
     size_t runs_done;
     bool done; /* the job will write nothing more */
+    /* The rest is of sweeps, and zero where it is unknown. */
+    size_t runs;
+    int64_t left_ns;
+    struct error failure; /* what stopped it */
 };
 
 MUST_CHECK int job_status_save(const struct job *job, struct job_status status, struct error *err);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "job/setting.h"
 
 enum { TAIL_LINES = 8, LONGEST_FOLDER_NAME = 120 };
 
@@ -26,9 +27,12 @@ struct attempt attempt_new(const struct job *job, struct job_run run, int number
     struct attempt attempt = {.job = job, .run = run, .number = number};
     attempt.target = job_run_target(job, run);
     AUTO(drop_memory) char *place = target_folder_name(attempt.target);
-    attempt.id = xformat("%s/%s/%s/%d.%d.%d", job->context->campaign, run.benchmark->name, place,
-                         job->round, run.repeat, number);
-    attempt.folder = path_join(job->context->runs_folder, attempt.id);
+    AUTO(drop_memory) char *setting = setting_folder_text(run.setting);
+    attempt.id = xformat("%s/%s/%s/%d.%d.%d%s%s", job->context->campaign, run.benchmark->name,
+                         place, job->round, run.repeat, number, setting[0] ? "-" : "", setting);
+    attempt.folder = run.warmup
+                         ? xformat("%s/warmup/%s/%d.%d", job->folder, place, run.repeat, number)
+                         : path_join(job->context->runs_folder, attempt.id);
     return attempt;
 }
 
@@ -60,6 +64,14 @@ bool attempt_has_result(const struct attempt *attempt)
     return file_exists(path);
 }
 
+json_t *attempt_load_result(const struct attempt *attempt)
+{
+    AUTO(drop_memory) char *path = path_join(attempt->folder, RESULT_FILE);
+    json_t *result = NULL;
+    struct error none;
+    return json_load_document(path, 64 * MIB, &result, &none) < 0 ? NULL : result;
+}
+
 json_t *result_new(const struct attempt *attempt)
 {
     static const char *const unknown[] = {"status",    "reason",   "output_tail", "exit_status",
@@ -72,7 +84,9 @@ json_t *result_new(const struct attempt *attempt)
     json_put_integer(result, "round", job->round);
     json_put_text(result, "benchmark", attempt->run.benchmark->name);
     json_put_text(result, "target", attempt->target);
-    json_object_set_new(result, "setting", json_object());
+    json_object_set_new(result, "setting",
+                        attempt->run.setting ? json_deep_copy(attempt->run.setting)
+                                             : json_object());
     json_put_integer(result, "repeat", attempt->run.repeat);
     json_put_integer(result, "attempt", attempt->number);
     json_put_text(result, "cluster", job->context->cluster);

@@ -20,7 +20,7 @@ struct attempt {
     struct job_run run;
     int number; /* from 1 */
     char *target;
-    char *id;     /* CAMPAIGN/BENCHMARK/TARGET/ROUND.REPEAT.ATTEMPT */
+    char *id;     /* CAMPAIGN/BENCHMARK/TARGET/ROUND.REPEAT.ATTEMPT, and -SETTING unless it is {} */
     char *folder; /* the id, under the workspace's runs/ */
 };
 
@@ -30,6 +30,8 @@ struct attempt attempt_new(const struct job *job, struct job_run run, int number
 struct attempt attempt_latest(const struct job *job, struct job_run run);
 void drop_attempt(struct attempt *attempt);
 bool attempt_has_result(const struct attempt *attempt);
+/* For the caller to release; NULL if there is none that can be read. */
+json_t *attempt_load_result(const struct attempt *attempt);
 
 /* A result that holds the attempt's identity and every other key as null or empty. */
 NEVER_NULL json_t *result_new(const struct attempt *attempt);

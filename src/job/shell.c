@@ -11,7 +11,10 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/process.h"
+#include "job/pack.h"
+#include "job/setting.h"
 #include "job/shell_facts.h"
+#include "job/sweep_run.h"
 
 #define WATCH_INTERVAL_MS 100
 
@@ -22,8 +25,9 @@ static void add_words(struct text *script, const char *before, const char *word,
     text_add(script, after);
 }
 
-static void add_probe_call(struct text *script, const struct benchmark *benchmark)
+static void add_probe_call(struct text *script, const struct attempt *attempt)
 {
+    const struct benchmark *benchmark = attempt->run.benchmark;
     AUTO(drop_memory) char *program = path_beside_program("rackdyno-node");
     add_words(script, "exec ", program, " probe ");
     text_format(script, "%s --format=json --duration=%" PRId64 "ms", benchmark->probe->name,
@@ -31,6 +35,15 @@ static void add_probe_call(struct text *script, const struct benchmark *benchmar
     for (size_t i = 0; i < benchmark->probe_flags.count; i++)
         add_words(script, " ", benchmark->probe_flags.items[i], "");
     struct options options = {.specs = benchmark->probe->options};
+    const char *name;
+    json_t *value;
+    /* A sweep's parameters are the probe's options. */
+    json_object_foreach (attempt->run.setting, name, value) {
+        AUTO(drop_memory) char *text = setting_value_text(value);
+        AUTO(drop_memory) char *flag = xformat("--%s=%s", name, text);
+        if (options_find(&options, name))
+            add_words(script, " ", flag, "");
+    }
     for (size_t i = 0; options_find(&options, "meter") && i < benchmark->meters.count; i++)
         add_words(script, " --meter ", benchmark->meters.items[i], "");
     text_add(script, "\n");
@@ -54,7 +67,9 @@ static char *compose(const struct attempt *attempt, const char *work_folder,
                 "if [ -S /dev/fd/%d ]; then echo >&%d; read -r _ <&%d || exit; exec %d>&-; fi\n",
                 SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD, SPAWN_CONTROL_FD);
     if (benchmark->probe)
-        add_probe_call(&script, benchmark);
+        add_probe_call(&script, attempt);
+    else if (sweep_run_is_packed(attempt))
+        pack_add_call(attempt, &script);
     else
         add_words(&script, "eval ", benchmark->command, "\n");
     return text_take(&script);

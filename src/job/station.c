@@ -14,7 +14,7 @@
 static const struct gpu *pick_gpu(const struct attempt *attempt, const struct gpus *gpus)
 {
     unsigned expected = attempt->job->gpu_count;
-    if (gpus->count == expected)
+    if (gpus->count == expected && !attempt->job->context->sweep)
         return &gpus->items[attempt->run.gpu];
     for (size_t i = 0; i < gpus->count; i++)
         if (gpus->items[i].node_index == attempt->run.gpu)

@@ -13,9 +13,11 @@
 #include "device/numa.h"
 #include "job/companion.h"
 #include "job/harvest.h"
+#include "job/pack.h"
 #include "job/shell.h"
 #include "job/shell_facts.h"
 #include "job/station.h"
+#include "job/sweep_run.h"
 
 enum { BARRIER_LIMIT_MS = 30000 };
 
@@ -30,6 +32,8 @@ struct worker {
     struct strlist variables;   /* and exports these */
     struct strlist confinement; /* those of them that choose the GPU */
     struct shell shell;
+    struct error
+        mishap;     /* its `kind` is set if the command could not be started after the set-up */
     bool set_up;    /* the command was reached */
     bool excusable; /* it is untested for want of something that the node lacks by design */
 };
@@ -51,8 +55,9 @@ void worker_command(const struct attempt *attempt, size_t run_index, struct strl
     strlist_adopt(argv, path_beside_program("rackdyno-node"));
     strlist_add(argv, "job");
     strlist_add(argv, attempt->job->folder);
-    strlist_adopt(argv, xformat("--run=%zu", run_index + 1));
     strlist_adopt(argv, xformat("--attempt=%d", attempt->number));
+    strlist_adopt(argv, attempt->run.setting ? sweep_run_argument(attempt)
+                                             : xformat("--run=%zu", run_index + 1));
 }
 
 /* A pair's probe starts its own far end. */
@@ -91,6 +96,8 @@ static int choose_variables(struct worker *worker, struct error *err)
     if (worker->allocation->shape_tasks)
         worker->allocation->shape_tasks(attempt->job, benchmark, variables);
     strlist_add_all(variables, &benchmark->env);
+    if (attempt->run.setting)
+        sweep_run_export(attempt, variables);
     /* Last, so that nothing in a plan can send the run to another GPU than it is filed under. */
     struct strlist *confinement = &worker->confinement;
     if (benchmark->per == PER_GPU)
@@ -131,6 +138,12 @@ static int prepare(struct worker *worker, size_t run_index, struct error *err)
     if (attempt->run.benchmark->per == PER_GPU)
         bind_to_gpu(worker);
 
+    if (sweep_run_is_packed(attempt) &&
+        pack_check_fit(worker->station.host, attempt->run.setting, err) < 0) {
+        json_put_bool(worker->result, "unfit", err->kind == ERR_UNAVAILABLE);
+        return -1;
+    }
+
     AUTO(drop_strlist) struct strlist command = {0};
     worker_command(attempt, run_index, &command);
     companions_open(attempt, worker->allocation, &command, &worker->companions);
@@ -170,7 +183,8 @@ static enum shell_event await_command(struct worker *worker, int64_t deadline_ns
 
 static enum shell_event execute(struct worker *worker)
 {
-    int64_t deadline_ns = clock_mono_ns() + worker->attempt->run.benchmark->time_limit_ns;
+    int64_t deadline_ns = clock_mono_ns() + worker->attempt->run.benchmark->time_limit_ns +
+                          pack_delay_ns(worker->attempt->run.setting);
     enum shell_event event = shell_wait(&worker->shell, deadline_ns);
     if (event != SHELL_READY)
         return event;
@@ -180,6 +194,13 @@ static enum shell_event execute(struct worker *worker)
     shell_facts_collect(worker->attempt, facts);
     station_take_stock(&worker->station, facts);
     shell_set_output_aside(&worker->shell, worker->attempt);
+    struct error cause;
+    if (sweep_run_is_packed(worker->attempt) &&
+        pack_prepare(worker->attempt, worker->station.host, worker->attempt->run.setting,
+                     worker->work_folder, &cause) < 0) {
+        worker->mishap = cause;
+        return SHELL_ENDED;
+    }
     if (worker->attempt->run.benchmark->per == PER_GPU)
         await_other_gpus();
     deadline_ns += clock_mono_ns() - pause_start_ns;
@@ -202,22 +223,46 @@ static void fail_by_exit(struct worker *worker, int wait_status)
     /* A shell reports the death of its own child as 128 plus the signal. */
     bool signalled = exit_status > 128 && exit_status < 128 + SIGRTMIN;
     AUTO(drop_memory) char *end = process_describe(signalled ? exit_status - 128 : wait_status);
-    AUTO(drop_memory) char *reason = xformat(
-        "the %s %s%s",
-        !worker->set_up                         ? "set-up"
-        : worker->attempt->run.benchmark->probe ? "probe"
-                                                : "command",
-        end,
-        exit_status == 127 ? " (not found); runs start in a folder of their own: use an absolute "
-                             "path or $RACKDYNO_PLAN_DIR, or list the file in \"inputs\""
-                           : "");
+    const struct sweep_spec *sweep = worker->attempt->job->context->sweep;
+    bool not_found = exit_status == 127 && !(sweep && sweep->typed);
+    AUTO(drop_memory) char *reason =
+        xformat("the %s %s%s",
+                !worker->set_up                         ? "set-up"
+                : worker->attempt->run.benchmark->probe ? "probe"
+                                                        : "command",
+                end,
+                not_found ? " (not found); runs start in a folder of their own: use an absolute "
+                            "path or $RACKDYNO_PLAN_DIR, or list the file in \"inputs\""
+                          : "");
     result_set_status(worker->result, RUN_FAILED, reason);
+}
+
+static void fail_with(struct worker *worker, const struct error *cause)
+{
+    AUTO(drop_memory) char *reason = error_sentence(cause);
+    result_set_status(worker->result, RUN_FAILED, reason);
+    json_put_array(worker->result, "metrics");
+}
+
+static int harvest(struct worker *worker, struct error *err)
+{
+    const struct attempt *attempt = worker->attempt;
+    if ((sweep_run_is_packed(attempt) ? pack_harvest(attempt, &worker->env, worker->result, err)
+                                      : harvest_metrics(attempt, worker->work_folder, &worker->env,
+                                                        worker->result, err)) < 0)
+        return -1;
+    return attempt->run.setting ? sweep_run_accept(attempt, &worker->station, worker->result, err)
+                                : 0;
 }
 
 static void conclude(struct worker *worker, enum shell_event event, int wait_status)
 {
     const struct benchmark *benchmark = worker->attempt->run.benchmark;
     struct error err;
+    if (worker->mishap.kind) {
+        fail_with(worker, &worker->mishap);
+        return;
+    }
     if (event == SHELL_TIMED_OUT) {
         AUTO(drop_memory) char *reason = xformat("%sstill running after its time_limit of %s",
                                                  worker->set_up ? "" : "the set-up was ",
@@ -239,10 +284,8 @@ static void conclude(struct worker *worker, enum shell_event event, int wait_sta
         result_set_status(worker->result, RUN_UNTESTED, unavailable);
     } else if (!worker->set_up || !answered) {
         fail_by_exit(worker, wait_status);
-    } else if (harvest_metrics(worker->attempt, worker->work_folder, &worker->env, worker->result,
-                               &err) < 0) {
-        AUTO(drop_memory) char *reason = error_sentence(&err);
-        result_set_status(worker->result, RUN_FAILED, reason);
+    } else if (harvest(worker, &err) < 0) {
+        fail_with(worker, &err);
     } else {
         result_set_status(worker->result, RUN_OK, NULL);
     }

@@ -84,6 +84,11 @@ static void read_entry(struct plan *plan, json_t *item, size_t place)
     selection_strip(copy);
 }
 
+void plan_add(struct plan *plan, json_t *benchmark)
+{
+    read_entry(plan, benchmark, json_array_size(json_object_get(plan->json, "benchmarks")));
+}
+
 static void read_sample(struct fields *fields, struct plan *plan)
 {
     json_t *value = field_any(fields, "sample");
@@ -116,6 +121,7 @@ static int read_plan(struct plan *plan, struct error *err)
     field_text(&fields, "account", &plan->account);
     field_text(&fields, "qos", &plan->qos);
     field_texts(&fields, "sbatch_args", &plan->sbatch_args);
+    field_bool(&fields, "knob_epilog", &plan->knob_epilog);
     field_integer(&fields, "repeat", 1, PLAN_MOST_REPEATS, &plan->repeats);
     field_bool(&fields, "retest", &plan->retest);
     field_bool(&fields, "confirm", &plan->confirm);

@@ -41,6 +41,7 @@ struct plan {
 
     const char *account, *qos;
     struct strlist sbatch_args;
+    bool knob_epilog; /* the site restores knobs after each job */
     int64_t repeats;
     bool retest;         /* the ends of bad pairs, with healthy partners */
     bool confirm;        /* other bad targets, by running them again */
@@ -62,6 +63,8 @@ void drop_plan(struct plan *plan);
 
 /* Keeps only the named benchmarks, and their faults. Fails on a name that the plan lacks. */
 MUST_CHECK int plan_keep_only(struct plan *plan, const struct strlist *names, struct error *err);
+/* Adds a benchmark as if the file ended with it. */
+void plan_add(struct plan *plan, json_t *benchmark);
 /* Moves the entry at `index` to the faults. */
 void plan_reject(struct plan *plan, size_t index, const struct error *cause);
 /* NULL if there is none. */

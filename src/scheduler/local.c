@@ -74,7 +74,8 @@ static enum submit_outcome local_submit(struct scheduler *self, const struct sub
                           .stdin_fd = SPAWN_NULL,
                           .stdout_fd = SPAWN_NULL,
                           .stderr_fd = SPAWN_NULL,
-                          .own_session = true};
+                          .own_session = true,
+                          .die_with_us = submission->dies_with_us};
     pid_t pid;
     if (process_start(&spawn, &pid, err) < 0)
         return SUBMIT_REFUSED;

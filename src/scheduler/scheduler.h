@@ -17,6 +17,7 @@ struct submission {
     int64_t time_limit_ns;
     const char *partition, *reservation, *account, *qos;
     const struct strlist *extra_args;
+    bool dies_with_us; /* heeded where a job is our own child */
 };
 
 enum submit_outcome {

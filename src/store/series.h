@@ -4,6 +4,7 @@
 #include "base/metric.h"
 #include "base/text.h"
 #include "store/duck.h"
+#include "store/workspace.h"
 
 enum quantity {
     QUANTITY_METRIC,
@@ -43,10 +44,12 @@ struct series_set {
     json_t *texts;
 };
 
-/* SQL that lists the campaigns, the oldest first. An import is as old as its first result. */
+/* SQL that lists the checks and imports, the oldest first. An import is as old as its first result.
+ */
 #define CAMPAIGNS_BY_AGE                                                                           \
     "SELECT campaign FROM campaigns LEFT JOIN (SELECT campaign, min(time) AS first"                \
-    " FROM internal.result GROUP BY 1) USING (campaign) ORDER BY coalesce(first, started)"
+    " FROM internal.result GROUP BY 1) USING (campaign) WHERE " SQL_NOT_OF_A_SWEEP                 \
+    " ORDER BY coalesce(first, started)"
 
 /* An empty list, a NULL and a 0 do not narrow. A time leaves out the results that have none. */
 struct series_filter {
@@ -55,7 +58,7 @@ struct series_filter {
     int64_t from_utc_ns, to_utc_ns;
 };
 
-/* Adds the filter's " AND ..." conditions, apart from that on metrics. */
+/* Adds the filter's " AND ..." conditions, apart from that on metrics. Sweeps never pass. */
 void series_filter_add_sql(const struct series_filter *filter, struct text *sql);
 MUST_CHECK int series_load(const struct duck *duck, const struct series_filter *filter,
                            struct series_set *out, struct error *err);

@@ -42,6 +42,7 @@ static void add_among(struct text *sql, const char *column, const struct strlist
 
 void series_filter_add_sql(const struct series_filter *filter, struct text *sql)
 {
+    text_add(sql, " AND " SQL_NOT_OF_A_SWEEP);
     add_among(sql, "benchmark", &filter->benchmarks);
     add_among(sql, "cluster", &filter->clusters);
     if (filter->campaign) {

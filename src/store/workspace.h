@@ -2,9 +2,18 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define CAMPAIGN_FILE "campaign.json"
 #define FINISHED_FILE "finished.json"
+/* The id of a sweep ends with this, which is what keeps its runs out of every history. */
+#define SWEEP_SUFFIX "-sweep"
+#define SQL_NOT_OF_A_SWEEP "NOT ends_with(campaign, '" SWEEP_SUFFIX "')"
+
+static inline bool campaign_is_sweep(const char *id)
+{
+    return str_ends(id, SWEEP_SUFFIX);
+}
 
 /* Starts as {0}. The paths are absolute. */
 struct workspace {

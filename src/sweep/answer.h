@@ -5,7 +5,7 @@
 #include "sweep/advice.h"
 
 /* `campaign` is a sweep's id, the start of one, or "last". The workspace need only be located. What
- * `request` leaves open is taken from the options of the sweep itself.
+ * `request` leaves open is taken from the options of the sweep itself; its objective is never open.
  *
  * Gives what advice_make() or packing_make() gives, for the caller to release and sweep_print() to
  * print, with `format_version`, `campaign`, `kind` ("settings" or "packing"), `complete` and

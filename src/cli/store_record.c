@@ -1,0 +1,20 @@
+#include "cli/store_record.h"
+
+#include "cli/command.h"
+#include "store/results_db.h"
+#include "store/scheduler_db.h"
+
+bool store_record(const struct campaign *campaign, bool whole)
+{
+    AUTO(drop_results_update) struct results_update update = {0};
+    struct error results;
+    struct error jobs;
+    bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&
+                        results_db_update(campaign->workspace, false, &update, &results) == 0;
+    bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
+    if (!have_results)
+        cli_report("error: the runs are kept, but are not in the database yet", &results);
+    if (!have_jobs)
+        cli_report("error", &jobs);
+    return have_results && have_jobs;
+}

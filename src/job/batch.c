@@ -1,0 +1,94 @@
+#include "job/batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/process.h"
+#include "job/pack.h"
+#include "job/worker.h"
+
+/* Time for a worker to end its benchmark in good order. */
+#define WORKER_GRACE_NS (8 * NS_PER_S)
+
+void batch_add(struct batch *batch, struct attempt attempt, size_t run_index)
+{
+    *APPEND(batch->items, batch->count) = (struct launch){attempt, run_index, 0};
+}
+
+void drop_batch(struct batch *batch)
+{
+    process_stop_children_but(batch->spared, WORKER_GRACE_NS);
+    for (size_t i = 0; i < batch->count; i++)
+        drop_attempt(&batch->items[i].attempt);
+    free(batch->items);
+    *batch = (struct batch){0};
+}
+
+static int launch_run(struct launch *launch, const int barrier[2], struct error *err)
+{
+    AUTO(drop_strlist) struct strlist argv = {0};
+    worker_command(&launch->attempt, launch->run_index, &argv);
+    struct spawn spawn = {
+        .argv = argv.items, .stdin_fd = barrier[0], .control_fd = barrier[1], .die_with_us = true};
+    return folder_make(launch->attempt.folder, err) < 0 ? -1
+                                                        : process_start(&spawn, &launch->pid, err);
+}
+
+static int await_run(struct launch *launch, int64_t deadline_mono_ns, struct error *err)
+{
+    int status = 0;
+    bool ended = false;
+    while (!ended && !interrupt_signal() && clock_mono_ns() < deadline_mono_ns)
+        ended = process_wait(launch->pid, clock_mono_ns() + NS_PER_S / 10, &status);
+    launch->pid = ended ? 0 : launch->pid;
+    if (attempt_has_result(&launch->attempt))
+        return 0;
+    /* If the job is being ended, our own signal is on its way. */
+    if (!interrupt_signal())
+        clock_sleep_ns(NS_PER_S);
+    if (interrupt_signal())
+        return 0;
+    AUTO(drop_memory) char *end = process_describe(status);
+    AUTO(drop_memory) char *reason =
+        ended ? xformat("rackdyno-node %s without a result: see %s/job.log", end,
+                        launch->attempt.job->folder)
+              : xformat(
+                    "the run was stuck past its time_limit, perhaps in a driver or a file system");
+    AUTO(drop_json) json_t *result = result_new(&launch->attempt);
+    result_set_status(result, ended ? RUN_FAILED : RUN_TIMEOUT, reason);
+    result_add_output_tail(result, &launch->attempt);
+    return result_commit_unless_present(&launch->attempt, result, err);
+}
+
+static int launch_and_await(struct batch *batch, struct error *err)
+{
+    const struct job_run *run = &batch->items[0].attempt.run;
+    /* Short of the allowance, so that we give up on a run before the scheduler does on the job. */
+    int64_t deadline_ns = clock_mono_ns() + benchmark_allowance_ns(run->benchmark) +
+                          pack_delay_ns(run->setting) - 2 * WORKER_GRACE_NS;
+    int barrier[2];
+    if (pipe2(barrier, O_CLOEXEC) < 0)
+        return error_from_errno(err, errno, "cannot make a pipe");
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < batch->count; i++)
+        status = launch_run(&batch->items[i], barrier, err);
+    close(barrier[0]);
+    close(barrier[1]);
+    for (size_t i = 0; status == 0 && i < batch->count; i++)
+        status = await_run(&batch->items[i], deadline_ns, err);
+    return status;
+}
+
+int batch_run(struct batch *batch, struct error *err)
+{
+    int status = batch->count && !interrupt_signal() ? launch_and_await(batch, err) : 0;
+    if (status == 0 && interrupt_signal())
+        status = error_set(err, ERR_SYSTEM, "the job was stopped by signal %d", interrupt_signal());
+    for (size_t i = 0; status < 0 && i < batch->count; i++)
+        if (batch->items[i].pid)
+            kill(batch->items[i].pid, SIGTERM);
+    return status;
+}
