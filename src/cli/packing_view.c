@@ -46,32 +46,26 @@ static char *describe_gain(const json_t *best)
     return text_take(&line);
 }
 
-/* The choice that the user asked for, as far as the measurements allow one. */
-static const char *leading_key(const json_t *target)
-{
-    return json_is_object(json_object_get(target, "best_within_slowdown")) ? "best_within_slowdown"
-           : json_is_object(json_object_get(target, "best_efficiency"))    ? "best_efficiency"
-                                                                           : "best_perf";
-}
-
 static void print_lead(const json_t *answer, const json_t *target)
 {
-    const char *key = leading_key(target);
-    const json_t *best = json_object_get(target, key);
+    const json_t *best = json_object_get(target, "recommendation");
+    const char *objective = json_get_text(best, "objective");
+    double max_slowdown_pct = json_get_number(answer, "max_slowdown_pct");
     const char *name = json_get_text(target, "target");
     const char *boundary = json_get_text(target, "boundary");
     struct energy_unit unit = choose_unit(target);
     AUTO(drop_memory) char *setting = packing_setting_name(json_object_get(best, "setting"));
     cli_print(stdout, "%s%s", name ? name : "", name ? ": " : "");
-    if (str_equal(key, "best_perf")) {
+    if (str_equal(objective, "perf")) {
         const char *reason = json_get_text(target, "reason");
         cli_print(stdout, "Most throughput: %s\n  No energy: %s\n", setting,
                   reason ? reason : "too few runs have it");
     } else {
         cli_print(stdout, "Best packing");
-        if (str_equal(key, "best_within_slowdown"))
-            cli_print(stdout, " within %g %% slowdown",
-                      json_get_number(answer, "max_slowdown_pct"));
+        if (!str_equal(objective, objective_names[OBJECTIVE_EFFICIENCY]))
+            cli_print(stdout, " by %s", objective);
+        if (!isnan(max_slowdown_pct))
+            cli_print(stdout, " within %g %% slowdown", max_slowdown_pct);
         cli_print(
             stdout, ": %s, at %s a job (%s%s)\n", setting,
             format_amount(json_get_number(best, "energy_per_job_j") / unit.joules, unit.name).text,
@@ -103,12 +97,12 @@ static void print_if_other(const char *label, const json_t *best, const json_t *
 static void print_other_choices(const json_t *target)
 {
     static const char *const others[][2] = {
-        {"best_efficiency", "With no limit on slowdown"},
+        {"best_efficiency", "Least energy"},
         {"best_edp", "Best EDP"},
         {"best_window", "Best over the window, of those that fit in it"},
         {"best_perf", "Most throughput"},
     };
-    const char *key = leading_key(target);
+    const char *key = "recommendation";
     const json_t *lead = json_object_get(target, key);
     const json_t *boundaries = json_object_get(target, "boundaries");
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -237,7 +231,7 @@ static void print_target(const json_t *answer, const json_t *target)
     print_points(target);
     cli_print(stdout, "\n");
     print_models(target);
-    print_command(json_object_get(target, leading_key(target)));
+    print_command(json_object_get(target, "recommendation"));
 }
 
 static void print_fleet(const json_t *answer, const json_t *targets)
@@ -247,7 +241,7 @@ static void print_fleet(const json_t *answer, const json_t *targets)
     table_columns(&table, "target|best packing|boundary|Wh/job|gain %|throughput loss %");
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
-        const json_t *best = json_object_get(target, leading_key(target));
+        const json_t *best = json_object_get(target, "recommendation");
         const char *command = json_get_text(best, "command");
         const char *boundary = json_get_text(target, "boundary");
         AUTO(drop_memory) char *name = packing_setting_name(json_object_get(best, "setting"));

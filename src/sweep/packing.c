@@ -236,7 +236,7 @@ static void report_target(const struct study *study, json_t *out)
             packing_points_make(study->rows, study->count, &basis);
         AUTO(drop_json) json_t *best = json_object();
         json_put_text(best, "boundary", boundaries[i].name);
-        packing_report_best(&points, study->request->max_slowdown_pct, best);
+        packing_report_best(&points, study->request, best);
         /* Jobs that did unlike work cannot be ranked by their number. */
         if (basis.fixed_time)
             json_object_set_new(best, "best_window", json_null());
@@ -289,7 +289,7 @@ static void summarise_fleet(const json_t *targets, json_t *answer)
     const char *key;
     json_t *value;
     json_object_foreach (json_array_get(targets, 0), key, value) {
-        if (str_starts(key, "best_"))
+        if (str_starts(key, "best_") || str_equal(key, "recommendation"))
             json_object_set_new(answer, key, common_best(targets, key));
         else if (json_is_array(value))
             json_put_array(answer, key);

@@ -25,6 +25,26 @@ static bool admits(const struct goal *goal, const struct packing_point *point)
             point->mean[PACKING_JOB_SPEED] >= goal->kept * within->mean[PACKING_JOB_SPEED]);
 }
 
+static double score_of(const struct goal *goal, const struct packing_point *point)
+{
+    return goal->sign * point->mean[goal->figure] / pow(point->mean[PACKING_PERF], goal->delay);
+}
+
+/* NaN without repeats. The errors are added, since a slow repeat is a costly one too. */
+static double score_ci95(const struct goal *goal, const struct packing_point *point)
+{
+    return fabs(score_of(goal, point)) *
+           (point->ci95[goal->figure] / point->mean[goal->figure] +
+            goal->delay * point->ci95[PACKING_PERF] / point->mean[PACKING_PERF]);
+}
+
+static bool ties_with(const struct goal *goal, const struct packing_point *best,
+                      const struct packing_point *other)
+{
+    return fabs(score_of(goal, other) - score_of(goal, best)) <=
+           hypot(fmax(0, score_ci95(goal, other)), score_ci95(goal, best));
+}
+
 static const struct packing_point *find_best(const struct packing_points *points,
                                              const struct goal *goal)
 {
@@ -32,8 +52,7 @@ static const struct packing_point *find_best(const struct packing_points *points
     double least = INFINITY;
     for (size_t i = 0; i < points->count; i++) {
         const struct packing_point *point = &points->items[i];
-        double score =
-            goal->sign * point->mean[goal->figure] / pow(point->mean[PACKING_PERF], goal->delay);
+        double score = score_of(goal, point);
         if (score < least && admits(goal, point)) {
             least = score;
             best = point;
@@ -61,25 +80,22 @@ static double ratio(const struct packing_point *a, const struct packing_point *b
 static void put_ties(const struct packing_points *points, const struct packing_point *best,
                      const struct goal *goal, json_t *out)
 {
-    enum packing_figure figure = goal->figure;
-    if (isnan(best->ci95[figure]) || goal->delay > 0) {
+    if (isnan(score_ci95(goal, best))) {
         json_object_set_new(out, "ties", json_null());
         return;
     }
     json_t *ties = json_put_array(out, "ties");
     for (size_t i = 0; i < points->count; i++) {
         const struct packing_point *other = &points->items[i];
-        if (other != best && admits(goal, other) &&
-            fabs(other->mean[figure] - best->mean[figure]) <=
-                hypot(fmax(0, other->ci95[figure]), best->ci95[figure]))
+        if (other != best && admits(goal, other) && ties_with(goal, best, other))
             json_array_append(ties, other->row->setting);
     }
 }
 
-static void put_best(const struct packing_points *points, const struct packing_point *reference,
-                     const char *key, const struct goal *goal, json_t *out)
+static void put_choice(const struct packing_points *points, const struct packing_point *reference,
+                       const struct packing_point *best, const struct goal *goal, const char *key,
+                       json_t *out)
 {
-    const struct packing_point *best = find_best(points, goal);
     json_t *entry = best ? json_object() : json_null();
     json_object_set_new(out, key, entry);
     if (!best)
@@ -98,9 +114,28 @@ static void put_best(const struct packing_points *points, const struct packing_p
     json_put_text(entry, "command", command);
 }
 
-void packing_report_best(const struct packing_points *points, double max_slowdown_pct, json_t *out)
+static void recommend(const struct packing_points *points, const struct packing_point *reference,
+                      struct goal goal, json_t *out)
+{
+    if (!find_best(points, &goal))
+        goal = (struct goal){PACKING_PERF, -1, 0, goal.within, goal.kept};
+    const struct packing_point *best = find_best(points, &goal);
+    bool from_default = json_object_size(reference->row->setting) == 0;
+    if (!best || (from_default && ties_with(&goal, best, reference)))
+        best = reference;
+    put_choice(points, reference, best, &goal, "recommendation", out);
+    json_t *recommendation = json_object_get(out, "recommendation");
+    json_put_text(recommendation, "objective",
+                  goal.figure == PACKING_PERF ? "perf" : objective_names[(size_t)goal.delay]);
+}
+
+void packing_report_best(const struct packing_points *points, const struct advice_request *request,
+                         json_t *out)
 {
     const struct packing_point *reference = find_reference(points);
+    /* The objectives are in the order of their powers of the delay. */
+    struct goal asked = {PACKING_COST, 1, request->objective, reference,
+                         1 - request->max_slowdown_pct / 100};
     const struct {
         const char *key;
         struct goal goal;
@@ -108,13 +143,16 @@ void packing_report_best(const struct packing_points *points, double max_slowdow
         {"best_efficiency", least_energy},
         {"best_edp", {.figure = PACKING_COST, .sign = 1, .delay = 1}},
         {"best_ed2p", {.figure = PACKING_COST, .sign = 1, .delay = 2}},
-        {"best_within_slowdown", {PACKING_COST, 1, 0, reference, 1 - max_slowdown_pct / 100}},
+        {"best_within_slowdown", asked},
         {"best_window", {.figure = PACKING_WINDOW_ENERGY_PER_JOB_J, .sign = 1}},
         {"best_perf", {.figure = PACKING_PERF, .sign = -1}},
     };
     json_object_set(out, "reference", reference->row->setting);
     for (size_t i = 0; i < COUNT_OF(goals); i++)
-        put_best(points, reference, goals[i].key, &goals[i].goal, out);
+        put_choice(points, reference, find_best(points, &goals[i].goal), &goals[i].goal,
+                   goals[i].key, out);
+    asked.within = isnan(asked.kept) ? NULL : reference;
+    recommend(points, reference, asked, out);
 }
 
 static json_t *regression(const struct packing_points *points, enum packing_figure figure)

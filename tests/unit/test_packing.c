@@ -130,6 +130,9 @@ TEST(the_best_packing_depends_on_the_boundary_and_the_slowdown)
     AUTO(drop_json) json_t *chips = answer_of(&data, &request);
     expect(chips, "best_efficiency/setting", "'jobs':1");
     expect(chips, "notes", "--overhead-w");
+    request.objective = OBJECTIVE_EDP;
+    AUTO(drop_json) json_t *hurried = answer_of(&data, &request);
+    expect(hurried, "recommendation/setting", "'jobs':2");
 
     request = (struct advice_request){
         .overhead_w = 200, .pue = 1.5, .max_slowdown_pct = 30, .power_budget_w = NAN};
@@ -138,6 +141,7 @@ TEST(the_best_packing_depends_on_the_boundary_and_the_slowdown)
     expect(answer, "boundaries/0/best_efficiency/setting", "'jobs':1");
     expect(answer, "boundaries/1/best_efficiency/setting", "'jobs':2");
     expect(answer, "best_within_slowdown/setting", "'jobs':1");
+    expect(answer, "recommendation/setting", "'jobs':1");
     assert_near(number(answer, "best_efficiency/energy_per_job_j"), 280 * 75 * 1.5, 1e-6);
     assert_near(number(answer, "idle_power_w"), 315, 1e-9);
     assert_near(number(answer, "points/1/active_power_w"), 105, 1e-9);
@@ -166,6 +170,21 @@ TEST(repeats_give_intervals_ties_and_effects)
     assert_near(number(answer, "effects/0/energy_pct"), -0.8, 1e-9);
     assert_near(number(answer, "effects/0/perf_pct"), 25, 1e-9);
     expect(answer, "baseline_active", "'conditions':{'cpu-boost':'on'},'points':2");
+}
+
+TEST(a_gain_within_the_noise_leaves_the_default)
+{
+    AUTO(drop_packing_data) struct packing_data data = {0};
+    for (int repeat = -1; repeat <= 1; repeat++) {
+        json_t *unpacked = result_of(1, 100, 100 + repeat);
+        json_object_clear(at(unpacked, "setting"));
+        add(&data, unpacked, NULL, NULL);
+        add(&data, result_of(2, 200, 99 + repeat), NULL, NULL);
+    }
+    AUTO(drop_json) json_t *answer = answer_of(&data, &plain);
+    expect(answer, "best_efficiency/setting", "'jobs':2");
+    expect(answer, "recommendation/setting", "{}");
+    expect(answer, "recommendation/command", "null");
 }
 
 TEST(what_was_not_measured_is_null_with_its_reason)
@@ -337,6 +356,7 @@ TEST(the_papers_table_gives_its_regressions_and_its_best_packing)
 RUN_TESTS(CASE(a_line_is_fitted_by_least_squares),
           CASE(the_figures_follow_the_baseline_active_model),
           CASE(the_best_packing_depends_on_the_boundary_and_the_slowdown),
+          CASE(a_gain_within_the_noise_leaves_the_default),
           CASE(repeats_give_intervals_ties_and_effects),
           CASE(what_was_not_measured_is_null_with_its_reason), CASE(doubtful_energy_is_not_used),
           CASE(jobs_of_fixed_time_are_ranked_by_their_metric),
