@@ -7,6 +7,8 @@
 #include "cli/advice_view.h"
 #include "cli/commands.h"
 #include "cli/packing_view.h"
+#include "cli/sweep_view.h"
+#include "sweep/answer.h"
 #include "sweep/packing_table.h"
 #include "sweep/readout_table.h"
 
@@ -135,6 +137,32 @@ static int fit_packing(const struct invocation *call, const struct advice_reques
     return EXIT_FINE;
 }
 
+/* A campaign's id starts with its date. A file of that name comes first. */
+static bool names_a_sweep(const char *name)
+{
+    bool like_id = name[0] >= '0' && name[0] <= '9' && !strpbrk(name, "./");
+    return (like_id || str_equal(name, "last")) && !file_exists(name);
+}
+
+static int fit_sweep(const struct invocation *call, const struct advice_request *request,
+                     struct error *err)
+{
+    const char *name = call->operands.items[0];
+    const struct readout_request *table = &((const struct fit_args *)call->args)->table;
+    if (readout_request_selects(table) || table->node_power) {
+        error_set(err, ERR_INPUT, "'%s' is no file, and a stored sweep has no rows or columns",
+                  name);
+        return error_hint(err, "leave those options out, or save it with --format csv first");
+    }
+    AUTO(drop_workspace) struct workspace workspace = {0};
+    AUTO(drop_json) json_t *answer = NULL;
+    if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
+        sweep_answer(&workspace, name, request, &answer, err) < 0)
+        return -1;
+    sweep_print(answer, call->format);
+    return EXIT_FINE;
+}
+
 static int fit_main(const struct invocation *call, struct error *err)
 {
     struct advice_request request;
@@ -142,6 +170,8 @@ static int fit_main(const struct invocation *call, struct error *err)
         return -1;
     const struct readout_request *table = &((const struct fit_args *)call->args)->table;
     const char *name = call->operands.items[0];
+    if (names_a_sweep(name))
+        return fit_sweep(call, &request, err);
     if (!packing_table_detect(name, &table->sheet))
         return fit_table(call, &request, err);
     if (!readout_request_selects(table))
@@ -157,16 +187,18 @@ static int fit_main(const struct invocation *call, struct error *err)
 
 const struct command fit_command = {
     .name = "fit",
-    .summary = "Find the best clock or power cap from a table of measurements",
-    .operands = "FILE",
+    .summary = "Find the best clock or power cap from a table or a stored sweep",
+    .operands = "FILE|CAMPAIGN",
     .details = "FILE has a row for each run: CSV, JSON Lines, Parquet or a Kernel Tuner cache.\n"
                "With the columns clock_mhz, power_w and perf, it needs no option.\n"
-               "A column option takes 'none' for a column that should not be read.\n",
+               "A column option takes 'none' for a column that should not be read.\n"
+               "CAMPAIGN is a sweep's id, the start of one, or 'last'.\n",
     .example = "fit clocks.csv --overhead-w 150 --max-slowdown 5",
     .options = fit_options,
     .args_size = sizeof(struct fit_args),
     .min_operands = 1,
     .max_operands = 1,
     .csv = true,
+    .workspace = true,
     .run = fit_main,
 };

@@ -23,11 +23,11 @@ static const char workload_words[] =
     "workload benchmark bench app application program kernel model network dataset input kind "
     "case test batch concurrency precision dtype optimizer size threads ranks nodes gpus";
 static const char part_names[] = "gpu gpu_id gpu_index gpu_name device card machine server";
-/* Columns that tell repeats apart, and those that describe a run's outcome. */
-static const char harmless_words[] =
-    "repeat repeats rep repetition run trial iteration round seed timestamp date time ms us s w j "
-    "mhz power energy temp temperature util utilization pct ci95 efficiency pareto regime plateau "
-    "glitch";
+static const char repeat_words[] =
+    "repeat repeats rep repetition run trial iteration round seed timestamp date";
+/* With one of these, "kernel_time" names no workload. */
+static const char outcome_words[] =
+    "time ms us s w j mhz power energy temp temperature util utilization pct";
 
 struct review {
     struct readout_columns *columns;
@@ -175,13 +175,15 @@ static int check_other_columns(const struct review *review, struct error *err)
         bool unused = review->columns->roles[i].use == USE_NONE || (int)i == review->columns->uuid;
         if (!unused || !varies_in_target(review, i))
             continue;
-        bool harmless = header_has_word(header, harmless_words);
-        bool telling = header_has_word(header, workload_words) || names_a_part(header) ||
-                       (int)i == review->columns->uuid;
-        if (!harmless && !review->columns->request->as_repeats &&
+        bool telling =
+            names_a_part(header) || (int)i == review->columns->uuid ||
+            (header_has_word(header, workload_words) && !header_has_word(header, outcome_words));
+        bool repeats =
+            review->columns->request->as_repeats || header_has_word(header, repeat_words);
+        if (!repeats &&
             (telling || splits_repeats(review, i, false) || splits_repeats(review, i, true)))
             strlist_add(&suspects, header);
-        else if (!review->columns->ours || !harmless)
+        else if (!review->columns->ours)
             strlist_add(&unread, header[0] ? header : "one with no name");
     }
     AUTO(drop_memory) char *list = strlist_join(suspects.count ? &suspects : &unread, ", ");

@@ -179,6 +179,23 @@ static int read_setting(struct reader *reader, json_t *setting, bool *blank, str
     return status;
 }
 
+/* Knobs, then parameters by name, so that the order of the columns changes no answer. */
+static json_t *in_order(json_t *setting)
+{
+    AUTO(drop_strlist) struct strlist names = {0};
+    json_t *ordered = json_object(), *value;
+    const char *name;
+    for (size_t i = 0; i < KNOB_COUNT; i++)
+        if (json_object_get(setting, knobs[i].name))
+            json_object_set(ordered, knobs[i].name, json_object_get(setting, knobs[i].name));
+    json_object_foreach (setting, name, value)
+        strlist_add(&names, name);
+    strlist_sort_unique(&names);
+    for (size_t i = 0; i < names.count; i++)
+        json_object_set(ordered, names.items[i], json_object_get(setting, names.items[i]));
+    return ordered;
+}
+
 /* NULL if a part of it is missing. A column of GPU numbers gives "gpu2", as in our own targets. */
 static char *read_target(struct reader *reader)
 {
@@ -306,7 +323,7 @@ static int read_row(struct reader *reader, struct error *err)
         return error_hint(err, "give a row for each run, not for each sample, or use --where");
     }
     row.target = TAKE(target);
-    row.setting = TAKE(setting);
+    row.setting = in_order(setting);
     if (columns->uuid >= 0 && !cell_is_missing(sheet->cells[columns->uuid]))
         row.uuid = xstrdup(sheet->cells[columns->uuid]);
     *APPEND(reader->readout->items, reader->readout->count) = row;

@@ -16,4 +16,6 @@ extern const struct sheet_ops csv_sheet, json_sheet, parquet_sheet;
 
 /* Whether a line among JSON Lines is a comment, or the fence of a Markdown block. */
 bool sheet_is_json_remark(const char *line);
+/* Adds JSON text with null in the place of NaN, which Python writes and JSON lacks. */
+void sheet_replace_nan(const char *line, struct text *out);
 void sheet_add_column(struct sheet *sheet, const char *header);

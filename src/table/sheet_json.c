@@ -31,8 +31,7 @@ static int syntax_error(const json_error_t *problem, struct error *err)
     return error_hint(err, "write one object on each line, or one array of objects");
 }
 
-/* Python writes NaN, which JSON lacks. */
-static void replace_nan(const char *line, struct text *out)
+void sheet_replace_nan(const char *line, struct text *out)
 {
     bool quoted = false;
     const char *from = line;
@@ -56,7 +55,7 @@ static int read_line(struct sheet *sheet, struct json_rows *rows, json_t **out, 
         if (strlen(rows->line) != (size_t)length)
             return error_set(err, ERR_INPUT, "there is a NUL byte");
         AUTO(drop_text) struct text text = {0};
-        replace_nan(cell_trim(rows->line), &text);
+        sheet_replace_nan(cell_trim(rows->line), &text);
         if (text.length == 0 || sheet_is_json_remark(text.data))
             continue;
         int repaired = encoding_repair(&text, err);

@@ -42,7 +42,7 @@ class RealTables(Case):
         top = max(answer["points"], key=lambda point: point["setting"]["gpu-clock"])
         self.assertEqual((top["setting"]["gpu-clock"], round(top["achieved_mhz"])), (2100, 1740))
         self.assertAlmostEqual(top["perf"], 1000 / 77.53778305)
-        self.assertEqual(answer["best_efficiency"]["setting"]["gpu-clock"], 1335)
+        self.assertEqual(answer["best_efficiency"]["setting"], {"gpu-clock": 1335})
 
     def test_a_table_of_packings_is_recognised(self):
         path = SHARED_DATA / "htc" / "table3.csv"
@@ -84,3 +84,21 @@ class OwnTables(Case):
                          [{"gpu-clock": 900}] * 2)
         self.assertIn("knob set gpu-clock 900", self.rackdyno("fit", *options).stdout)
         self.assertIn("--pue", self.rackdyno("fit", *options, "--pue", "high", status=2).stderr)
+
+
+class StoredSweeps(Case):
+    def test_a_sweep_is_answered_again(self):
+        self.assertIn("no sweep", self.rackdyno("fit", "last", status=2).stderr)
+        self.write("watts", "100\n")
+        swept = self.answer("sweep", "--param", "size=1,2", "--repeat", "1", "--settle", "0s",
+                            "--meter", f"file:{self.folder}/watts", "--interval", "10ms",
+                            "--perf-regex", r"score: (\S+)", "--",
+                            "sh", "-c", "sleep 0.2; echo score: $RACKDYNO_PARAM_SIZE")
+        again = self.answer("fit", swept["campaign"], "--pue", "2")
+        self.assertEqual(again["best_efficiency"]["setting"], swept["best_efficiency"]["setting"])
+        self.assertAlmostEqual(again["best_efficiency"]["power_w"], 200, places=3)
+        printed = self.rackdyno("fit", "last", "--format", "csv").stdout
+        table = self.answer("fit", self.write("points.csv", printed))
+        self.assertEqual([(point["setting"], point["perf"]) for point in table["points"]],
+                         [(point["setting"], point["perf"]) for point in swept["points"]])
+        self.rackdyno("fit", "last", "--where", "size=1", status=2)

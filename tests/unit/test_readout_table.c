@@ -105,9 +105,9 @@ TEST(mixed_workloads_are_refused)
     const char *rows =
         ",clock_mhz,power_w,perf\n1,600,100,10\n2,600,100,11\n1,700,110,12\n"
         "2,700,110,13.3\n1,800,120,14\n2,800,120,15.3\n1,900,130,16\n2,900,130,17.6\n";
-    AUTO(drop_memory) char *unknown = xformat("n%s", rows);
+    AUTO(drop_memory) char *unknown = xformat("memory_mhz%s", rows);
     AUTO(drop_memory) char *repeats = xformat("repeat%s", rows);
-    refuses(unknown, REQUEST(0), "differ in n", "--target-column");
+    refuses(unknown, REQUEST(0), "differ in memory_mhz", "--target-column");
     reads_as(repeats, REQUEST(0), "130 17.6;");
     refuses("clock_mhz,power_w,perf\n600,100,1\n900,150,2\n600,100,7\n900,150,9\n", REQUEST(0),
             "lines 2 and 4", "--as-repeats");
@@ -157,7 +157,7 @@ TEST(an_unfinished_kernel_tuner_cache)
 {
     const char *cache =
         "{\"tune_params_keys\": [\"tile\", \"nvml_gr_clock\"],\n\"cache\": {\n"
-        "\"a\": {\"tile\": 8, \"nvml_gr_clock\": 900, \"time\": \"InvalidConfig\"},\n"
+        "\"a\": {\"tile\": 8, \"nvml_gr_clock\": 900, \"time\": \"InvalidConfig\", \"f\": NaN},\n"
         "\"b\": {\"tile\": 4, \"nvml_gr_clock\": 900, \"time\": 50, \"times\": [49, 51], "
         "\"core_freq\": 870.0, \"nvml_power\": 80.5},\n";
     reads_as(cache, REQUEST(0), "{'gpu-clock':900,'tile':4} 80.5 20 at 870;[1/s]");
