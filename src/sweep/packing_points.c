@@ -164,10 +164,11 @@ static void compare_by(const char *key, const struct packing_points *points, jso
     }
     array_sort(variants, points->count, sizeof *variants, by_rest);
     for (size_t i = 1, first = 0; i < points->count; i++) {
-        if (str_equal(variants[i].rest, variants[first].rest))
-            pairs[count++] = (struct pair){&variants[first], &variants[i]};
-        else
+        /* A lone job has nothing to be staggered against, and would only water the effect down. */
+        if (!str_equal(variants[i].rest, variants[first].rest))
             first = i;
+        else if (!str_equal(key, "stagger") || variants[i].point->row->jobs > 1)
+            pairs[count++] = (struct pair){&variants[first], &variants[i]};
     }
     add_effects(key, pairs, count, effects);
 }

@@ -172,6 +172,14 @@ TEST(repeats_give_intervals_ties_and_effects)
     expect(answer, "baseline_active", "'conditions':{'cpu-boost':'on'},'points':2");
 }
 
+TEST(stagger_is_judged_on_several_jobs_only)
+{
+    AUTO(drop_json) json_t *answer =
+        fit("jobs,stagger,time_s\n1,0,100\n1,25,100\n2,0,100\n2,25,125\n", &plain);
+    assert_near(number(answer, "effects/0/perf_pct"), -20, 1e-9);
+    assert_near(number(answer, "points/3/job_time_s"), 100, 1e-9);
+}
+
 TEST(a_gain_within_the_noise_leaves_the_default)
 {
     AUTO(drop_packing_data) struct packing_data data = {0};
@@ -356,6 +364,7 @@ TEST(the_papers_table_gives_its_regressions_and_its_best_packing)
 RUN_TESTS(CASE(a_line_is_fitted_by_least_squares),
           CASE(the_figures_follow_the_baseline_active_model),
           CASE(the_best_packing_depends_on_the_boundary_and_the_slowdown),
+          CASE(stagger_is_judged_on_several_jobs_only),
           CASE(a_gain_within_the_noise_leaves_the_default),
           CASE(repeats_give_intervals_ties_and_effects),
           CASE(what_was_not_measured_is_null_with_its_reason), CASE(doubtful_energy_is_not_used),
