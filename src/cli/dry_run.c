@@ -203,5 +203,10 @@ void dry_run_print_sweep(const struct sweep *sweep, enum format format)
         printf("%s, with the default: %d run%s of each, after %d to warm up.\n\n",
                spec->search ? "A search among these" : "Every setting", spec->repeats,
                plural((size_t)spec->repeats), spec->warmups);
-    dry_run_print(&sweep->campaign, format);
+    /* On this machine nobody grants the hours that the time limits add up to. */
+    if (format == FORMAT_TEXT && sweep->local_values)
+        printf("Up to %zu runs on this machine. Nothing was run or written.\n",
+               job_run_count(&sweep->campaign.placement.jobs[0].job));
+    else
+        dry_run_print(&sweep->campaign, format);
 }

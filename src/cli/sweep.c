@@ -77,7 +77,7 @@ static int report_stops(const struct campaign *campaign, const struct sweep_stop
     }
     if (status == EXIT_UNFINISHED)
         cli_print(stderr,
-                  "note: what was measured is kept; 'rackdyno sweep --resume %s' does the rest\n",
+                  "note: any finished runs are kept; 'rackdyno sweep --resume %s' does the rest\n",
                   campaign->id);
     return status;
 }

@@ -127,7 +127,7 @@ const struct option_spec sweep_options[] = {
      .value_name = "WAY",
      .choices = route_names,
      .fallback = "direct",
-     .help = "Who sets the knobs: rackdyno-knob, or srun with --cpu-freq and --gpu-freq",
+     .help = "Set clocks ourselves, or through Slurm's --cpu-freq and --gpu-freq",
      OPT_CHOICE(struct sweep_args, via)},
     {.name = "knob-epilog",
      .help = "Declare that Slurm runs 'knob restore' after each job",
