@@ -73,7 +73,7 @@ static void ignore_signals(void)
 static int restore(const struct host *host, const struct caller *caller, struct error *err)
 {
     AUTO(drop_json) json_t *reports = json_array();
-    if (journal_prepare(host, err) < 0)
+    if (knob_journal_prepare(host, err) < 0)
         return -1;
     recovery_run(host, &(struct recovery){.caller = caller, .restore_mhz = NAN}, reports);
     int result = 0;

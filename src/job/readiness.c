@@ -7,6 +7,8 @@
 
 #include "device/cuda_blas.h"
 #include "device/error_counters.h"
+#include "knob/helper.h"
+#include "knob/hold.h"
 #include "meter/sampler.h"
 #include "probe/disk_file.h"
 #include "probe/gpu_gemm.h"
@@ -124,96 +126,114 @@ static void check_cuda(const struct gpus *gpus, json_t *checks)
         add_check(checks, "run", "gpu-triad", "ok", image->name, NULL);
 }
 
-/* A control that is a file. The first pattern that matches stands for all its matches. */
-struct control {
-    const char *name;
-    const char *patterns[3];
-    const char *if_absent;
+/* The files behind each knob, other than NVIDIA's. The first that matches stands for the rest. */
+static const char *const control_patterns[KNOB_COUNT][3] = {
+    [KNOB_GPU_CLOCK] = {"sys/class/drm/card*/device/power_dpm_force_performance_level"},
+    [KNOB_GPU_POWER_CAP] = {"sys/class/drm/card*/device/hwmon/hwmon*/power1_cap"},
+    [KNOB_CPU_CLOCK] = {"sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq"},
+    [KNOB_CPU_BOOST] = {"sys/devices/system/cpu/intel_pstate/no_turbo",
+                        "sys/devices/system/cpu/cpufreq/boost",
+                        "sys/devices/system/cpu/cpufreq/policy*/boost"},
+    [KNOB_CPU_UNCORE] = {"sys/devices/system/cpu/intel_uncore_frequency/*/max_freq_khz"},
+    [KNOB_CPU_POWER_CAP] = {"sys/class/powercap/intel-rapl:*/constraint_?_power_limit_uw"},
 };
 
-static const struct control controls[] = {
-    {"cpu-clock",
-     {"sys/devices/system/cpu/cpufreq/policy*/scaling_max_freq"},
-     "let the operating system control P-states in the BIOS, so that a cpufreq driver loads"},
-    {"cpu-boost",
-     {"sys/devices/system/cpu/intel_pstate/no_turbo", "sys/devices/system/cpu/cpufreq/boost",
-      "sys/devices/system/cpu/cpufreq/policy*/boost"},
-     "enable boost, and the operating system's control of P-states, in the BIOS"},
-    {"cpu-uncore",
-     {"sys/devices/system/cpu/intel_uncore_frequency/*/max_freq_khz"},
-     "on an Intel server, modprobe intel_uncore_frequency"},
-    {"cpu-power-cap",
-     {"sys/class/powercap/intel-rapl:*/constraint_0_power_limit_uw"},
-     "on an Intel machine, modprobe intel_rapl_msr"},
-};
-
-static const struct control amd_gpu_controls[] = {
-    {"gpu-clock",
-     {"sys/class/drm/card*/device/pp_od_clk_voltage", "sys/class/drm/card*/device/pp_dpm_sclk"},
-     "install the GPU's driver"},
-    {"gpu-power-cap",
-     {"sys/class/drm/card*/device/hwmon/hwmon*/power1_cap"},
-     "install the GPU's driver"},
-};
-
-/* The first file that the control names, or NULL. The caller frees it. */
-static char *find_control(const struct host *host, const struct control *control,
-                          const char **pattern)
+/* The first of the knob's files, or NULL. The caller frees it. */
+static char *find_control(const struct host *host, const struct knob *knob)
 {
-    for (size_t i = 0; i < COUNT_OF(control->patterns) && control->patterns[i]; i++) {
+    const char *const *patterns = control_patterns[knob->id];
+    for (size_t i = 0; i < COUNT_OF(control_patterns[0]) && patterns[i]; i++) {
         AUTO(drop_text) struct text full = {0};
         for (const char *at = host->root; *at; at++)
             text_format(&full, "%s%c", *at == '/' ? "" : "\\", *at);
-        text_format(&full, "/%s", control->patterns[i]);
+        text_format(&full, "/%s", patterns[i]);
         AUTO(globfree) glob_t found = {0};
-        *pattern = control->patterns[i];
         if (glob(text_str(&full), 0, NULL, &found) == 0)
             return xstrdup(found.gl_pathv[0]);
     }
     return NULL;
 }
 
-static void check_control(const struct host *host, const struct control *control, json_t *checks)
+static void check_without_sudo(const struct host *host, const struct knob *knob,
+                               const struct gpu *gpu, json_t *checks)
 {
-    const char *pattern = NULL;
-    AUTO(drop_memory) char *path = find_control(host, control, &pattern);
-    struct error cause;
-    if (!path) {
-        add_check(checks, "set", control->name, "absent", "the kernel offers no such control",
-                  control->if_absent);
-    } else if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0) {
-        add_check(checks, "set", control->name, "ok", path, NULL);
-    } else {
-        bool read_only = errno == EROFS;
-        error_from_errno(&cause, errno, "cannot write '%s'", path);
-        if (read_only)
-            error_hint(&cause, "/sys is mounted read-only, as in a container: work on the host");
+    /* NVML has no way to ask short of trying, so this goes by its documented rule. */
+    if (gpu && gpu->vendor == GPU_NVIDIA) {
+        if (geteuid() == 0)
+            add_check(checks, "set", knob->name, "ok", "NVML lets root set it; not tried", NULL);
         else
-            error_hint(
-                &cause,
-                "be root; or as root, after each boot: chgrp GROUP /%s, and chmod g+w on the same",
-                pattern);
-        add_failure(checks, "set", control->name, &cause);
+            add_check(checks, "set", knob->name, "blocked", "NVML lets only root set it",
+                      "be root, or unset RACKDYNO_SYSROOT and RACKDYNO_NVML to go through sudo");
+        return;
     }
+    AUTO(drop_memory) char *path = find_control(host, knob);
+    if (path && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0) {
+        add_check(checks, "set", knob->name, "ok", path, NULL);
+        return;
+    }
+    struct error cause;
+    int code = path ? errno : ENOENT;
+    error_from_errno(&cause, code, "cannot write '%s'", path ? path : knob->name);
+    error_hint(&cause, code == EROFS
+                           ? "/sys is mounted read-only, as in a container: work on the host"
+                           : "be root on the host, not only in a container");
+    add_failure(checks, "set", knob->name, &cause);
+}
+
+/* One start of rackdyno-knob, made when it is first wanted, answers for every knob. */
+struct sudo_trial {
+    struct knob_hold *hold;
+    struct error refusal;
+};
+
+static void drop_sudo_trial(struct sudo_trial *trial)
+{
+    drop_knob_hold(&trial->hold);
+}
+
+static int try_sudo(const struct host *host, struct sudo_trial *trial, const struct knob *knob,
+                    const struct gpu *gpu, struct error *err)
+{
+    if (!helper_rule_installed(host)) {
+        error_set(err, ERR_DENIED,
+                  "only root may set it, and rackdyno-knob is not installed for you");
+        if (knob->id == KNOB_GPU_CLOCK || knob->id == KNOB_CPU_CLOCK)
+            return error_hint(err, SUDO_REMEDY "; or use Slurm's --%s-freq", gpu ? "gpu" : "cpu");
+        return error_hint(err, SUDO_REMEDY);
+    }
+    if (trial->hold || (!trial->refusal.kind &&
+                        knob_hold_start(host, "doctor", &trial->hold, &trial->refusal) == 0))
+        return knob_hold_may(trial->hold, knob, gpu, err);
+    *err = trial->refusal;
+    return -1;
+}
+
+static void check_control(const struct host *host, const struct knob *knob, const struct gpus *gpus,
+                          struct sudo_trial *trial, json_t *checks)
+{
+    const struct gpu *gpu = knob->per_gpu ? gpus->items : NULL;
+    AUTO(drop_knob_range) struct knob_range range = {0};
+    struct error cause;
+    if (knob->per_gpu && !gpus->count)
+        add_check(checks, "set", knob->name, "absent", "no GPU is visible", "see 'gpus' above");
+    else if (knob->per_gpu && gpus->some_failed)
+        add_check(checks, "set", knob->name, "blocked", "a GPU has failed", "see 'gpus' above");
+    else if (knob_range_read(host, knob, gpu, &range, &cause) < 0 ||
+             (helper_needs_sudo(host) && try_sudo(host, trial, knob, gpu, &cause) < 0))
+        add_failure(checks, "set", knob->name, &cause);
+    else if (helper_needs_sudo(host))
+        add_check(checks, "set", knob->name, "ok", "through sudo and rackdyno-knob", NULL);
+    else
+        check_without_sudo(host, knob, gpu, checks);
 }
 
 static void check_controls(const struct host *host, const struct gpus *gpus, json_t *checks)
 {
-    for (size_t i = 0; i < COUNT_OF(controls); i++)
-        check_control(host, &controls[i], checks);
-    for (size_t i = 0; i < COUNT_OF(amd_gpu_controls); i++) {
-        const char *name = amd_gpu_controls[i].name;
-        if (gpus->count == 0)
-            add_check(checks, "set", name, "absent", "no GPU is visible", "see 'gpus' above");
-        else if (gpus->items[0].vendor == GPU_AMD)
-            check_control(host, &amd_gpu_controls[i], checks);
-        /* NVML has no way to ask short of trying, so this goes by its documented rule. */
-        else if (geteuid() == 0)
-            add_check(checks, "set", name, "ok", "NVML lets root set it; not tried", NULL);
-        else
-            add_check(checks, "set", name, "blocked", "NVML lets only root set it",
-                      "be root, or use Slurm's --gpu-freq");
-    }
+    AUTO(drop_sudo_trial) struct sudo_trial trial = {0};
+    for (int per_gpu = 0; per_gpu <= 1; per_gpu++)
+        for (int i = 0; i < KNOB_COUNT; i++)
+            if (knobs[i].per_gpu == per_gpu)
+                check_control(host, &knobs[i], gpus, &trial, checks);
 }
 
 json_t *readiness_report(const struct host *host)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "knob/journal.h"
+
 const struct knob_ops *knob_backend(const struct knob *knob, const struct gpu *gpu)
 {
     static const struct knob_ops *const backends[KNOB_COUNT][2] = {
@@ -26,6 +28,19 @@ struct knob_label knob_label(const struct knob *knob, const struct gpu *gpu)
     return out;
 }
 
+/* Some devices show only what is left of their range while they are set. */
+static void widen(const struct host *host, const struct knob *knob, const struct gpu *gpu,
+                  struct knob_range *range)
+{
+    AUTO(drop_entry) struct entry entry = {0};
+    struct error reported_by_a_claim;
+    if (knob_journal_read(host, knob_journal_key(knob, gpu).text, &entry, &reported_by_a_claim) <=
+        0)
+        return;
+    range->min = fmin(range->min, entry.min);
+    range->max = fmax(range->max, entry.max);
+}
+
 int knob_range_read(const struct host *host, const struct knob *knob, const struct gpu *gpu,
                     struct knob_range *out, struct error *err)
 {
@@ -44,6 +59,8 @@ int knob_range_read(const struct host *host, const struct knob *knob, const stru
     if (range.steps.count) {
         range.min = range.steps.items[0];
         range.max = range.steps.items[range.steps.count - 1];
+    } else {
+        widen(host, knob, gpu, &range);
     }
     if (!(range.max > 0 && range.min <= range.max)) {
         error_set(err, ERR_UNAVAILABLE, "%s: no value is on offer for all its parts",

@@ -11,13 +11,14 @@ static void share_policies(const struct host *host, struct entry *entry)
     const struct knob *partner = &knobs[id == KNOB_CPU_CLOCK ? KNOB_CPU_BOOST : KNOB_CPU_CLOCK];
     AUTO(drop_entry) struct entry other = {0};
     struct error reported_elsewhere;
-    if (journal_read(host, journal_key(partner, NULL).text, &other, &reported_elsewhere) > 0 &&
+    if (knob_journal_read(host, knob_journal_key(partner, NULL).text, &other, &reported_elsewhere) >
+            0 &&
         !isnan(other.value) && json_object_get(other.saved, SAVED_POLICIES))
         json_object_set(entry->saved, SAVED_POLICIES, json_object_get(other.saved, SAVED_POLICIES));
 }
 
-int change_begin(const struct host *host, const struct knob *knob, const struct gpu *gpu,
-                 struct entry *out, struct error *err)
+int entry_begin(const struct host *host, const struct knob *knob, const struct gpu *gpu,
+                struct entry *out, struct error *err)
 {
     AUTO(drop_knob_range) struct knob_range range = {0};
     AUTO(drop_json) json_t *saved = json_object();
@@ -37,17 +38,13 @@ int change_begin(const struct host *host, const struct knob *knob, const struct 
     return 0;
 }
 
-int change_check(const struct host *host, const struct entry *entry, double *value,
-                 struct error *err)
+int entry_check(const struct host *host, const struct entry *entry, double *value,
+                struct error *err)
 {
     const struct gpu *gpu = entry_gpu(entry);
     AUTO(drop_knob_range) struct knob_range range = {0};
     if (knob_range_read(host, entry->knob, gpu, &range, err) < 0)
         return -1;
-    if (!range.steps.count) {
-        range.min = fmin(range.min, entry->min);
-        range.max = fmax(range.max, entry->max);
-    }
     if (knob_range_check(entry->knob, &range, *value, err) < 0)
         return gpu ? error_wrap(err, "GPU %u", gpu->node_index) : -1;
     *value = knob_range_nearest(&range, *value);
@@ -69,15 +66,15 @@ static void note_value(const struct host *host, struct entry *entry, double valu
 {
     struct error harmless;
     entry->value = value;
-    int result = journal_write(host, entry, &harmless);
+    int result = knob_journal_write(host, entry, &harmless);
     (void)result;
 }
 
-int change_apply(const struct host *host, struct entry *entry, double value, struct error *err)
+int entry_apply(const struct host *host, struct entry *entry, double value, struct error *err)
 {
     double before = entry->value;
     entry->value = value;
-    if (journal_write(host, entry, err) < 0) {
+    if (knob_journal_write(host, entry, err) < 0) {
         entry->value = before;
         return -1;
     }
@@ -104,7 +101,7 @@ static int go_back(const struct host *host, struct entry *entry, double value, s
     return 0;
 }
 
-int change_undo(const struct host *host, struct entry *entry, struct error *err)
+int entry_undo(const struct host *host, struct entry *entry, struct error *err)
 {
     if (go_back(host, entry, NAN, err) < 0)
         return -1;
@@ -112,15 +109,15 @@ int change_undo(const struct host *host, struct entry *entry, struct error *err)
     return 0;
 }
 
-int change_release(const struct host *host, struct entry *entry, struct error *err)
+int entry_release(const struct host *host, struct entry *entry, struct error *err)
 {
     if (go_back(host, entry, entry->left_value, err) < 0)
         return -1;
     if (isnan(entry->left_value)) {
-        journal_remove(host, journal_key(entry->knob, &entry->gpu).text);
+        knob_journal_remove(host, knob_journal_key(entry->knob, &entry->gpu).text);
         return 0;
     }
     entry->holder = (struct party){0};
     entry->value = entry->left_value;
-    return journal_write(host, entry, err);
+    return knob_journal_write(host, entry, err);
 }

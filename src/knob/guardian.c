@@ -70,7 +70,7 @@ static struct entry *find_held(const struct guardian *self, const struct request
 
 static int lock_entry(const struct guardian *self, const struct entry *entry, struct error *err)
 {
-    return journal_lock(self->host, journal_key(entry->knob, &entry->gpu).text, err);
+    return knob_journal_lock(self->host, knob_journal_key(entry->knob, &entry->gpu).text, err);
 }
 
 static int do_may(struct guardian *self, const struct request *request, struct error *err)
@@ -83,7 +83,7 @@ static int do_may(struct guardian *self, const struct request *request, struct e
 static int clear_the_way(const struct guardian *self, const char *key, bool take_over,
                          struct entry *entry, struct error *err)
 {
-    int found = journal_read(self->host, key, entry, err);
+    int found = knob_journal_read(self->host, key, entry, err);
     if (found <= 0)
         return found;
     struct recovery recovery = {.caller = &self->caller, .restore_mhz = NAN};
@@ -105,23 +105,23 @@ static struct entry *claim(struct guardian *self, const struct request *request,
     struct entry *held = find_held(self, request);
     if (held || do_may(self, request, err) < 0)
         return held;
-    struct entry_key key = journal_key(request->knob, request->gpu);
+    struct entry_key key = knob_journal_key(request->knob, request->gpu);
     AUTO(drop_entry) struct entry entry = {0};
-    AUTO(drop_fd) int lock_fd = journal_lock(self->host, key.text, err);
+    AUTO(drop_fd) int lock_fd = knob_journal_lock(self->host, key.text, err);
     int left = lock_fd < 0 ? -1 : clear_the_way(self, key.text, take_over, &entry, err);
     if (left < 0 ||
-        (!left && change_begin(self->host, request->knob, request->gpu, &entry, err) < 0))
+        (!left && entry_begin(self->host, request->knob, request->gpu, &entry, err) < 0))
         return NULL;
     if (request->knob->id == KNOB_GPU_CLOCK && !isnan(self->restore_mhz)) {
         entry.restore_mhz = self->restore_mhz;
-        if (change_check(self->host, &entry, &entry.restore_mhz, err) < 0) {
+        if (entry_check(self->host, &entry, &entry.restore_mhz, err) < 0) {
             error_wrap(err, "--restore-clock");
             return NULL;
         }
     }
     entry.holder = self->owner;
     entry.holder.since_utc_ns = clock_utc_ns();
-    if (journal_write(self->host, &entry, err) < 0)
+    if (knob_journal_write(self->host, &entry, err) < 0)
         return NULL;
     held = APPEND(self->held, self->held_count);
     *held = entry;
@@ -157,10 +157,10 @@ static int do_set(struct guardian *self, const struct request *request, struct e
     if (knob_parse_value(request->knob, request->words[2], &value, err) < 0)
         return -1;
     struct entry *entry = claim(self, request, false, err);
-    if (!entry || change_check(self->host, entry, &value, err) < 0)
+    if (!entry || entry_check(self->host, entry, &value, err) < 0)
         return -1;
     AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
-    return lock_fd < 0 ? -1 : change_apply(self->host, entry, value, err);
+    return lock_fd < 0 ? -1 : entry_apply(self->host, entry, value, err);
 }
 
 static int do_reset(struct guardian *self, const struct request *request, struct error *err)
@@ -169,7 +169,7 @@ static int do_reset(struct guardian *self, const struct request *request, struct
     if (!entry)
         return 0;
     AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
-    return lock_fd < 0 ? -1 : change_undo(self->host, entry, err);
+    return lock_fd < 0 ? -1 : entry_undo(self->host, entry, err);
 }
 
 struct release {
@@ -184,12 +184,12 @@ static void *release_entry(void *argument)
 {
     struct release *task = argument;
     const struct host *host = task->guardian->host;
-    struct entry_key key = journal_key(task->entry->knob, &task->entry->gpu);
+    struct entry_key key = knob_journal_key(task->entry->knob, &task->entry->gpu);
     AUTO(drop_entry) struct entry recorded = {0};
     AUTO(drop_fd) int lock_fd = lock_entry(task->guardian, task->entry, &task->error);
-    if (journal_read(host, key.text, &recorded, &task->error) <= 0 ||
+    if (knob_journal_read(host, key.text, &recorded, &task->error) <= 0 ||
         str_equal(recorded.holder.token, task->guardian->owner.token))
-        task->failed = change_release(host, task->entry, &task->error) < 0;
+        task->failed = entry_release(host, task->entry, &task->error) < 0;
     return NULL;
 }
 
@@ -334,7 +334,7 @@ int guardian_serve(const struct host *host, struct caller caller, struct error *
         .host = host, .caller = caller, .owner.uid = caller.uid, .restore_mhz = NAN};
     AUTO(drop_json) json_t *greeting = json_document();
     struct hex_text token;
-    if (journal_prepare(host, err) < 0 ||
+    if (knob_journal_prepare(host, err) < 0 ||
         (self.owner_fd = owner_create(host, caller.uid, &token, err)) < 0) {
         if (!err->hint[0])
             error_hint(err, "the journal needs root; with RACKDYNO_NVML, set RACKDYNO_SYSROOT too");

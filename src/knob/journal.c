@@ -71,7 +71,7 @@ int entry_refuse(const struct entry *entry, enum entry_state state, struct error
     return error_hint(err, "wait for that process, or end it, which restores the knob");
 }
 
-struct entry_key journal_key(const struct knob *knob, const struct gpu *gpu)
+struct entry_key knob_journal_key(const struct knob *knob, const struct gpu *gpu)
 {
     struct entry_key key;
     snprintf(key.text, sizeof key.text, "%s%s%s", knob->name, knob->per_gpu ? "." : "",
@@ -79,7 +79,7 @@ struct entry_key journal_key(const struct knob *knob, const struct gpu *gpu)
     return key;
 }
 
-void journal_list(const struct host *host, struct strlist *keys)
+void knob_journal_list(const struct host *host, struct strlist *keys)
 {
     AUTO(drop_strlist) struct strlist names = {0};
     host_list(host, JOURNAL_FOLDER, "cpu-", &names);
@@ -139,14 +139,15 @@ static bool parse_entry(json_t *file, const char *key, struct entry *out)
     get_text(gpu, "uuid", entry.gpu.uuid, sizeof entry.gpu.uuid);
     get_text(gpu, "pci_address", entry.gpu.pci_address, sizeof entry.gpu.pci_address);
     if (!entry.knob || !json_is_object(entry.saved) ||
-        !str_equal(journal_key(entry.knob, &entry.gpu).text, key))
+        !str_equal(knob_journal_key(entry.knob, &entry.gpu).text, key))
         return false;
     json_incref(entry.saved);
     *out = entry;
     return true;
 }
 
-int journal_read(const struct host *host, const char *key, struct entry *out, struct error *err)
+int knob_journal_read(const struct host *host, const char *key, struct entry *out,
+                      struct error *err)
 {
     AUTO(drop_memory) char *path = entry_path(host, key);
     AUTO(drop_json) json_t *file = NULL;
@@ -161,7 +162,7 @@ int journal_read(const struct host *host, const char *key, struct entry *out, st
     return error_hint(err, "the old value is lost: set the device by hand, then remove that file");
 }
 
-int journal_prepare(const struct host *host, struct error *err)
+int knob_journal_prepare(const struct host *host, struct error *err)
 {
     AUTO(drop_memory) char *path = xformat("%s/" JOURNAL_FOLDER, host->root);
     struct stat info;
@@ -176,7 +177,7 @@ int journal_prepare(const struct host *host, struct error *err)
     return error_hint(err, "as root: chown root '%s' && chmod 755 '%s'", path, path);
 }
 
-int journal_lock(const struct host *host, const char *key, struct error *err)
+int knob_journal_lock(const struct host *host, const char *key, struct error *err)
 {
     /* Boost and the clock touch the same files, so the CPUs' knobs take turns. */
     AUTO(drop_memory) char *path =
@@ -196,7 +197,7 @@ int journal_lock(const struct host *host, const char *key, struct error *err)
     return fd;
 }
 
-int journal_write(const struct host *host, const struct entry *entry, struct error *err)
+int knob_journal_write(const struct host *host, const struct entry *entry, struct error *err)
 {
     AUTO(drop_json) json_t *file = json_document();
     json_put_text(file, "knob", entry->knob->name);
@@ -218,11 +219,12 @@ int journal_write(const struct host *host, const struct entry *entry, struct err
     if (!isnan(entry->left_value))
         write_party(file, "setter", &entry->setter);
     json_object_set(file, "saved", entry->saved);
-    AUTO(drop_memory) char *path = entry_path(host, journal_key(entry->knob, &entry->gpu).text);
+    AUTO(drop_memory) char *path =
+        entry_path(host, knob_journal_key(entry->knob, &entry->gpu).text);
     return json_save(path, file, err) < 0 ? error_wrap(err, "cannot write the journal") : 0;
 }
 
-void journal_remove(const struct host *host, const char *key)
+void knob_journal_remove(const struct host *host, const char *key)
 {
     AUTO(drop_memory) char *path = entry_path(host, key);
     unlink(path);

@@ -41,18 +41,19 @@ NEVER_NULL json_t *entry_describe(const struct entry *entry, enum entry_state st
 /* Fills `err` with who has the knob, and what to do about it. Returns -1. */
 int entry_refuse(const struct entry *entry, enum entry_state state, struct error *err);
 
-struct entry_key journal_key(const struct knob *knob, const struct gpu *gpu);
+struct entry_key knob_journal_key(const struct knob *knob, const struct gpu *gpu);
 /* Adds the key of each entry. */
-void journal_list(const struct host *host, struct strlist *keys);
+void knob_journal_list(const struct host *host, struct strlist *keys);
 /* 1 if there is an entry, 0 if not, or -1. */
-MUST_CHECK int journal_read(const struct host *host, const char *key, struct entry *out,
-                            struct error *err);
+MUST_CHECK int knob_journal_read(const struct host *host, const char *key, struct entry *out,
+                                 struct error *err);
 
 /* The rest is for rackdyno-knob. */
 
 /* Makes the folder. Fails if others could write to it. */
-MUST_CHECK int journal_prepare(const struct host *host, struct error *err);
+MUST_CHECK int knob_journal_prepare(const struct host *host, struct error *err);
 /* A descriptor that keeps others off the entry and its device until it is closed, or -1. */
-MUST_CHECK int journal_lock(const struct host *host, const char *key, struct error *err);
-MUST_CHECK int journal_write(const struct host *host, const struct entry *entry, struct error *err);
-void journal_remove(const struct host *host, const char *key);
+MUST_CHECK int knob_journal_lock(const struct host *host, const char *key, struct error *err);
+MUST_CHECK int knob_journal_write(const struct host *host, const struct entry *entry,
+                                  struct error *err);
+void knob_journal_remove(const struct host *host, const char *key);

@@ -77,7 +77,9 @@ void rapl_relay_serve(const struct host *host)
             return;
         while (clock_mono_ns() < next_ns)
             clock_sleep_ns(NS_PER_MS);
-        next_ns = clock_mono_ns() + RELAY_PERIOD_NS;
+        /* Time saved up pays for the reading at a window's end, which must not be late. */
+        int64_t earliest_ns = clock_mono_ns() - 2 * RELAY_PERIOD_NS;
+        next_ns = (next_ns > earliest_ns ? next_ns : earliest_ns) + RELAY_PERIOD_NS;
         AUTO(drop_json) json_t *answer = read_zones(host, &zones);
         heard = wire_answer(answer, NULL);
     }

@@ -15,7 +15,8 @@ struct rapl_relay {
 
 /* Once sudo has refused, this fails without asking it again. */
 MUST_CHECK int rapl_relay_open(const struct host *host, struct rapl_relay *out, struct error *err);
-/* Has all zones read in natural order, and then all again. It takes up to RELAY_PERIOD_NS. */
+/* Has all zones read in natural order, and then all again. Calls are slowed to one in each
+ * RELAY_PERIOD_NS, on average. */
 MUST_CHECK int rapl_relay_fetch(struct rapl_relay *relay, struct error *err);
 /* What the first or the `second` of those readings gave for a zone, such as "intel-rapl:0". */
 MUST_CHECK int rapl_relay_value(const struct rapl_relay *relay, const char *zone, bool second,

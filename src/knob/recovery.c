@@ -25,12 +25,12 @@ int recovery_settle(const struct host *host, const struct recovery *recovery, st
         return 0;
     if (entry->knob->id == KNOB_GPU_CLOCK && over && !isnan(recovery->restore_mhz)) {
         entry->restore_mhz = recovery->restore_mhz;
-        if (change_check(host, entry, &entry->restore_mhz, err) < 0)
+        if (entry_check(host, entry, &entry->restore_mhz, err) < 0)
             return error_wrap(err, "--restore-clock");
     }
     struct party holder = entry->holder;
     entry->left_value = over ? NAN : entry->left_value;
-    if (change_release(host, entry, err) < 0)
+    if (entry_release(host, entry, err) < 0)
         return -1;
     if (state == ENTRY_ABANDONED)
         owner_remove(host, holder.token);
@@ -49,8 +49,8 @@ static void *recover_entry(void *argument)
     struct task *task = argument;
     struct error err;
     AUTO(drop_entry) struct entry entry = {0};
-    AUTO(drop_fd) int lock_fd = journal_lock(task->host, task->key, &err);
-    int result = lock_fd < 0 ? -1 : journal_read(task->host, task->key, &entry, &err);
+    AUTO(drop_fd) int lock_fd = knob_journal_lock(task->host, task->key, &err);
+    int result = lock_fd < 0 ? -1 : knob_journal_read(task->host, task->key, &entry, &err);
     if (result == 0)
         return NULL;
     bool abandoned = false;
@@ -75,7 +75,7 @@ static void *recover_entry(void *argument)
 void recovery_run(const struct host *host, const struct recovery *recovery, json_t *reports)
 {
     AUTO(drop_strlist) struct strlist keys = {0};
-    journal_list(host, &keys);
+    knob_journal_list(host, &keys);
     AUTO(drop_memory) char *ending = xformat(".%s", recovery->uuid ? recovery->uuid : "");
     AUTO(drop_memory) struct task *tasks = NULL;
     size_t count = 0;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "knob/rapl_relay.h"
 #include "meter/counter.h"
 #include "meter/meter.h"
 
@@ -14,11 +15,11 @@
 #define SMALLEST_RANGE_UJ UINT64_C(65532610987)
 
 struct zone {
-    int fd;
-    char *path;
+    int fd; /* -1 if it comes through the relay */
+    char *folder, *path;
     struct counter counter;
     /* Some dies show their socket's counter. Each reading that moves is a vote on that. */
-    int twin_fd; /* of the same kind of zone on this socket's first die, or -1; not owned */
+    int twin; /* the place of the same kind of zone on this socket's first die, or -1 */
     uint64_t twin_last_uj;
     int64_t mirror_votes;
 };
@@ -26,15 +27,18 @@ struct zone {
 struct rapl {
     struct zone *zones; /* one for each channel */
     size_t count;
+    struct rapl_relay relay; /* started by the first zone that is closed to us */
 };
 
 static void rapl_close(struct meter *meter)
 {
     struct rapl *rapl = meter->state;
     for (size_t i = 0; i < rapl->count; i++) {
-        close(rapl->zones[i].fd);
+        drop_fd(&rapl->zones[i].fd);
+        free(rapl->zones[i].folder);
         free(rapl->zones[i].path);
     }
+    drop_rapl_relay(&rapl->relay);
     free(rapl->zones);
     free(rapl);
 }
@@ -53,30 +57,49 @@ static void set_wrap_limits(struct meter *meter, struct counter *counter, int64_
         meter->max_period_ns = period_ns;
 }
 
+/* `err` comes in saying that a counter is closed to us. */
+static int use_relay(const struct host *host, struct meter *meter, struct error *err)
+{
+    struct rapl *rapl = meter->state;
+    if (rapl->relay.helper.pid)
+        return 0;
+    if (!helper_rule_installed(host))
+        return error_hint(err, SUDO_REMEDY "; or have root open the files to your group: "
+                                           "chgrp GROUP /" POWERCAP "/intel-rapl:*/energy_uj, "
+                                           "then chmod g+r on the same");
+    if (rapl_relay_open(host, &rapl->relay, err) < 0) {
+        err->kind = ERR_DENIED;
+        return error_wrap(err, "only root may read energy_uj");
+    }
+    meter->min_period_ns = RELAY_PERIOD_NS;
+    return 0;
+}
+
 static int add_zone(const struct host *host, struct meter *meter, const char *folder,
                     const char *name, enum scope scope, unsigned socket, struct error *err)
 {
     AUTO(drop_memory) char *path = xformat(POWERCAP "/%s/energy_uj", folder);
     int fd = host_open_file(host, path, err);
-    if (fd < 0 && err->kind == ERR_DENIED)
-        return error_hint(err, "run as root, or have root open the files to your group: "
-                               "chgrp GROUP /" POWERCAP "/intel-rapl:*/energy_uj, "
-                               "then chmod g+r on the same");
-    if (fd < 0) {
+    if (fd < 0 && err->kind != ERR_DENIED) {
         /* The node does have RAPL, so this must not pass quietly as its absence. */
         err->kind = ERR_SYSTEM;
         return -1;
     }
+    if (fd < 0 && use_relay(host, meter, err) < 0)
+        return -1;
     struct rapl *rapl = meter->state;
-    struct zone zone = {.fd = fd, .path = xformat("%s/%s", host->root, path), .twin_fd = -1};
+    struct zone zone = {.fd = fd,
+                        .folder = xstrdup(folder),
+                        .path = xformat("%s/%s", host->root, path),
+                        .twin = -1};
     set_wrap_limits(meter, &zone.counter,
                     host_integer(host, 0, POWERCAP "/%s/max_energy_range_uj", folder));
     bool name_taken = false;
     for (size_t i = 0; i < meter->channel_count && i < rapl->count; i++) {
         const struct channel *earlier = &meter->channels[i];
         name_taken = name_taken || str_equal(earlier->id + strlen("rapl/"), name);
-        if (zone.twin_fd < 0 && earlier->scope == scope && earlier->place == socket)
-            zone.twin_fd = rapl->zones[i].fd;
+        if (zone.twin < 0 && earlier->scope == scope && earlier->place == socket)
+            zone.twin = (int)i;
     }
     AUTO(drop_memory) char *unique = xformat("%s%s", name, name_taken ? strchr(folder, ':') : "");
     meter_add_channel(meter, unique, scope, socket)->refresh_ns = NS_PER_MS;
@@ -140,17 +163,25 @@ static int rapl_open(const struct meter_request *request, struct meters *out, st
     return 0;
 }
 
+static int read_counter(const struct rapl *rapl, const struct zone *zone, bool again,
+                        uint64_t *out_uj, struct error *err)
+{
+    return rapl->relay.helper.pid ? rapl_relay_value(&rapl->relay, zone->folder, again, out_uj, err)
+                                  : fd_read_u64(zone->fd, out_uj, err);
+}
+
 /* A mirror lies between its twin's values just before and just after, however slowly we read. */
-static int read_zone(struct zone *zone, uint64_t *raw_uj, struct error *err)
+static int read_zone(const struct rapl *rapl, struct zone *zone, uint64_t *raw_uj,
+                     struct error *err)
 {
     struct error twin_reports_this;
     uint64_t before_uj = 0;
     uint64_t after_uj = 0;
-    bool comparing =
-        zone->twin_fd >= 0 && fd_read_u64(zone->twin_fd, &before_uj, &twin_reports_this) == 0;
-    if (fd_read_u64(zone->fd, raw_uj, err) < 0)
+    const struct zone *twin = zone->twin >= 0 ? &rapl->zones[zone->twin] : NULL;
+    bool comparing = twin && read_counter(rapl, twin, false, &before_uj, &twin_reports_this) == 0;
+    if (read_counter(rapl, zone, false, raw_uj, err) < 0)
         return -1;
-    if (!comparing || fd_read_u64(zone->twin_fd, &after_uj, &twin_reports_this) < 0)
+    if (!comparing || read_counter(rapl, twin, true, &after_uj, &twin_reports_this) < 0)
         return 0;
     bool moved = *raw_uj != zone->counter.last || after_uj != zone->twin_last_uj;
     if (zone->counter.started && moved && before_uj <= after_uj)
@@ -163,11 +194,13 @@ static int rapl_read(struct meter *meter, int64_t now_mono_ns, struct reading *o
                      struct error *err)
 {
     struct rapl *rapl = meter->state;
+    if (rapl->relay.helper.pid && rapl_relay_fetch(&rapl->relay, err) < 0)
+        return -1;
     int result = 0;
     for (size_t i = 0; i < rapl->count; i++) {
         struct zone *zone = &rapl->zones[i];
         uint64_t raw_uj;
-        bool read = read_zone(zone, &raw_uj, err) == 0;
+        bool read = read_zone(rapl, zone, &raw_uj, err) == 0;
         if (!read || counter_advance(&zone->counter, raw_uj, now_mono_ns, err) < 0)
             result = error_wrap(err, "'%s'", zone->path);
         if (read)

@@ -55,6 +55,6 @@ void fake_refuse(const struct fake_node *node, const char *path)
 size_t fake_journal_size(const struct fake_node *node)
 {
     AUTO(drop_strlist) struct strlist keys = {0};
-    journal_list(node->host, &keys);
+    knob_journal_list(node->host, &keys);
     return keys.count;
 }
