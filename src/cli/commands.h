@@ -21,3 +21,4 @@ extern const struct command state_command;
 extern const struct command pack_command;
 extern const struct command fit_command;
 extern const struct command sweep_command;
+extern const struct command knob_command;
