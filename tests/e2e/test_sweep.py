@@ -60,6 +60,8 @@ class Answers(SweepCase):
             self.assertAlmostEqual(point["achieved_mhz"],
                                    point["setting"].get("gpu-clock", max(truth)), delta=1)
         self.assertEqual(gpus.locks(), {})
+        again = self.answer("fit", answer["campaign"])
+        self.assertEqual(again["best_efficiency"], answer["best_efficiency"])
 
     def test_a_cpu_grid_is_stored_and_disturbs_no_history(self):
         knobs.cpufreq(self)
