@@ -1,5 +1,4 @@
 /* Boost, which Linux spells in three ways. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "knob/backend.h"
@@ -98,8 +97,8 @@ static int keep_limits(const struct host *host, const json_t *files, struct erro
     int result = 0;
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
-        AUTO(drop_memory) char *digits = xformat("%" PRId64, json_get_integer(file, "khz"));
-        result |= sysfs_write(host, json_get_text(file, "folder"), "scaling_max_freq", digits, err);
+        result |= sysfs_write_number(host, json_get_text(file, "folder"), "scaling_max_freq",
+                                     json_get_integer(file, "khz"), err);
     }
     return result;
 }

@@ -187,6 +187,7 @@ static void *release_entry(void *argument)
     struct entry_key key = knob_journal_key(task->entry->knob, &task->entry->gpu);
     AUTO(drop_entry) struct entry recorded = {0};
     AUTO(drop_fd) int lock_fd = lock_entry(task->guardian, task->entry, &task->error);
+    (void)lock_fd; /* if there is none to be had, the device still comes first */
     if (knob_journal_read(host, key.text, &recorded, &task->error) <= 0 ||
         str_equal(recorded.holder.token, task->guardian->owner.token))
         task->failed = entry_release(host, task->entry, &task->error) < 0;

@@ -44,11 +44,16 @@ int sysfs_command(const struct host *host, const char *folder, const char *name,
     return write_line(host, folder, name, line, O_APPEND, err);
 }
 
-static int write_number(const struct host *host, const char *folder, const char *name,
-                        int64_t value, struct error *err)
+int sysfs_write_number(const struct host *host, const char *folder, const char *name, int64_t value,
+                       struct error *err)
 {
     AUTO(drop_memory) char *digits = xformat("%" PRId64, value);
-    return sysfs_write(host, folder, name, digits, err);
+    struct error refusal;
+    if (sysfs_write(host, folder, name, digits, &refusal) == 0 ||
+        host_integer(host, -1, "%s/%s", folder, name) == value)
+        return 0;
+    *err = refusal;
+    return -1;
 }
 
 int sysfs_read(const struct host *host, const char *folder, const char *name, int64_t *out,
@@ -89,7 +94,7 @@ int sysfs_set(const struct host *host, const char *folder, const char *name, int
 {
     if (host_integer(host, -1, "%s/%s", folder, name) == value)
         return 0;
-    if (write_number(host, folder, name, value, err) < 0)
+    if (sysfs_write_number(host, folder, name, value, err) < 0)
         return -1;
     return await_value(host, folder, name, value, slack, 0, err);
 }
@@ -142,9 +147,9 @@ static int write_limits(const struct host *host, struct limit_names names, const
                         int64_t min_khz, int64_t max_khz, struct error *err)
 {
     bool rising = min_khz > host_integer(host, 0, "%s/%s", folder, names.max);
-    int result = rising ? write_number(host, folder, names.max, max_khz, err) : 0;
-    result |= write_number(host, folder, names.min, min_khz, err);
-    return result | (rising ? 0 : write_number(host, folder, names.max, max_khz, err));
+    int result = rising ? sysfs_write_number(host, folder, names.max, max_khz, err) : 0;
+    result |= sysfs_write_number(host, folder, names.min, min_khz, err);
+    return result | (rising ? 0 : sysfs_write_number(host, folder, names.max, max_khz, err));
 }
 
 int limits_pin(const struct host *host, struct limit_names names, const json_t *limits,

@@ -13,6 +13,10 @@ MUST_CHECK int sysfs_write(const struct host *host, const char *folder, const ch
 /* For a file that takes commands, and shows something else when it is read. */
 MUST_CHECK int sysfs_command(const struct host *host, const char *folder, const char *name,
                              const char *line, struct error *err);
+/* Always writes, since what the file shows may be about to change. But a refusal is no failure if
+ * it shows that number: else a change that never began could not be undone. */
+MUST_CHECK int sysfs_write_number(const struct host *host, const char *folder, const char *name,
+                                  int64_t value, struct error *err);
 /* Reads a whole number that is not negative. */
 MUST_CHECK int sysfs_read(const struct host *host, const char *folder, const char *name,
                           int64_t *out, struct error *err);

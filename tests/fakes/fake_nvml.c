@@ -379,7 +379,7 @@ unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *
 unsigned nvmlDeviceGetCurrentClocksThrottleReasons(nv_device device, unsigned long long *out)
 {
     *out = (unsigned long long)number("THROTTLE", place_of(device), 0);
-    *out |= card_of(device).capped ? NV_REASON_POWER_CAP : 0;
+    *out |= card_of(device).capped > 0 ? NV_REASON_POWER_CAP : 0;
     return setting("THROTTLE") || setting("STATE") ? enter(device) : NV_NOT_SUPPORTED;
 }
 

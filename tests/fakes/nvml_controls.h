@@ -61,6 +61,7 @@ static size_t read_rows(int place, struct row rows[ROW_LIMIT])
     FILE *file = name ? fopen(line, "re") : NULL;
     while (file && count < ROW_LIMIT && fgets(line, sizeof line, file)) {
         struct row *row = &rows[count];
+        *row = (struct row){0};
         read_numbers(line, (double *[]){&row->clock_mhz, &row->power_w, &row->perf}, 3);
         count += row->clock_mhz > 0;
     }
@@ -181,7 +182,7 @@ static struct card card_of(nv_device device)
 {
     if (!setting("STATE"))
         return fresh_card(place_of(device));
-    AUTO(unlock_state) int lock_fd = lock_state();
+    AUTO(unlock_state) int lock_fd __attribute__((unused)) = lock_state();
     return load_card(device);
 }
 
@@ -199,7 +200,7 @@ static unsigned change_card(nv_device device, const char *what, double value)
         return NV_NO_PERMISSION;
     if (status != NV_OK || listed("FORGET", place))
         return status;
-    AUTO(unlock_state) int lock_fd = lock_state();
+    AUTO(unlock_state) int lock_fd __attribute__((unused)) = lock_state();
     struct card card = load_card(device);
     *(lock ? &card.lock_mhz : &card.limit_w) = value;
     if (!listed("IGNORE", place))

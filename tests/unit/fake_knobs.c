@@ -1,5 +1,8 @@
 #include "fake_knobs.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "knob/journal.h"
 
 struct fake_node fake_knobs_new(void)
@@ -45,11 +48,16 @@ double fake_limit_w(const struct fake_node *node, int index)
     return card_number(node, index, 4);
 }
 
-void fake_refuse(const struct fake_node *node, const char *path)
+int fake_refuse(const struct fake_node *node, const char *path)
 {
+    AUTO(drop_memory) char *line = host_line(node->host, "%s", path);
+    int fd = memfd_create("sealed", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    assert_true(dprintf(fd, "%s\n", line) > 0);
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), 0);
+    AUTO(drop_memory) char *target = xformat("/proc/self/fd/%d", fd);
     unlinkat(node->host->root_fd, path, 0);
-    /* The reader's own score: a number that has no way to be written. */
-    assert_int_equal(symlinkat("/proc/self/oom_score", node->host->root_fd, path), 0);
+    assert_int_equal(symlinkat(target, node->host->root_fd, path), 0);
+    return fd;
 }
 
 size_t fake_journal_size(const struct fake_node *node)

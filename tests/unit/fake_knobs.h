@@ -14,6 +14,6 @@ struct gpus fake_gpus(const struct fake_node *node);
 /* What the NVIDIA GPU is set to; the lock is 0 if it has none. */
 double fake_lock_mhz(const struct fake_node *node, int index);
 double fake_limit_w(const struct fake_node *node, int index);
-/* Makes every write to the file fail, even root's, while it reads as some number. */
-void fake_refuse(const struct fake_node *node, const char *path);
+/* Makes this process's writes to the file fail, even root's, until the descriptor is closed. */
+MUST_CHECK int fake_refuse(const struct fake_node *node, const char *path);
 size_t fake_journal_size(const struct fake_node *node);

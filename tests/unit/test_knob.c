@@ -163,7 +163,8 @@ TEST(a_limit_that_does_not_take_rolls_all_back)
     struct error err;
     AUTO(drop_fake_node) struct fake_node node = fake_knobs_new();
     AUTO(drop_entry) struct entry entry = begin(&node, KNOB_CPU_CLOCK, NULL);
-    fake_refuse(&node, FAKE_POLICY "1/scaling_min_freq");
+    AUTO(drop_fd) int sealed_fd = fake_refuse(&node, FAKE_POLICY "1/scaling_min_freq");
+    assert_true(sealed_fd >= 0);
     assert_fails(entry_apply(node.host, &entry, 2000, &err), "policy1/scaling_min_freq");
     assert_file(&node, FAKE_POLICY "0/scaling_min_freq", "1000000");
     assert_file(&node, FAKE_POLICY "0/scaling_max_freq", "3000000");
@@ -173,10 +174,21 @@ TEST(a_limit_that_does_not_take_rolls_all_back)
     unlinkat(node.host->root_fd, FAKE_POLICY "1/scaling_min_freq", 0);
     assert_int_equal(symlinkat("/dev/null", node.host->root_fd, FAKE_POLICY "1/scaling_min_freq"),
                      0);
-    entry.value = NAN;
     assert_fails(entry_apply(node.host, &entry, 2000, &err), "policy1/scaling_min_freq");
     assert_true(isnan(entry.value));
     assert_file(&node, FAKE_POLICY "0/scaling_max_freq", "3000000");
+}
+
+TEST(a_change_that_could_not_begin_leaves_nothing_to_restore)
+{
+    struct error err;
+    AUTO(drop_fake_node) struct fake_node node = fake_knobs_new();
+    AUTO(drop_fd) int sealed_fd = fake_refuse(&node, FAKE_POLICY "0/scaling_min_freq");
+    assert_true(sealed_fd >= 0);
+    AUTO(drop_entry) struct entry entry = begin(&node, KNOB_CPU_CLOCK, NULL);
+    assert_fails(entry_apply(node.host, &entry, 2000, &err), "cannot write '2000000'");
+    assert_true(isnan(entry.value));
+    release(&node, &entry);
 }
 
 TEST(boost_in_its_three_spellings)
@@ -327,7 +339,9 @@ TEST(nothing_changes_unless_the_journal_has_it)
 
 RUN_TESTS(CASE(values_and_lists), CASE(values_in_json), CASE(ranges_are_checked_and_spread),
           CASE(each_policy_gets_its_own_limits_back), CASE(the_limits_never_cross),
-          CASE(a_limit_that_does_not_take_rolls_all_back), CASE(boost_in_its_three_spellings),
+          CASE(a_limit_that_does_not_take_rolls_all_back),
+          CASE(a_change_that_could_not_begin_leaves_nothing_to_restore),
+          CASE(boost_in_its_three_spellings),
           CASE(a_limit_that_boost_has_lowered_is_not_taken_for_the_old_one),
           CASE(uncore_clusters_are_saved_one_by_one), CASE(a_packages_cap_is_shared_among_its_dies),
           CASE(an_amd_gpu_gets_a_ceiling_and_a_cap), CASE(an_older_amd_gpu_is_held_at_a_level),

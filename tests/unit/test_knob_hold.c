@@ -15,7 +15,7 @@
 #define NODE_WITH_GPUS                                                                             \
     AUTO(drop_fake_node) struct fake_node node = fake_knobs_new();                                 \
     AUTO(drop_gpus) struct gpus gpus = fake_gpus(&node);                                           \
-    AUTO(drop_knob_hold) struct knob_hold *hold = NULL;                                            \
+    AUTO(drop_knob_hold) struct knob_hold *hold __attribute__((unused)) = NULL;                    \
     struct error err __attribute__((unused))
 
 static int64_t max_khz(const struct fake_node *node)

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "fake_knobs.h"
 #include "fake_meters.h"
+#include "job/readiness.h"
+#include "knob/guardian.h"
 #include "knob/hold.h"
 
 #define ENERGY "sys/class/powercap/intel-rapl:%s/energy_uj"
@@ -135,6 +137,65 @@ TEST(sudo_is_asked_for_counters_only_with_the_rule_and_refuses_only_once)
     }
 }
 
-RUN_TESTS(CASE(a_refusal_names_the_rule_and_fakes_never_reach_sudo),
-          CASE(closed_counters_come_through_the_helper),
-          CASE(sudo_is_asked_for_counters_only_with_the_rule_and_refuses_only_once))
+static const json_t *find_check(const json_t *report, const char *name)
+{
+    const json_t *checks = json_object_get(report, "checks");
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        if (str_equal(json_get_text(json_array_get(checks, i), "name"), name))
+            return json_array_get(checks, i);
+    return NULL;
+}
+
+/* rackdyno-knob refuses a fake tree under sudo, so here this program is the guardian. */
+TEST(a_user_holds_a_knob_through_a_guardian_that_is_root)
+{
+    if (getuid() != 0)
+        skip();
+    struct error err;
+    AUTO(drop_site) struct site site = site_new(true);
+    const struct fake_node *node = &site.node;
+    AUTO(drop_memory) char *program = path_beside_program("test_knob_sudo");
+    AUTO(drop_memory) char *script =
+        xformat("#!/bin/sh\nRACKDYNO_SYSROOT='%s' exec '%s' serve", node->folder, program);
+    add_program(node, "bin/sudo", script);
+    fake_write(node, "0::/", "proc/%d/cgroup", getpid());
+    fake_write(node, "0::/", "proc/self/cgroup");
+    setenv("SLURM_JOB_ID", "1", 1); /* a job with no GPU, so that doctor looks for no driver */
+    for (int installed = 0; installed <= 1; installed++) {
+        become_user(true);
+        AUTO(drop_json) json_t *report = readiness_report(node->host);
+        assert_contains(
+            json_get_text(find_check(report, "cpu-boost"), installed ? "detail" : "remedy"),
+            installed ? "through sudo" : "sudo rule");
+        become_user(false);
+        add_program(node, INSTALLED, "");
+    }
+    become_user(true);
+    AUTO(drop_knob_hold) struct knob_hold *hold = NULL;
+    assert_works(knob_hold_open(node->host, "test", &hold, &err));
+    assert_works(knob_hold_set(hold, &knobs[KNOB_CPU_CLOCK], NULL, 2000, &err));
+    assert_int_equal(host_integer(node->host, 0, FAKE_POLICY "0/scaling_max_freq"), 2000000);
+    assert_fails(knob_hold_restore_clock(hold, 900, &err), "next user");
+    become_user(false);
+    fake_write(node, "Name:\tx\nUid:\t4321", "proc/77/status");
+    assert_fails(knob_hold_set(hold, &knobs[KNOB_CPU_BOOST], NULL, 0, &err), "another user");
+    assert_works(knob_hold_close(hold, &err));
+    assert_int_equal(host_integer(node->host, 0, FAKE_POLICY "0/scaling_max_freq"), 3000000);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && str_equal(argv[1], "serve")) {
+        struct error err;
+        AUTO(drop_host) struct host *host = NULL;
+        return host_open(&host, &err) < 0 || !host->faked ||
+               guardian_serve(host, (struct caller){.restricted = true, .uid = USER_UID}, &err) < 0;
+    }
+    const struct CMUnitTest tests[] = {
+        CASE(a_refusal_names_the_rule_and_fakes_never_reach_sudo),
+        CASE(closed_counters_come_through_the_helper),
+        CASE(a_user_holds_a_knob_through_a_guardian_that_is_root),
+        CASE(sudo_is_asked_for_counters_only_with_the_rule_and_refuses_only_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
