@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "cli/advice_view.h"
@@ -9,11 +10,14 @@
 #include "cli/packing_view.h"
 #include "cli/sweep_view.h"
 #include "sweep/answer.h"
+#include "sweep/packing_detect.h"
+#include "sweep/packing_mix.h"
 #include "sweep/packing_table.h"
 #include "sweep/readout_table.h"
 
 struct fit_args {
-    const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w;
+    const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w, *window;
+    struct strlist mix;
     int objective;
     bool keep_plateau;
     struct readout_request table;
@@ -44,6 +48,12 @@ static const struct option_spec fit_options[] = {
     {.name = "keep-plateau",
      .help = "Fit the model also to the points at the power limit",
      OPT_FLAG(struct fit_args, keep_plateau)},
+    TEXT_OPTION("window", "TIME", window,
+                "Of packings: the fixed time that holds a run, then idling"),
+    {.name = "mix",
+     .value_name = "KEY=VALUE:JOBS",
+     .help = "Of packings: so many jobs of one workload in a mix, whose energy is added up",
+     OPT_LIST(struct fit_args, mix)},
     {.name = "node-power",
      .help = "The table's power is that of the whole node, not of a device",
      OPT_FLAG(struct fit_args, table.node_power)},
@@ -56,6 +66,8 @@ static const struct option_spec fit_options[] = {
     COLUMN_OPTION("perf-column", READING_PERF, "The performance; more is better (else perf)"),
     COLUMN_OPTION("time-column", READING_TIME, "A run's time; the performance is 1 / time"),
     COLUMN_OPTION("achieved-column", READING_ACHIEVED, "The clock that the device really ran at"),
+    TEXT_OPTION("jobs-column", "COL", table.jobs_column, "The jobs that ran at once (else jobs)"),
+    TEXT_OPTION("cores-column", "COL", table.cores_column, "The cores of each job (else cores)"),
     {.name = "target-column",
      .value_name = "COL",
      .help = "The node or device; give it twice for both (else target, node or host)",
@@ -103,7 +115,27 @@ static int read_request(const struct fit_args *args, struct advice_request *out,
         read_amount("pue", args->pue, "", &out->pue, err) < 0 ||
         read_amount("power-budget-w", args->power_budget_w, "W", &out->power_budget_w, err) < 0)
         return -1;
+    int64_t window_ns = 0;
+    if (args->window && parse_duration_ns(args->window, &window_ns, err) < 0)
+        return error_wrap(err, "--window");
+    out->window_s = (double)window_ns / NS_PER_S;
+    if (args->window && window_ns <= 0) {
+        error_set(err, ERR_INPUT, "--window must be longer than 0 s");
+        return error_hint(err, "give the time that a node is paid for, such as 1h");
+    }
     return read_amount("max-slowdown", args->max_slowdown_pct, "%", &out->max_slowdown_pct, err);
+}
+
+/* Does what the options ask of packings alone, and refuses them for any other answer. */
+static int finish_answer(const struct fit_args *args, json_t *answer, struct error *err)
+{
+    if (str_equal(json_get_text(answer, "kind"), "packing"))
+        return args->mix.count ? packing_mix_add(answer, &args->mix, err) : 0;
+    if (!args->window && !args->mix.count)
+        return 0;
+    error_set(err, ERR_INPUT, "--%s is for job packings, and these runs are of other settings",
+              args->window ? "window" : "mix");
+    return error_hint(err, "leave it out, or name a table's jobs with --jobs-column");
 }
 
 static int fit_table(const struct invocation *call, const struct advice_request *request,
@@ -115,7 +147,8 @@ static int fit_table(const struct invocation *call, const struct advice_request 
     AUTO(drop_readout) struct readout readout = {0};
     AUTO(drop_json) json_t *answer = NULL;
     if (readout_table_read(path, &table, &readout, err) < 0 ||
-        advice_make(&readout, request, &answer, err) < 0)
+        advice_make(&readout, request, &answer, err) < 0 ||
+        finish_answer(call->args, answer, err) < 0)
         return -1;
     advice_print(answer, call->format);
     return EXIT_FINE;
@@ -127,11 +160,12 @@ static int fit_packing(const struct invocation *call, const struct advice_reques
     const struct readout_request *table = &((const struct fit_args *)call->args)->table;
     AUTO(drop_packing_data) struct packing_data data = {0};
     AUTO(drop_json) json_t *answer = NULL;
-    if (packing_table_read(call->operands.items[0], &table->sheet, &data, err) < 0)
+    if (packing_table_read(call->operands.items[0], table, &data, err) < 0)
         return -1;
     for (size_t i = 0; i < data.row_count && table->node_power; i++)
         data.rows[i].boundary = PACKING_NODE;
-    if (packing_make(&data, request, &answer, err) < 0)
+    if (packing_make(&data, request, &answer, err) < 0 ||
+        finish_answer(call->args, answer, err) < 0)
         return -1;
     packing_print(answer, call->format);
     return EXIT_FINE;
@@ -157,7 +191,8 @@ static int fit_sweep(const struct invocation *call, const struct advice_request 
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_json) json_t *answer = NULL;
     if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        sweep_answer(&workspace, name, request, &answer, err) < 0)
+        sweep_answer(&workspace, name, request, &answer, err) < 0 ||
+        finish_answer(call->args, answer, err) < 0)
         return -1;
     sweep_print(answer, call->format);
     return EXIT_FINE;
@@ -172,22 +207,14 @@ static int fit_main(const struct invocation *call, struct error *err)
     const char *name = call->operands.items[0];
     if (names_a_sweep(name))
         return fit_sweep(call, &request, err);
-    if (!packing_table_detect(name, &table->sheet))
-        return fit_table(call, &request, err);
-    if (!readout_request_selects(table))
+    if (packing_table_detect(name, table))
         return fit_packing(call, &request, err);
-    int status = fit_table(call, &request, err);
-    if (status < 0) {
-        AUTO(drop_memory) char *remedy = xstrdup(err->hint);
-        error_hint_(err, "to read it as job packings, give no option on rows or columns; else %s",
-                    remedy);
-    }
-    return status;
+    return fit_table(call, &request, err);
 }
 
 const struct command fit_command = {
     .name = "fit",
-    .summary = "Find the best clock or power cap from a table or a stored sweep",
+    .summary = "Find the best clock, power cap or packing from a table or a stored sweep",
     .operands = "FILE|CAMPAIGN",
     .details = "FILE has a row for each run: CSV, JSON Lines, Parquet or a Kernel Tuner cache.\n"
                "With the columns clock_mhz, power_w and perf, it needs no option.\n"

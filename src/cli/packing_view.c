@@ -7,6 +7,7 @@
 #include "job/pack.h"
 #include "knob/knob.h"
 #include "output/table.h"
+#include "sweep/advice_setting.h"
 #include "sweep/packing_setting.h"
 
 /* A larger fleet gets a line for each target. */
@@ -218,9 +219,29 @@ static void print_command(const json_t *best)
 {
     const char *command = json_get_text(best, "command");
     if (command)
-        cli_print(stdout, "Apply it with:\n  %s\n", command);
+        cli_print(stdout, "Apply it%s with:\n  %s\n",
+                  setting_has_knobs(json_object_get(best, "setting")) ? ", on that node," : "",
+                  command);
     else
         cli_print(stdout, "There is nothing to change.\n");
+}
+
+static void print_mix(const json_t *target, bool named)
+{
+    const json_t *mix = json_object_get(target, "mix");
+    const json_t *parts = json_object_get(mix, "parts");
+    struct energy_unit unit = choose_unit(target);
+    if (parts)
+        cli_print(stdout, "  The mix takes %s%s%s\n",
+                  format_amount(json_get_number(mix, "energy_j") / unit.joules, unit.name).text,
+                  named ? " on " : "", named ? json_get_text(target, "target") : "");
+    for (size_t i = 0; !named && i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        AUTO(drop_memory) char *name = packing_setting_name(json_object_get(part, "setting"));
+        cli_print(stdout, "    %s for %.0f run as %s\n",
+                  format_amount(json_get_number(part, "energy_j") / unit.joules, unit.name).text,
+                  json_get_number(part, "job_count"), name);
+    }
 }
 
 static void print_target(const json_t *answer, const json_t *target)
@@ -231,6 +252,7 @@ static void print_target(const json_t *answer, const json_t *target)
     print_points(target);
     cli_print(stdout, "\n");
     print_models(target);
+    print_mix(target, false);
     print_command(json_object_get(target, "recommendation"));
 }
 
@@ -256,6 +278,8 @@ static void print_fleet(const json_t *answer, const json_t *targets)
             strlist_add_new(&commands, line);
     }
     table_print_text(&table, "", stdout);
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        print_mix(json_array_get(targets, i), true);
     cli_print(stdout, "%sEach target's points and models are in --format json or csv.\n",
               json_is_true(json_object_get(answer, "estimated")) ? "The energy is estimated. "
                                                                  : "");

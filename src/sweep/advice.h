@@ -9,6 +9,7 @@ struct advice_request {
     double pue;              /* NaN if not given */
     double max_slowdown_pct; /* NaN if not given */
     double power_budget_w;   /* for all targets together, at the boundary; NaN if not given */
+    double window_s;         /* of packings; 0 to leave it to the data */
     bool keep_plateau;
     enum objective objective; /* what the recommendation aims at */
 };

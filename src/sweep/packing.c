@@ -194,9 +194,18 @@ static void check_rows(const struct study *study, double idle_w)
 
 static struct packing_basis choose_basis(const struct study *study, bool has_energy)
 {
-    struct packing_basis basis = {.window_s = study->data->window_s};
-    for (size_t i = 0; !(study->data->window_s > 0) && i < study->count; i++)
+    double asked_s =
+        study->request->window_s > 0 ? study->request->window_s : study->data->window_s;
+    struct packing_basis basis = {.window_s = asked_s};
+    for (size_t i = 0; !(asked_s > 0) && i < study->count; i++)
         basis.window_s = fmax(basis.window_s, study->rows[i].elapsed_s);
+    size_t longer = 0;
+    for (size_t i = 0; i < study->count; i++)
+        longer += study->rows[i].elapsed_s > basis.window_s;
+    if (longer == study->count)
+        say(study->warnings, study->rows->target,
+            "no run fits the window of %s s; give a longer --window",
+            format_number(basis.window_s).text);
     find_idle(study, &basis);
     check_rows(study, basis.idle_w);
     if (has_energy)

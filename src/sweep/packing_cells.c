@@ -18,18 +18,19 @@ void drop_packing_sheet(struct packing_sheet *table)
     *table = (struct packing_sheet){0};
 }
 
-int packing_sheet_open(const char *path, const struct sheet_options *options,
+int packing_sheet_open(const char *path, const struct readout_request *request,
                        struct packing_sheet *out, struct error *err)
 {
     struct sheet *sheet = &out->sheet;
-    if (sheet_open(path, options, sheet, err) < 0)
+    if (sheet_open(path, &request->sheet, sheet, err) < 0)
         return -1;
     out->headers = xcalloc(sheet->column_count + 1, sizeof *out->headers);
     out->numbers = xcalloc(sheet->column_count + 1, sizeof *out->numbers);
+    if (packing_headers_read(sheet, request, out->headers, err) < 0)
+        return -1;
     memset(out->place, -1, sizeof out->place);
     for (size_t i = 0; i < sheet->column_count; i++) {
         struct packing_header *header = &out->headers[i];
-        *header = packing_header_read(&sheet->columns[i]);
         /* A unit such as "Wh/job" converts to nothing, so its numbers are read as they are. */
         bool odd_unit = sheet->columns[i].unit[0] && !unit_is_known(sheet->columns[i].unit);
         out->numbers[i] =
@@ -41,7 +42,8 @@ int packing_sheet_open(const char *path, const struct sheet_options *options,
             error_set(err, ERR_INPUT, "%s: columns %zu, '%s', and %zu, '%s', hold the same thing",
                       sheet->path, j + 1, sheet->columns[j].header, i + 1,
                       sheet->columns[i].header);
-            return error_hint(err, "remove or rename one of them");
+            return error_hint(err,
+                              "name one with its column option, or remove or rename the other");
         }
         if (header->role < ROLE_SINGLE_COUNT)
             out->place[header->role] = (int)i;

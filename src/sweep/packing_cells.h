@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "sweep/packing_columns.h"
+#include "sweep/readout_table.h"
 #include "table/column.h"
 
 /* Starts as {0}, and must not be moved once it is open. */
@@ -18,8 +19,9 @@ struct packing_cell {
     double rounding; /* the share of the value that its last digit may hide */
 };
 
-/* Fails with ERR_INPUT if two columns hold the same thing. */
-MUST_CHECK int packing_sheet_open(const char *path, const struct sheet_options *options,
+/* The request's columns and units come before the headers'. Fails with ERR_INPUT if two columns
+ * hold the same thing. */
+MUST_CHECK int packing_sheet_open(const char *path, const struct readout_request *request,
                                   struct packing_sheet *out, struct error *err);
 void drop_packing_sheet(struct packing_sheet *table);
 /* Reads the roles from ROLE_JOBS on. Counts are whole, and nothing is negative. */

@@ -178,3 +178,99 @@ struct packing_header packing_header_read(const struct sheet_column *column)
     read_quantity(column, &header);
     return header;
 }
+
+static int find_named(const struct sheet *sheet, const char *name, struct error *err)
+{
+    int column = sheet_find(sheet, name, err);
+    if (column < 0)
+        err->kind = ERR_INPUT;
+    return column;
+}
+
+struct named_role {
+    enum packing_role role;
+    const char *column, *unit; /* may be NULL */
+};
+
+static int give_role(const struct sheet *sheet, const struct named_role *named,
+                     struct packing_header *out, struct error *err)
+{
+    bool none = str_equal(named->column, "none");
+    int column = named->column && !none ? find_named(sheet, named->column, err) : -1;
+    if (named->column && !none && column < 0)
+        return -1;
+    for (size_t i = 0; named->column && i < sheet->column_count; i++) {
+        /* A job's own energy would otherwise be preferred to the column that was asked for. */
+        if (out[i].role == named->role ||
+            (named->role == ROLE_ENERGY && out[i].role == ROLE_JOB_ENERGY))
+            out[i].role = ROLE_REMARK;
+    }
+    if (column < 0)
+        return 0;
+    enum packing_role own = packing_header_read(&sheet->columns[column]).role;
+    bool of_a_job = (named->role == ROLE_ENERGY && own == ROLE_JOB_ENERGY) ||
+                    (named->role == ROLE_TIME && own == ROLE_JOB_TIME);
+    out[column].role = of_a_job ? own : named->role;
+    out[column].key[0] = '\0';
+    if (!out[column].unit[0] && unit_is_known(sheet->columns[column].unit))
+        snprintf(out[column].unit, UNIT_SIZE, "%s", sheet->columns[column].unit);
+    return 0;
+}
+
+static int give_unit(const struct sheet *sheet, const struct named_role *named,
+                     struct packing_header *out, struct error *err)
+{
+    for (size_t i = 0; named->unit && i < sheet->column_count; i++) {
+        enum packing_role role = out[i].role;
+        role =
+            role == ROLE_IDLE_POWER || role == ROLE_HOUR_POWER ? ROLE_POWER
+            : role == ROLE_JOB_TIME                            ? ROLE_TIME
+            : role == ROLE_JOB_ENERGY || role == ROLE_JOB_ACTIVE_ENERGY || role == ROLE_HOUR_ENERGY
+                ? ROLE_ENERGY
+                : role;
+        if (role == named->role && !out[i].unit[0]) {
+            snprintf(out[i].unit, UNIT_SIZE, "%s", named->unit);
+        } else if (out[i].role == named->role && !str_equal(out[i].unit, named->unit)) {
+            error_set(err, ERR_INPUT, "column '%s' is in %s, not in %s", sheet->columns[i].header,
+                      out[i].unit, named->unit);
+            return error_hint(err, "leave the unit's option out, or correct the header");
+        }
+    }
+    return 0;
+}
+
+int packing_headers_read(const struct sheet *sheet, const struct readout_request *request,
+                         struct packing_header *out, struct error *err)
+{
+    if (request->targets.count > 1 || request->as_repeats || readout_request_names_knobs(request)) {
+        error_set(err, ERR_INPUT,
+                  "a table of job packings takes one --target-column, and neither "
+                  "--as-repeats nor an option on clocks or caps");
+        return error_hint(err, "name a knob's column after the knob, as in 'cpu-clock'");
+    }
+    for (size_t i = 0; i < sheet->column_count; i++)
+        out[i] = packing_header_read(&sheet->columns[i]);
+    const struct named_role named[] = {
+        {ROLE_TARGET, request->targets.count ? request->targets.items[0] : NULL, NULL},
+        {ROLE_JOBS, request->jobs_column, NULL},
+        {ROLE_CORES, request->cores_column, NULL},
+        {ROLE_POWER, request->columns[READING_POWER], request->units[READING_POWER]},
+        {ROLE_ENERGY, request->columns[READING_ENERGY], request->units[READING_ENERGY]},
+        {ROLE_TIME, request->columns[READING_TIME], request->units[READING_TIME]},
+        {ROLE_PERF, request->columns[READING_PERF], request->units[READING_PERF]},
+    };
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (give_role(sheet, &named[i], out, err) < 0 || give_unit(sheet, &named[i], out, err) < 0)
+            return -1;
+    for (size_t i = 0; i < request->params.count; i++) {
+        int column = find_named(sheet, request->params.items[i], err);
+        if (column < 0)
+            return -1;
+        if (out[column].role == ROLE_SETTING)
+            continue;
+        AUTO(drop_memory) char *key = cell_key(sheet->columns[column].header);
+        out[column] = (struct packing_header){.role = ROLE_SETTING};
+        snprintf(out[column].key, sizeof out[column].key, "%s", key);
+    }
+    return 0;
+}

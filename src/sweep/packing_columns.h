@@ -1,7 +1,7 @@
 /* What each column of a packing table holds, going by its header. */
 #pragma once
 
-#include "table/sheet.h"
+#include "sweep/readout_table.h"
 
 enum packing_role {
     ROLE_TARGET,
@@ -34,3 +34,7 @@ struct packing_header {
 
 /* A header with any word that is not understood is ROLE_UNKNOWN: "peak power" is not the power. */
 struct packing_header packing_header_read(const struct sheet_column *column);
+/* Fills one header for each column: as the request says, or else by packing_header_read(). */
+MUST_CHECK int packing_headers_read(const struct sheet *sheet,
+                                    const struct readout_request *request,
+                                    struct packing_header *out, struct error *err);

@@ -5,6 +5,7 @@
 
 #include "job/pack.h"
 #include "knob/knob.h"
+#include "sweep/advice_setting.h"
 
 char *packing_value_name(const char *key, const json_t *value)
 {
@@ -85,6 +86,9 @@ static void add_srun(const struct packing_row *row, struct text *line)
     if (!isnan(row->threads))
         text_format(line, "OMP_NUM_THREADS=%g ", row->threads);
     text_format(line, "srun --nodes=1 --exclusive --ntasks=%g", row->jobs);
+    /* The knobs were set on this node, and Slurm would be free to choose another. */
+    if (setting_has_knobs(row->setting))
+        text_add(line, " --nodelist=\"${SLURMD_NODENAME:-$(hostname -s)}\"");
     if (!isnan(row->threads))
         text_format(line, " --cpus-per-task=%g", row->threads);
     if (!isnan(row->threads_per_core))

@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "sweep/packing_cells.h"
 #include "sweep/packing_setting.h"
+#include "sweep/readout_filter.h"
 
 #define S_PER_H 3600
 #define ROW_LIMIT 100000
@@ -19,6 +20,7 @@
 
 struct reader {
     struct packing_sheet table;
+    struct readout_filter filter;
     struct packing_data *data;
     struct packing_cell cells[ROLE_SINGLE_COUNT]; /* of the current row */
     json_t *targets;    /* from each name in lower case to its first spelling */
@@ -30,45 +32,10 @@ struct reader {
 static void drop_reader(struct reader *reader)
 {
     drop_packing_sheet(&reader->table);
+    drop_readout_filter(&reader->filter);
     json_decref(reader->targets);
     json_decref(reader->first_rows);
     free(reader->reported);
-}
-
-static bool column_varies(struct sheet *sheet, size_t column)
-{
-    struct error ignored;
-    AUTO(drop_memory) char *first = NULL;
-    while (sheet_next(sheet, &ignored) > 0) {
-        if (first && !str_equal(first, sheet->cells[column]))
-            return true;
-        if (!first)
-            first = xstrdup(sheet->cells[column]);
-    }
-    return false;
-}
-
-bool packing_table_detect(const char *path, const struct sheet_options *options)
-{
-    static const char *const knob_words[] = {"clock", "freq", "hz", "cap", "limit"};
-    struct error ignored;
-    AUTO(drop_sheet) struct sheet sheet = {0};
-    if (sheet_open(path, options, &sheet, &ignored) < 0)
-        return false;
-    int jobs = -1;
-    bool seen[ROLE_UNKNOWN + 1] = {false};
-    bool knobbed = false;
-    for (size_t i = 0; i < sheet.column_count; i++) {
-        enum packing_role role = packing_header_read(&sheet.columns[i]).role;
-        jobs = role == ROLE_JOBS ? (int)i : jobs;
-        seen[role] = true;
-        for (size_t word = 0; word < COUNT_OF(knob_words); word++)
-            knobbed = knobbed || strcasestr(sheet.columns[i].header, knob_words[word]);
-    }
-    bool timed =
-        seen[ROLE_TIME] || seen[ROLE_JOB_TIME] || seen[ROLE_ENERGY] || seen[ROLE_JOB_ENERGY];
-    return (seen[ROLE_JOBS] || seen[ROLE_CORES]) && (timed || !seen[ROLE_PERF]) &&
-           (!knobbed || (jobs >= 0 && column_varies(&sheet, (size_t)jobs)));
 }
 
 static bool has(const struct reader *reader, enum packing_role role)
@@ -128,7 +95,7 @@ static int check_columns(struct reader *reader, struct error *err)
                           : "no column of jobs or cores",
                   *unknown ? "; not understood: " : "", unknown);
         return error_hint(err, "name the columns jobs, cores, and two of elapsed_s, power_w and "
-                               "energy_wh");
+                               "energy_wh, or give --time-column and its like");
     }
     if (*unknown)
         sheet_note(sheet, "these columns are not read: %s", unknown);
@@ -324,11 +291,33 @@ static void check_repeat(struct reader *reader, const struct packing_row *row)
                    !str_equal(cell, json_string_value(json_array_get(cells, i)))) {
             reader->reported[i] = true;
             warn(reader,
-                 " is taken for a repeat of %s, although its '%s' differs; if that is a setting, "
-                 "name the column 'param_%s'",
+                 " is taken for a repeat of %s, although its '%s' differs; choose one value "
+                 "with --where, or if it is a setting, give --param-column or name it 'param_%s'",
                  name, sheet->columns[i].header, sheet->columns[i].name);
         }
     }
+}
+
+static bool says_idle(const char *cell)
+{
+    return cell_names_match(cell, "idle") || cell_names_match(cell, "baseline");
+}
+
+/* An idle row serves every packing and workload, so only what it does state can rule it out. */
+static bool is_chosen(struct reader *reader)
+{
+    const struct sheet *sheet = &reader->table.sheet;
+    const char *count = cell_of(reader, has(reader, ROLE_JOBS) ? ROLE_JOBS : ROLE_CORES);
+    struct cell_number number;
+    bool idle = says_idle(count) || (cell_read_number(count, &number) &&
+                                     (number.with_point == 0 || number.with_comma == 0));
+    AUTO(drop_memory) bool *excused = xcalloc(sheet->column_count, sizeof *excused);
+    for (size_t i = 0; idle && i < sheet->column_count; i++) {
+        enum packing_role role = reader->table.headers[i].role;
+        excused[i] = (role >= ROLE_JOBS && role <= ROLE_THREADS) ||
+                     cell_is_missing(sheet->cells[i]) || says_idle(sheet->cells[i]);
+    }
+    return readout_filter_passes(&reader->filter, sheet, excused);
 }
 
 static int read_row(struct reader *reader, struct error *err)
@@ -380,24 +369,27 @@ static void check_lone_idles(struct packing_data *data)
     }
 }
 
-int packing_table_read(const char *path, const struct sheet_options *options,
+int packing_table_read(const char *path, const struct readout_request *request,
                        struct packing_data *out, struct error *err)
 {
     AUTO(drop_reader) struct reader reader = {
         .data = out, .targets = json_object(), .first_rows = json_object()};
     struct sheet *sheet = &reader.table.sheet;
-    if (packing_sheet_open(path, options, &reader.table, err) < 0 ||
+    if (packing_sheet_open(path, request, &reader.table, err) < 0 ||
+        readout_filter_open(sheet, &request->where, &reader.filter, err) < 0 ||
         check_columns(&reader, err) < 0)
         return -1;
     reader.reported = xcalloc(sheet->column_count, sizeof *reader.reported);
     for (int status; (status = sheet_next(sheet, err)) != 0;) {
-        if (status < 0 || read_row(&reader, err) < 0)
+        if (status < 0 || (is_chosen(&reader) && read_row(&reader, err) < 0))
             return -1;
         if (out->row_count + out->idle_count > ROW_LIMIT) {
             error_set(err, ERR_INPUT, "%s has more than %d rows", sheet->path, ROW_LIMIT);
             return error_hint(err, "give one row for each run, not for each reading of a meter");
         }
     }
+    if (readout_filter_check(&reader.filter, sheet, err) < 0)
+        return -1;
     if (has(&reader, ROLE_PERF) && !out->rate_unit) {
         const char *unit = reader.table.numbers[reader.table.place[ROLE_PERF]].unit;
         out->rate_unit = xstrdup(*unit ? unit : NULL);

@@ -7,10 +7,9 @@
 
 enum { VALUES_LISTED = 12 };
 
-int readout_filter_open(const struct readout_columns *columns, struct readout_filter *out,
-                        struct error *err)
+int readout_filter_open(const struct sheet *sheet, const struct strlist *where,
+                        struct readout_filter *out, struct error *err)
 {
-    const struct strlist *where = &columns->request->where;
     for (size_t i = 0; i < where->count; i++) {
         const char *sign = strchr(where->items[i], '=');
         if (!sign || sign == where->items[i] || strchr("!<>", sign[-1])) {
@@ -18,9 +17,11 @@ int readout_filter_open(const struct readout_columns *columns, struct readout_fi
             return error_hint(err, "write it as in --where batch=32; repeat it for more values");
         }
         AUTO(drop_memory) char *name = xstrndup(where->items[i], (size_t)(sign - where->items[i]));
-        int column = readout_columns_find(columns, name, err);
-        if (column < 0)
+        int column = sheet_find(sheet, name, err);
+        if (column < 0) {
+            err->kind = ERR_INPUT;
             return error_wrap(err, "--where");
+        }
         *APPEND(out->terms, out->count) =
             (struct filter_term){(size_t)column, .value = sign + 1 + strspn(sign + 1, " ")};
     }
@@ -46,7 +47,8 @@ static bool matches(const char *cell, const char *value)
             (isnan(found.with_point) && found.with_comma == wanted.with_point));
 }
 
-bool readout_filter_passes(struct readout_filter *filter, const struct sheet *sheet)
+bool readout_filter_passes(struct readout_filter *filter, const struct sheet *sheet,
+                           const bool *excused)
 {
     bool passes = true;
     for (size_t i = 0; i < filter->count; i++) {
@@ -55,7 +57,7 @@ bool readout_filter_passes(struct readout_filter *filter, const struct sheet *sh
         term->met |= matches(cell, term->value);
         if (term->seen.count <= VALUES_LISTED)
             strlist_add_new(&term->seen, cell);
-        bool any = false;
+        bool any = excused && excused[term->column];
         for (size_t j = 0; j < filter->count; j++)
             any |= filter->terms[j].column == term->column && matches(cell, filter->terms[j].value);
         passes &= any;

@@ -1,7 +1,7 @@
 /* Choosing a table's rows by COLUMN=VALUE. */
 #pragma once
 
-#include "sweep/readout_columns.h"
+#include "table/sheet.h"
 
 struct filter_term {
     size_t column;
@@ -16,12 +16,14 @@ struct readout_filter {
     size_t count;
 };
 
-/* From the request's `where`, which must outlive it. */
-MUST_CHECK int readout_filter_open(const struct readout_columns *columns,
+/* `where` holds "COLUMN=VALUE", and must outlive it. */
+MUST_CHECK int readout_filter_open(const struct sheet *sheet, const struct strlist *where,
                                    struct readout_filter *out, struct error *err);
 void drop_readout_filter(struct readout_filter *filter);
-/* Whether the current row has, in every column named, one of the values given for it. */
-bool readout_filter_passes(struct readout_filter *filter, const struct sheet *sheet);
+/* Whether the current row has, in every column named, one of the values given for it.
+ * `excused`, unless NULL, marks the columns in which any value will do. */
+bool readout_filter_passes(struct readout_filter *filter, const struct sheet *sheet,
+                           const bool *excused);
 /* After the last row: fails if a value was never met, and lists those that there are. */
 MUST_CHECK int readout_filter_check(const struct readout_filter *filter, const struct sheet *sheet,
                                     struct error *err);

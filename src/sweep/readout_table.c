@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "sweep/readout_columns.h"
 #include "sweep/readout_filter.h"
 #include "sweep/readout_review.h"
 #include "table/unit.h"
@@ -39,15 +40,6 @@ static void drop_reader(struct reader *reader)
     json_decref(reader->spellings);
     json_decref(reader->seen);
     free(reader->boundary);
-}
-
-bool readout_request_selects(const struct readout_request *request)
-{
-    bool selects = request->knob || request->targets.count || request->params.count ||
-                   request->where.count || request->as_repeats;
-    for (size_t i = 0; i < READING_COUNT; i++)
-        selects |= request->columns[i] || request->units[i];
-    return selects;
 }
 
 static int blame(const struct reader *reader, int place, struct error *err)
@@ -405,12 +397,12 @@ int readout_table_read(const char *path, const struct readout_request *request, 
     struct sheet *sheet = &reader.columns.sheet;
     out->node_power = request->node_power;
     if (readout_columns_open(path, request, &reader.columns, err) < 0 ||
-        readout_filter_open(&reader.columns, &reader.filter, err) < 0)
+        readout_filter_open(&reader.columns.sheet, &request->where, &reader.filter, err) < 0)
         return -1;
     int status;
     while ((status = sheet_next(sheet, err)) > 0) {
         reader.rows++;
-        if (!readout_filter_passes(&reader.filter, sheet))
+        if (!readout_filter_passes(&reader.filter, sheet, NULL))
             continue;
         if (is_duplicate(&reader))
             reader.duplicates++;

@@ -1,8 +1,11 @@
 """fit, on other people's measurements and on its own output."""
 import csv
+import subprocess
 import unittest
 
-from support import SHARED_DATA, Case
+import knobs
+from rig import RigCase
+from support import RACKDYNO, SHARED_DATA, Case
 
 SWEEPS = SHARED_DATA / "sweeps"
 
@@ -51,8 +54,8 @@ class RealTables(Case):
         for target in answer["targets"]:
             best = target["best_efficiency"]["setting"]
             self.assertEqual((best["jobs"], best["cores"]), (4, 8))
-        refusal = self.rackdyno("fit", path, "--where", "server=AMD", status=2)
-        self.assertIn("job packings", refusal.stderr)
+        alone = self.answer("fit", path, "--where", "server=AMD")
+        self.assertEqual(alone["targets"], answer["targets"][:1])
 
 
 class OwnTables(Case):
@@ -84,6 +87,43 @@ class OwnTables(Case):
                          [{"gpu-clock": 900}] * 2)
         self.assertIn("knob set gpu-clock 900", self.rackdyno("fit", *options).stdout)
         self.assertIn("--pue", self.rackdyno("fit", *options, "--pue", "high", status=2).stderr)
+
+
+class PrintedCommands(Case):
+    def apply(self, header, *rows):
+        answer = self.answer("fit", self.write("t.csv", "\n".join([header, *rows])))
+        env = {**self.env, "PATH": f"{RACKDYNO.parent}:{self.env['PATH']}"}
+        done = subprocess.run(["sh", "-c", answer["recommendation"]["command"]], env=env,
+                              cwd=self.folder, capture_output=True, text=True, timeout=60)
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_they_set_and_restore_one_gpu(self):
+        gpus = knobs.FakeGpus(self, 2)
+        header = "target,clock_mhz,cap_w,power_w,perf"
+        self.apply(header, "local/gpu1,900,200,100,9", "local/gpu1,default,default,250,12")
+        self.assertEqual((gpus.locks(), gpus.card(1).limit_w), ({"GPU-local-1": 900}, 200))
+        self.apply(header, "local/gpu1,900,200,200,9", "local/gpu1,default,default,210,12")
+        self.assertEqual((gpus.locks(), knobs.journal(self)), ({}, {}))
+
+    def test_they_set_the_cpus(self):
+        knobs.cpufreq(self)
+        self.apply("cpu_freq (GHz),cpu-boost,power_w,perf", "2.1,off,100,9", "3.0,on,250,12")
+        self.assertEqual([(self.sysroot / knobs.CPU / "cpufreq" / name).read_text().strip()
+                          for name in ("policy3/scaling_max_freq", "boost")], ["2100000", "0"])
+
+
+class PrintedSrun(RigCase):
+    def test_it_starts_the_jobs_on_the_node_whose_knob_it_set(self):
+        knobs.cpufreq(self)
+        table = self.write("t.csv", "jobs,cores,boost,pinning,stagger,time_s,power_w\n"
+                           "1,1,on,none,0,100,100\n2,1,off,none,0.1,110,120\n")
+        line = self.answer("fit", table)["recommendation"]["command"]
+        line = line.replace("COMMAND", "printenv SLURMD_NODENAME")
+        env = {**self.env, "PATH": f"{RACKDYNO.parent}:{self.env['PATH']}", "SLURMD_NODENAME": "n3"}
+        done = subprocess.run(["sh", "-c", line], env=env, cwd=self.folder, capture_output=True,
+                              text=True, timeout=60)
+        self.assertEqual(done.stdout.splitlines()[-2:], ["n3", "n3"], done.stderr)
+        self.assertEqual((self.sysroot / knobs.CPU / "cpufreq/boost").read_text().strip(), "0")
 
 
 class StoredSweeps(Case):

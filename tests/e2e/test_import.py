@@ -38,6 +38,15 @@ class Import(Case):
                       " count(DISTINCT series) FROM internal.result GROUP BY ALL"),
             [(answer["id"], "imported", "value", "ms", "lower", 3, 2)])
 
+    def test_an_unfinished_kernel_tuner_cache(self):
+        self.write("cache.json", '{"tune_params_keys": ["block"], "cache": {\n'
+                   '"32": {"block": 32, "time": 2.5, "times": [2, 3], "nvml_power": 140},\n'
+                   '"64": {"block": 64, "time": "RuntimeFailedConfig"},\n')
+        answer = self.take("cache.json", "--target", "n1", "--value-column", "time_ms",
+                           "--lower-is-better", "--telemetry", "power_w=nvml_power")
+        self.assertEqual((answer["without_value"], answer["unit"]), (1, "ms"))
+        self.assertEqual(self.rows(RESULTS), [("n1", None, 2.5, 140, 1)])
+
     def test_a_grown_copy_adds_only_its_new_rows_and_outlives_the_first(self):
         first = self.take(self.write("log.csv", LOG))
         self.assertIsNone(self.take("log.csv")["id"])

@@ -2,6 +2,7 @@
 
 #include "analysis/line_fit.h"
 #include "base/file.h"
+#include "sweep/packing_detect.h"
 #include "sweep/packing_table.h"
 
 static const struct advice_request plain = {
@@ -45,7 +46,7 @@ static int read_text(const char *text, struct packing_data *data, struct error *
     AUTO(drop_scratch) char *folder = scratch_new();
     AUTO(drop_memory) char *path = path_join(folder, "t.csv");
     scratch_write(folder, "t.csv", text);
-    return packing_table_read(path, &(struct sheet_options){0}, data, err);
+    return packing_table_read(path, &(struct readout_request){0}, data, err);
 }
 
 static json_t *fit(const char *text, const struct advice_request *request)
@@ -328,7 +329,8 @@ TEST(a_clock_sweep_is_not_taken_for_packing)
     AUTO(drop_memory) char *path = path_join(folder, "t.csv");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         scratch_write(folder, "t.csv", cases[i].text);
-        assert_int_equal(packing_table_detect(path, &(struct sheet_options){0}), cases[i].packing);
+        assert_int_equal(packing_table_detect(path, &(struct readout_request){0}),
+                         cases[i].packing);
     }
 }
 
@@ -347,7 +349,7 @@ TEST(the_papers_table_gives_its_regressions_and_its_best_packing)
     struct error err;
     AUTO(drop_memory) char *path = shared_data("htc/table3.csv");
     AUTO(drop_packing_data) struct packing_data data = {0};
-    assert_works(packing_table_read(path, &(struct sheet_options){0}, &data, &err));
+    assert_works(packing_table_read(path, &(struct readout_request){0}, &data, &err));
     AUTO(drop_json) json_t *answer = answer_of(&data, &plain);
     for (size_t i = 0; i < COUNT_OF(published); i++) {
         json_t *line = at(answer, published[i].path);
