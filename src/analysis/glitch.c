@@ -117,6 +117,24 @@ static bool is_end(const struct series *series, size_t at)
     return at == 0 || at + 1 == series->count;
 }
 
+/* In a coarse sweep the bends pass for noise. If all its other points rise, it has little. With
+ * fewer points than this, a bend cannot be told from a glitch at all. */
+static bool is_coarse_and_steady(const struct series *series, size_t at)
+{
+    const double slack = 0.01;
+    if (series->count < 7 || series->count > NOISE_REACH)
+        return false;
+    double highest = -INFINITY;
+    for (size_t i = 0; i < series->count; i++) {
+        if (i == at)
+            continue;
+        if (series->y[i] < highest - slack)
+            return false;
+        highest = fmax(highest, series->y[i]);
+    }
+    return true;
+}
+
 /* How far the point is from all that its neighbours could explain, or 0 if that is noise. */
 static double excess_of(const struct series *series, size_t at)
 {
@@ -126,6 +144,14 @@ static double excess_of(const struct series *series, size_t at)
     bool end = is_end(series, at);
     bool in_order = end || fabs(beyond(y[at], y[at - 1], y[at + 1])) <= least_reversal;
     double excess = end ? end_excess(series, at) : inner_excess(series, at, in_order);
+    if (is_coarse_and_steady(series, at)) {
+        /* Next to an end, the reversal may as well be the end's. */
+        bool inner = at >= 2 && at + 2 < series->count;
+        if (inner && fabs(beyond(y[at], y[at - 1], y[at + 1])) > 2 * least_reversal)
+            return y[at] - line_at(series, at - 1, at + 1, at);
+        if (fabs(excess) > least_in_order)
+            return excess;
+    }
     if (fabs(excess) <= (in_order ? least_in_order : least_reversal))
         return 0;
     return fabs(excess) > allowance(series, at) ? excess : 0;

@@ -151,6 +151,19 @@ TEST(a_glitch_is_found_at_any_place_and_alone)
     }
 }
 
+TEST(a_dip_among_seven_points_is_found)
+{
+    struct sweep sweep = {{510, 660, 810, 960, 1110, 1260, 1410},
+                          {100, 108, 118, 132, 160, 215, 300},
+                          {51, 66, 81, 96, 111, 126, 141},
+                          7};
+    size_t found = ROOM;
+    assert_int_equal(count_glitches(&sweep, &found), 0);
+    sweep.power[3] = 113;
+    assert_int_equal(count_glitches(&sweep, &found), 1);
+    assert_int_equal(found, 3);
+}
+
 TEST(noise_bends_steps_and_turbo_are_no_glitches)
 {
     size_t alarms = 0;
@@ -198,5 +211,5 @@ RUN_TESTS(CASE(intervals_follow_students_table),
           CASE(an_uncore_step_is_found_and_none_is_invented),
           CASE(a_plateau_is_found_in_noise_and_none_is_invented),
           CASE(a_clock_that_stops_following_is_a_plateau),
-          CASE(a_glitch_is_found_at_any_place_and_alone),
+          CASE(a_glitch_is_found_at_any_place_and_alone), CASE(a_dip_among_seven_points_is_found),
           CASE(noise_bends_steps_and_turbo_are_no_glitches), CASE(the_front_is_what_nothing_beats))
