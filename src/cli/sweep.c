@@ -19,12 +19,16 @@ static int resume(const struct invocation *call, const struct workspace *workspa
     bool described = sweep_args_vary(args) || args->plan || args->probe;
     if (!described && call->operands.count > 1)
         return error_set(err, ERR_INPUT, "--resume takes one CAMPAIGN");
+    if (!described && sweep_args_check_resume(args, err) < 0)
+        return -1;
     if (!described && call->operands.count)
         id = xstrdup(call->operands.items[0]);
     else if ((described && sweep_args_read(call, &like, err) < 0) ||
              sweep_find_latest(workspace, described ? &like : NULL, &id, err) < 0)
         return -1;
-    if (sweep_resume(workspace, id, sweep, err) < 0)
+    int64_t time_limit_ns =
+        described ? like.plan.entries[0].benchmark.time_limit_ns : args->time_limit_ns;
+    if (sweep_resume(workspace, id, time_limit_ns, sweep, err) < 0)
         return -1;
     if (sweep->earlier.unfinished.count == 0)
         return 0;
@@ -88,10 +92,8 @@ static int print_answer(const struct invocation *call, const struct workspace *w
 {
     AUTO(drop_json) json_t *answer = NULL;
     struct advice_request request;
-    if (sweep_args_request(call->args, &request, err) < 0)
-        return -1;
-    request.objective = record->spec.objective;
-    if (sweep_answer(workspace, record->id, &request, &answer, err) < 0)
+    if (sweep_args_request(call->args, &request, err) < 0 ||
+        sweep_answer(workspace, record->id, &request, &answer, err) < 0)
         return -1;
     json_t *stopped = json_put_array(answer, "stopped");
     for (size_t i = 0; i < stops->count; i++) {

@@ -7,13 +7,19 @@
 #include "base/hash.h"
 #include "base/hostlist.h"
 #include "base/quantity.h"
+#include "base/suggest.h"
 #include "meter/sampler.h"
+#include "sweep/answer.h"
 #include "sweep/axes.h"
+
+static bool varies_packing(const struct sweep_args *args)
+{
+    return args->jobs || args->cores || args->smt || args->pinning || args->stagger;
+}
 
 bool sweep_args_vary(const struct sweep_args *args)
 {
-    return args->knobs.count || args->params.count || args->jobs || args->cores || args->smt ||
-           args->pinning || args->stagger;
+    return args->knobs.count || args->params.count || varies_packing(args);
 }
 
 /* NaN if `text` is NULL. It may end with its unit. */
@@ -34,7 +40,12 @@ static int read_amount(const char *text, const char *unit, double below, double 
 
 int sweep_args_request(const struct sweep_args *args, struct advice_request *out, struct error *err)
 {
+    int objective =
+        args->objective ? choice_find("objective", args->objective, objective_names, err) : 0;
+    if (objective < 0)
+        return error_wrap(err, "--objective");
     *out = (struct advice_request){
+        .objective = args->objective ? (enum objective)objective : OBJECTIVE_AS_SWEPT,
         .pue = args->pue > 0 ? args->pue : NAN,
         .power_budget_w = args->power_budget_w > 0 ? args->power_budget_w : NAN,
         .keep_plateau = args->keep_plateau,
@@ -43,6 +54,35 @@ int sweep_args_request(const struct sweep_args *args, struct advice_request *out
         return error_wrap(err, "--overhead-w");
     if (read_amount(args->max_slowdown_pct, "%", 100, &out->max_slowdown_pct, err) < 0)
         return error_wrap(err, "--max-slowdown");
+    return 0;
+}
+
+static bool is_changed(const struct option_spec *option, const void *args, const void *defaults)
+{
+    const void *given = (const char *)args + option->offset;
+    size_t size = option->type == OPTION_FLAG     ? sizeof(bool)
+                  : option->type == OPTION_CHOICE ? sizeof(int)
+                  : option->type == OPTION_TEXT   ? sizeof(const char *)
+                                                  : sizeof(int64_t);
+    return option->type == OPTION_LIST
+               ? ((const struct strlist *)given)->count > 0
+               : memcmp(given, (const char *)defaults + option->offset, size) != 0;
+}
+
+int sweep_args_check_resume(const struct sweep_args *args, struct error *err)
+{
+    AUTO(drop_options) struct options defaults = options_new(sweep_options, sizeof *args);
+    AUTO(drop_strlist) struct strlist open = {0};
+    strlist_split(&open,
+                  "resume dry-run time-limit knob-epilog reservation account qos deadline wake "
+                  "sbatch-arg objective overhead-w pue max-slowdown power-budget-w keep-plateau",
+                  " ");
+    for (const struct option_spec *option = sweep_options; option->name; option++) {
+        if (strlist_has(&open, option->name) || !is_changed(option, args, defaults.values))
+            continue;
+        error_set(err, ERR_INPUT, "--resume cannot change --%s", option->name);
+        return error_hint(err, "leave it out to go on as the sweep began, or start a new sweep");
+    }
     return 0;
 }
 
@@ -92,7 +132,8 @@ static int read_spec(const struct invocation *call, struct sweep_spec *out, stru
     json_put_integer(json, "warmups", args->warmups);
     json_put_integer(json, "settle_ms", args->settle_ns / NS_PER_MS);
     json_put_bool(json, "search", args->search);
-    json_put_text(json, "objective", objective_names[args->objective]);
+    json_put_text(json, "objective",
+                  objective_names[args->objective ? request.objective : OBJECTIVE_EFFICIENCY]);
     json_put_text(json, "via", args->via == VIA_SRUN ? "srun" : "direct");
     json_put_number(json, "restore_clock_mhz", restore_mhz);
     json_object_set_new(json, "gpus", json_from_strlist(&gpus));
@@ -124,6 +165,7 @@ static int check_usage(const struct invocation *call, struct error *err)
         {"time-limit", "a command or --probe", args->time_limit_ns && args->plan},
         {"meter", "a command or --probe", args->meters.count && args->plan},
         {"interval", "a command or --probe", args->interval_ns && args->plan},
+        {"window", "a packing sweep", args->window_ns && !varies_packing(args)},
         {"restore-clock", "--via direct", args->restore_clock && args->via == VIA_SRUN},
     };
     if (typed + !!args->probe + !!args->plan != 1) {

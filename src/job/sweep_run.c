@@ -120,6 +120,44 @@ static int check_effects(const struct attempt *attempt, json_t *result, struct e
     return 0;
 }
 
+/* The meters that its power is the sum of. The caller frees it. */
+static char *name_meters(const json_t *result)
+{
+    const json_t *meters = json_object_get(json_object_get(result, "telemetry"), "meters");
+    AUTO(drop_strlist) struct strlist ids = {0};
+    for (size_t i = 0; i < json_array_size(meters); i++) {
+        const char *id = json_get_text(json_array_get(meters, i), "id");
+        if (id && json_is_true(json_object_get(json_array_get(meters, i), "in_total")))
+            strlist_add(&ids, id);
+    }
+    strlist_sort_unique(&ids);
+    return strlist_join(&ids, ", ");
+}
+
+/* A meter that is missing from one run would pass for a saving. */
+static int check_meters(const struct attempt *attempt, const json_t *result, struct error *err)
+{
+    const struct job *job = attempt->job;
+    struct job_run run = {.benchmark = job->benchmarks[0],
+                          .repeat = 1,
+                          .gpu = attempt->run.gpu,
+                          .setting = job->context->sweep->standard};
+    /* A packing's idle baseline comes before its default run. */
+    AUTO(drop_json) json_t *nothing = json_object();
+    if (job->benchmark_count > 1)
+        run = (struct job_run){.benchmark = job->benchmarks[1], .repeat = 1, .setting = nothing};
+    AUTO(drop_json) json_t *first = NULL;
+    struct attempt next = sweep_run_find(job, run, &first);
+    drop_attempt(&next);
+    AUTO(drop_memory) char *ours = name_meters(result);
+    AUTO(drop_memory) char *theirs = name_meters(first);
+    if (!first || str_equal(ours, theirs))
+        return 0;
+    error_set(err, ERR_SYSTEM, "its power is from other meters than in the first run: %s, not %s",
+              ours, theirs);
+    return error_hint(err, "make the same meters readable, or start a new sweep");
+}
+
 int sweep_run_accept(const struct attempt *attempt, const struct station *station, json_t *result,
                      struct error *err)
 {
@@ -136,5 +174,5 @@ int sweep_run_accept(const struct attempt *attempt, const struct station *statio
         return error_set(err, ERR_SYSTEM,
                          "the metric '%s' is %g, but a performance must be above 0",
                          json_get_text(headline, "name"), json_get_number(headline, "value"));
-    return check_effects(attempt, result, err);
+    return check_meters(attempt, result, err) < 0 ? -1 : check_effects(attempt, result, err);
 }

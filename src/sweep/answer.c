@@ -169,15 +169,38 @@ static void note_extent(const struct sweep_record *record, struct strlist *notes
         strlist_adopt(notes, xformat("left out, since the sweep is unfinished there: %s", names));
 }
 
+/* A search measures closely only around the optimum that it was after. */
+static void note_aim(const struct gathering *gathering, const struct advice_request *request,
+                     struct strlist *notes)
+{
+    const struct sweep_spec *spec = &gathering->record->spec;
+    AUTO(drop_strlist) struct strlist others = {0};
+    if (request->objective != spec->objective)
+        strlist_add(&others, "--objective");
+    if (!gathering->readout.node_power && fmax(request->overhead_w, 0) != fmax(spec->overhead_w, 0))
+        strlist_add(&others, "--overhead-w");
+    if (!isnan(request->max_slowdown_pct) && request->max_slowdown_pct != spec->max_slowdown_pct)
+        strlist_add(&others, "--max-slowdown");
+    if (!isnan(request->power_budget_w))
+        strlist_add(&others, "--power-budget-w");
+    AUTO(drop_memory) char *names = strlist_join(&others, " or ");
+    if (spec->search && others.count)
+        strlist_adopt(notes, xformat("the search did not aim at this %s, so a better setting may "
+                                     "be missing; a sweep without --search suits every aim",
+                                     names));
+}
+
 static double given_or_stored(double given, const json_t *stored, const char *key)
 {
     return isnan(given) ? json_get_number(stored, key) : given;
 }
 
 static struct advice_request complete_request(const struct advice_request *given,
-                                              const json_t *stored)
+                                              const struct sweep_spec *spec)
 {
+    const json_t *stored = spec->json;
     struct advice_request request = *given;
+    request.objective = given->objective == OBJECTIVE_AS_SWEPT ? spec->objective : given->objective;
     request.overhead_w = given_or_stored(given->overhead_w, stored, "overhead_w");
     request.pue = given_or_stored(given->pue, stored, "pue");
     request.max_slowdown_pct = given_or_stored(given->max_slowdown_pct, stored, "max_slowdown_pct");
@@ -219,6 +242,7 @@ static int advise(const struct workspace *workspace, const struct sweep_record *
         return error_hint(err, "'rackdyno sweep --resume %s' goes on with it", record->id);
     }
     note_power(&gathering, notes);
+    note_aim(&gathering, request, notes);
     return advice_make(&gathering.readout, request, out, err);
 }
 
@@ -229,7 +253,7 @@ int sweep_answer(const struct workspace *workspace, const char *campaign,
     AUTO(drop_json) json_t *advice = NULL;
     if (sweep_record_load(workspace, campaign, &record, err) < 0)
         return -1;
-    struct advice_request whole = complete_request(request, record.spec.json);
+    struct advice_request whole = complete_request(request, &record.spec);
     if (advise(workspace, &record, &whole, &advice, err) < 0)
         return -1;
     *out = json_document();

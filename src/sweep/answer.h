@@ -4,8 +4,11 @@
 #include "store/workspace.h"
 #include "sweep/advice.h"
 
+/* Leaves a request's objective open. */
+#define OBJECTIVE_AS_SWEPT ((enum objective)(OBJECTIVE_ED2P + 1))
+
 /* `campaign` is a sweep's id, the start of one, or "last". The workspace need only be located. What
- * `request` leaves open is taken from the options of the sweep itself; its objective is never open.
+ * `request` leaves open is taken from the options of the sweep itself.
  *
  * Gives what advice_make() or packing_make() gives, for the caller to release and sweep_print() to
  * print, with `format_version`, `campaign`, `kind` ("settings" or "packing"), `complete` and

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 
 #include "base/env.h"
@@ -202,15 +203,31 @@ int sweep_begin(struct sweep *sweep, struct error *err)
                : take_lock(sweep, campaign->folder, campaign->id, err);
 }
 
+static bool allows_nodes(const struct plan *plan, const struct sweep_record *record)
+{
+    const struct selection *selection = &plan->selection;
+    const json_t *placing = json_object_get(record->description, "placing");
+    for (size_t i = 0; !is_local(plan) && i < record->nodes.count; i++) {
+        const char *node = record->nodes.items[i];
+        if (strlist_has(&selection->exclude, node) ||
+            (selection->nodes.count && !strlist_has(&selection->nodes, node)))
+            return false;
+    }
+    return str_equal(json_get_text(placing, "scheduler"), plan->scheduler);
+}
+
 static bool is_like(const struct sweep_record *record, const struct sweep *like)
 {
-    static const char *const keys[] = {"axes", "default", "repeats", "search", "via", "gpus"};
+    static const char *const keys[] = {
+        "axes",    "default",   "repeats",           "search", "via",     "gpus",
+        "warmups", "settle_ms", "restore_clock_mhz", "idle_s", "window_s"};
     const json_t *first = json_array_get(json_object_get(record->description, "benchmarks"), 0);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (!json_equal(json_object_get(record->spec.json, keys[i]),
                         json_object_get(like->spec.json, keys[i])))
             return false;
-    return str_equal(json_get_text(first, "definition"),
+    return allows_nodes(&like->plan, record) &&
+           str_equal(json_get_text(first, "definition"),
                      like->plan.entries[0].benchmark.definition);
 }
 
@@ -236,6 +253,11 @@ int sweep_find_latest(const struct workspace *workspace, const struct sweep *lik
         return 0;
     error_set(err, ERR_INPUT, "there is no %s to resume in %s", like ? "such sweep" : "sweep",
               workspace->root);
+    if (ids.count)
+        return error_hint(err,
+                          "those there have other options or nodes: name one, as in "
+                          "'rackdyno sweep --resume %s', or leave --resume out to start anew",
+                          ids.items[ids.count - 1]);
     return error_hint(err, "leave --resume out to start one, or name its workspace with --dir");
 }
 
@@ -255,7 +277,8 @@ static json_t *stored_benchmark(const struct sweep_record *record, const json_t 
     return benchmark;
 }
 
-static int restore_plan(const struct sweep_record *record, struct plan *out, struct error *err)
+static int restore_plan(const struct sweep_record *record, int64_t time_limit_ns, struct plan *out,
+                        struct error *err)
 {
     const json_t *items = json_object_get(record->description, "benchmarks");
     const char *folder = json_get_text(record->description, "plan_folder");
@@ -266,6 +289,9 @@ static int restore_plan(const struct sweep_record *record, struct plan *out, str
     json_t *benchmarks = json_put_array(json, "benchmarks");
     for (size_t i = 0; i < json_array_size(items); i++)
         json_array_append_new(benchmarks, stored_benchmark(record, json_array_get(items, i)));
+    if (time_limit_ns)
+        json_object_set_new(json_array_get(benchmarks, 0), "time_limit",
+                            json_sprintf("%" PRId64 "ms", time_limit_ns / NS_PER_MS));
     if (plan_from_json(json, out, err) < 0)
         return -1;
     free(out->folder);
@@ -280,8 +306,8 @@ static int restore_plan(const struct sweep_record *record, struct plan *out, str
     return 0;
 }
 
-int sweep_resume(const struct workspace *workspace, const char *id, struct sweep *out,
-                 struct error *err)
+int sweep_resume(const struct workspace *workspace, const char *id, int64_t time_limit_ns,
+                 struct sweep *out, struct error *err)
 {
     const struct sweep_record *record = &out->earlier;
     if (sweep_record_load(workspace, id, &out->earlier, err) < 0 ||
@@ -290,7 +316,7 @@ int sweep_resume(const struct workspace *workspace, const char *id, struct sweep
         return -1;
     if (record->unfinished.count == 0)
         return 0;
-    return restore_plan(record, &out->plan, err) < 0
+    return restore_plan(record, time_limit_ns, &out->plan, err) < 0
                ? error_wrap(err, "%s/" CAMPAIGN_FILE, record->folder)
                : 0;
 }

@@ -26,14 +26,15 @@ MUST_CHECK int sweep_begin(struct sweep *sweep, struct error *err);
 
 /* Finds the sweep that --resume means if it names none: the newest that is unfinished, else the
  * newest. With `like`, a sweep whose `plan` and `spec` are filled in, only those count that vary
- * the same things of the same benchmark. The caller frees `*id`. */
+ * the same things of the same benchmark in the same way, on nodes that it allows. The caller frees
+ * `*id`. */
 MUST_CHECK int sweep_find_latest(const struct workspace *workspace, const struct sweep *like,
                                  char **id, struct error *err);
 /* Fills `out->earlier` and `out->spec` from a stored sweep, and `out->plan` if it has nodes that
  * are unfinished. Fails if another process is following that sweep. It writes nothing but a lock.
- */
-MUST_CHECK int sweep_resume(const struct workspace *workspace, const char *id, struct sweep *out,
-                            struct error *err);
+ * `time_limit_ns` replaces that of the benchmark, unless it is 0. */
+MUST_CHECK int sweep_resume(const struct workspace *workspace, const char *id,
+                            int64_t time_limit_ns, struct sweep *out, struct error *err);
 /* Places a job on each of those nodes, in the place of sweep_prepare() and sweep_begin(). */
 MUST_CHECK int sweep_continue(struct sweep *sweep, const struct workspace *workspace,
                               struct error *err);

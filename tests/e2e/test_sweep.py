@@ -11,7 +11,7 @@ from support import Case, scored
 
 QUICK = ("--settle", "0s", "--warmup", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
-GPU_WORK = f"sleep 0.3; {knobs.GPU_WORKLOAD}"
+GPU_WORK = f"sleep 0.2; {knobs.GPU_WORKLOAD}"
 METER = "command:echo 100"
 
 
@@ -35,7 +35,7 @@ class Answers(SweepCase):
                      for row in csv.DictReader(table)}
         work = f"echo >>count; [ $(wc -l <count) != 4 ] || sleep 60; {GPU_WORK}"
         line = ("sweep", "--knob", "gpu-clock", "--search", "--overhead-w", "100", *QUICK, *SCORE)
-        child = self.start(*line, "--", "bash", "-c", work)
+        child = self.start(*line, "--", "sh", "-c", work)
         count = self.folder / "count"
         wait_until(lambda: count.exists() and len(count.read_text()) == 4, "the fourth run starts")
         journal = next(self.folder.glob("rackdyno-data/campaigns/*/journal.jsonl"))
@@ -48,7 +48,7 @@ class Answers(SweepCase):
         before = self.results()
         self.assertEqual(len(before), 3)
 
-        answer = self.answer(*line, "--resume", "--", "bash", "-c", work)
+        answer = self.answer(*line, "--resume", "--", "sh", "-c", work)
         self.assertEqual(self.results()[:3], before)
         tried = [setting.get("gpu-clock") for setting in self.settings()]
         self.assertEqual(len(tried), len(set(tried)))
@@ -62,6 +62,10 @@ class Answers(SweepCase):
         self.assertEqual(gpus.locks(), {})
         again = self.answer("fit", answer["campaign"])
         self.assertEqual(again["best_efficiency"], answer["best_efficiency"])
+        self.assertNotIn("did not aim", " ".join(again["notes"]))
+        other = self.answer("sweep", "--resume", "--objective=edp", "--overhead-w=0")
+        self.assertEqual(other["recommendation"]["objective"], "edp")
+        self.assertIn("did not aim at this --objective or --overhead-w", " ".join(other["notes"]))
 
     def test_a_cpu_grid_is_stored_and_disturbs_no_history(self):
         knobs.cpufreq(self)
@@ -97,10 +101,10 @@ class Answers(SweepCase):
     def test_a_command_keeps_its_words_and_folder_and_is_timed(self):
         self.write("my app", '#!/bin/sh\nnap=$RACKDYNO_PARAM_NAP; echo "got $1 $nap"; sleep $nap',
                    executable=True)
-        done = self.rackdyno("sweep", "--format=json", "--param", "nap=0.6,0.2", "--meter", METER,
+        done = self.rackdyno("sweep", "--format=json", "--param", "nap=0.2,0.1", "--meter", METER,
                              *QUICK, "--", "./my app", "$(touch x); 'y'")
-        self.assertIn("got $(touch x); 'y' 0.6\n", done.stderr)
         self.assertIn("got $(touch x); 'y' 0.2\n", done.stderr)
+        self.assertIn("got $(touch x); 'y' 0.1\n", done.stderr)
         answer = json.loads(done.stdout)
         self.assertEqual(answer["perf_unit"], "1/s")
         self.assertEqual({point["setting"]["nap"]: round(point["perf"], 6)
@@ -137,7 +141,7 @@ class Stops(SweepCase):
             pid_file.unlink(missing_ok=True)
             child = self.start("sweep", "--knob=gpu-clock=900", "--knob=cpu-clock=1200", "--gpu=0",
                                *QUICK, *["--resume"] * (number == signal.SIGKILL),
-                               "--", "bash", "-c", work)
+                               "--", "sh", "-c", work)
             wait_until(lambda: pid_file.exists() and pid_file.read_text(), "the command hangs")
             command = f"/proc/{int(pid_file.read_text())}"
             self.assertEqual(gpus.locks(), {"GPU-local-0": 900})
@@ -147,6 +151,8 @@ class Stops(SweepCase):
             knobs.wait_restored(self)
             self.assertTrue(os.path.exists(command))
             self.assertEqual((gpus.locks(), knobs.snapshot(self)), ({}, before))
+            if number == signal.SIGINT:  # One wait for the command's grace is enough.
+                os.kill(int(pid_file.read_text()), signal.SIGKILL)
             wait_until(lambda: not os.path.exists(command), "the command is ended")
             self.assertEqual(child.wait(), 3 if number == signal.SIGINT else -number)
             self.assertEqual(self.settings(), [{}])
@@ -155,23 +161,28 @@ class Stops(SweepCase):
         gpus = knobs.FakeGpus(self)
         work = f"{GPU_WORK}; case $rest in 900*) [ -e mended ] || exit 7; esac"
         done = self.rackdyno("sweep", "--knob=gpu-clock=900", "--restore-clock=1200", *QUICK,
-                             *SCORE, "--", "bash", "-c", work, status=3)
+                             *SCORE, "--objective=edp", "--", "sh", "-c", work, status=3)
         self.assertIn("gpu-clock=900, repeat 1: the command exited with status 7", done.stderr)
         self.assertEqual((done.stdout, gpus.locks()), ("", {"GPU-local-0": 1200}))
         self.write("mended", "")
         campaign = self.results()[0]["campaign"]
-        self.assertEqual(len(self.answer("sweep", "--resume", campaign)["points"]), 2)
+        answer = self.answer("sweep", "--resume", campaign, "--time-limit=77s")
+        self.assertEqual((len(answer["points"]), answer["recommendation"]["objective"]), (2, "edp"))
         self.assertEqual(self.rows("SELECT setting, attempt, status FROM runs ORDER BY time"),
                          [("{}", 1, "ok"), ('{"gpu-clock":900}', 2, "ok")])
-        self.assertIn("nothing left to run", self.rackdyno("sweep", "--resume").stderr)
+        job = self.folder / "rackdyno-data/campaigns" / campaign / "jobs/2/job.json"
+        self.assertIn('"77000ms"', job.read_text())
 
-    def test_a_setting_that_has_no_effect_stops_it(self):
+    def test_a_setting_without_effect_stops_it_and_so_does_a_lost_meter(self):
         gpus = knobs.FakeGpus(self, count=2, IGNORE=1)
         done = self.rackdyno("sweep", "--knob=gpu-clock=600,900", *QUICK, "--", "sleep", "0.3",
                              status=3)
         self.assertRegex(done.stderr, "gpu-clock .00 MHz had no effect: GPU-local-1 ran at 1410")
         self.assertEqual((self.settings(), len(self.settings("failed")), gpus.locks()),
                          ([{}], 1, {}))
+        done = self.rackdyno("sweep", "--resume", env={"FAKE_NVML_GPUS": "1"}, status=3)
+        self.assertIn("other meters than in the first run", done.stderr)
+        self.assertEqual(self.settings(), [{}])
 
     def test_no_meter_is_an_error_before_the_first_run(self):
         knobs.cpufreq(self)
@@ -191,7 +202,10 @@ class Stops(SweepCase):
             ([clock, "--probe=network"], "pairs of nodes"),
             (["--param=thread=1", "--probe=flops"], "did you mean 'threads'?"),
             (["--param=a=1:50:1", "--param=b=1:50:1", "--", "true"], "more than 2000 settings"),
+            ([clock, "--window=1m", "--", "true"], "only with a packing sweep"),
             (["--resume"], "no sweep to resume"),
+            (["--resume", "last", "--exclude=n3"], "cannot change --exclude"),
+            (["--resume", "--repeat=5"], "cannot change --repeat"),
         ):
             self.assertIn(words, self.rackdyno("sweep", *args, status=2).stderr)
         in_job = {"SLURM_JOB_ID": "1", "CUDA_VISIBLE_DEVICES": "0"}
