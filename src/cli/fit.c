@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "base/suggest.h"
 #include "cli/advice_view.h"
 #include "cli/commands.h"
 #include "cli/packing_view.h"
@@ -18,7 +19,7 @@
 struct fit_args {
     const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w, *window;
     struct strlist mix;
-    int objective;
+    const char *objective;
     bool keep_plateau;
     struct readout_request table;
 };
@@ -40,11 +41,9 @@ static const struct option_spec fit_options[] = {
     TEXT_OPTION("power-budget-w", "WATTS", power_budget_w,
                 "Share this among the targets, so that the slowest is fastest"),
     {.name = "objective",
-     .value_name = "NAME",
-     .fallback = "efficiency",
-     .choices = objective_names,
-     .help = "What the recommendation aims at",
-     OPT_CHOICE(struct fit_args, objective)},
+     .value_name = "GOAL",
+     .help = "What to recommend for: efficiency, edp or ed2p (default: as swept, else efficiency)",
+     OPT_TEXT(struct fit_args, objective)},
     {.name = "keep-plateau",
      .help = "Fit the model also to the points at the power limit",
      OPT_FLAG(struct fit_args, keep_plateau)},
@@ -109,8 +108,13 @@ static int read_amount(const char *option, const char *text, const char *unit, d
 
 static int read_request(const struct fit_args *args, struct advice_request *out, struct error *err)
 {
+    int objective = args->objective
+                        ? choice_find("objective", args->objective, objective_names, err)
+                        : OBJECTIVE_EFFICIENCY;
+    if (objective < 0)
+        return error_wrap(err, "--objective");
     *out = (struct advice_request){.keep_plateau = args->keep_plateau,
-                                   .objective = (enum objective)args->objective};
+                                   .objective = (enum objective)objective};
     if (read_amount("overhead-w", args->overhead_w, "W", &out->overhead_w, err) < 0 ||
         read_amount("pue", args->pue, "", &out->pue, err) < 0 ||
         read_amount("power-budget-w", args->power_budget_w, "W", &out->power_budget_w, err) < 0)
@@ -205,8 +209,11 @@ static int fit_main(const struct invocation *call, struct error *err)
         return -1;
     const struct readout_request *table = &((const struct fit_args *)call->args)->table;
     const char *name = call->operands.items[0];
-    if (names_a_sweep(name))
+    if (names_a_sweep(name)) {
+        if (!((const struct fit_args *)call->args)->objective)
+            request.objective = OBJECTIVE_AS_SWEPT;
         return fit_sweep(call, &request, err);
+    }
     if (packing_table_detect(name, table))
         return fit_packing(call, &request, err);
     return fit_table(call, &request, err);

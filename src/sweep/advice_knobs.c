@@ -4,15 +4,23 @@
 
 #include "sweep/advice_line.h"
 
-/* The most efficient point that uses this knob, while the others are left alone or at their top. */
+/* The most efficient point that uses this knob, while the others are left alone or at the top of
+ * several values. A knob's only value may well be a tight one. */
 static const struct curve_point *best_alone(const struct comparison *comparison,
                                             const struct knob *knob)
 {
     const struct curve *curve = comparison->curve;
     double tops[KNOB_COUNT] = {0};
-    for (size_t i = 0; i < curve->count; i++)
-        for (size_t k = 0; k < KNOB_COUNT; k++)
-            tops[k] = fmax(tops[k], setting_knob_value(curve->items[i].setting, &knobs[k]));
+    for (size_t k = 0; k < KNOB_COUNT; k++) {
+        double lowest = INFINITY;
+        for (size_t i = 0; i < curve->count; i++) {
+            double value = setting_knob_value(curve->items[i].setting, &knobs[k]);
+            tops[k] = fmax(tops[k], value);
+            lowest = fmin(lowest, value);
+        }
+        if (lowest == tops[k])
+            tops[k] = INFINITY;
+    }
     const struct curve_point *best = NULL;
     for (size_t i = 0; i < curve->count; i++) {
         const struct curve_point *point = &curve->items[i];

@@ -189,6 +189,15 @@ TEST(clock_and_cap_stand_side_by_side)
     assert_int_equal(count_flagged(answer, "glitch"), 0);
 }
 
+TEST(a_clock_under_a_cap_is_not_the_clock_alone)
+{
+    AUTO(drop_readout) struct readout readout = {0};
+    made_row(&readout, 400, 100, "{}");
+    made_row(&readout, 150, 70, "{\"gpu-clock\": 900, \"gpu-power-cap\": 150}");
+    AUTO(drop_json) json_t *answer = advise(&readout, plain_request());
+    assert_true(json_is_null(value_at(answer, "knobs.0.best_efficiency")));
+}
+
 TEST(a_cap_that_always_binds_has_no_end)
 {
     AUTO(drop_readout) struct readout readout = {0};
@@ -272,7 +281,7 @@ RUN_TESTS(CASE(a_few_points_give_the_measured_optimum_and_no_model),
           CASE(repeats_are_pooled_and_a_default_that_wins_is_kept),
           CASE(the_luckiest_of_equal_settings_is_no_gain),
           CASE(a_glitch_is_flagged_and_never_chosen), CASE(a_stray_repeat_is_left_out),
-          CASE(clock_and_cap_stand_side_by_side), CASE(a_cap_that_always_binds_has_no_end),
-          CASE(a_grid_of_cpu_knobs_and_a_parameter),
+          CASE(clock_and_cap_stand_side_by_side), CASE(a_clock_under_a_cap_is_not_the_clock_alone),
+          CASE(a_cap_that_always_binds_has_no_end), CASE(a_grid_of_cpu_knobs_and_a_parameter),
           CASE(a_parameter_may_have_one_outstanding_value),
           CASE(power_alone_gives_a_model_and_no_advice), CASE(what_cannot_be_used_is_named))
