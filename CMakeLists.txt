@@ -32,6 +32,9 @@ find_package(Threads REQUIRED)
 find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
 find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
+find_library(NETSNMP_LIBRARY netsnmp REQUIRED)
+# libcurl is loaded when it is wanted, so only its header is needed here.
+find_path(CURL_HEADERS curl/curl.h REQUIRED)
 find_library(DUCKDB_LIBRARY duckdb HINTS "${DUCKDB_PREFIX}" PATH_SUFFIXES lib lib64 REQUIRED)
 find_path(DUCKDB_HEADERS duckdb.h HINTS "${DUCKDB_PREFIX}" PATH_SUFFIXES include REQUIRED)
 
@@ -46,14 +49,17 @@ add_layers(node_layers base output analysis parser device meter knob probe job)
 target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
                                          ${CMAKE_DL_LIBS} m)
 
+target_include_directories(node_layers SYSTEM PUBLIC ${CURL_HEADERS})
+
 include(cmake/kernels.cmake)
 embed_kernel(gpu_triad_images "${PROJECT_SOURCE_DIR}/src/probe/gpu_triad_kernel.cu"
              "the gpu-triad probe")
 target_sources(node_layers PRIVATE "${PROJECT_BINARY_DIR}/kernels/gpu_triad_images.c")
 
-add_layers(host_layers plan scheduler store table diagnosis campaign sweep)
+add_layers(host_layers plan scheduler store table diagnosis site campaign sweep)
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
-target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY})
+target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
+                                         ${NETSNMP_LIBRARY})
 
 # Each program takes from these archives only what its list of commands needs.
 add_layers(commands cli)

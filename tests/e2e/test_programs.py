@@ -11,7 +11,7 @@ LAYERS = [
     "meter knob probe",
     "job",
     "plan scheduler store table",
-    "diagnosis",
+    "diagnosis site",
     "campaign",
     "sweep",
     "cli",

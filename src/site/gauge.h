@@ -1,0 +1,56 @@
+/* The readings of a few channels over a short time, held in memory, and the energy that they show.
+ */
+#pragma once
+
+#include "site/reading.h"
+#include "table/sheet.h"
+
+/* One channel's readings of one kind, in order of time, each moment once. */
+struct gauge {
+    char *channel; /* a recorded channel, or a file's column */
+    enum reading_kind kind;
+    struct site_reading *readings;
+    size_t count;
+};
+
+/* Starts as {0}. */
+struct gauges {
+    struct gauge *items;
+    size_t count;
+    bool device_only;     /* they are a GPU's or CPU's own sensors, as in an nvidia-smi log */
+    struct strlist notes; /* sentences about what was assumed or passed over */
+};
+
+void drop_gauges(struct gauges *gauges);
+
+struct gauge_file {
+    const char *path;
+    struct sheet_options sheet;
+    const char *unit;        /* "W", "kW", "J", "Wh", "kWh"; NULL to go by the headers */
+    const char *time_column; /* NULL to find it */
+    struct strlist columns;  /* empty for every numeric one */
+};
+
+/* Each keeps the readings within `period` and a margin, so that its edges can be interpolated. */
+MUST_CHECK int gauges_from_file(const struct gauge_file *file, struct period period,
+                                struct gauges *out, struct error *err);
+/* Both kinds of each channel in `channels`; of every whole meter if that is empty. */
+MUST_CHECK int gauges_from_recording(const char *workspace_folder, const struct strlist *channels,
+                                     struct period period, struct gauges *out, struct error *err);
+
+struct gauge_account {
+    double energy_j, mean_power_w; /* of the covered time; NaN if there is none */
+    double coverage;               /* 0 to 1 */
+    double step_j;                 /* a counter's smallest step, as declared or seen; else NaN */
+    size_t resets, wraps;
+};
+
+/* Interpolates at the period's edges, and leaves out gaps and the intervals that hold a reset. */
+struct gauge_account gauge_account(const struct gauge *gauge, struct period period);
+/* Of the channel's gauges, the one that says most about the period: the counter, unless it is too
+ * coarse or covers less. NULL if there is none. */
+const struct gauge *gauges_best(const struct gauges *gauges, const char *channel,
+                                struct period period);
+/* Adds a sentence for each counter that is too coarse for the period, and for each unit that looks
+ * wrong, by itself or beside the other channels. */
+void gauges_warn(const struct gauges *gauges, struct period period, struct strlist *warnings);

@@ -1,0 +1,38 @@
+/* A factor that is constant or changes in steps: a PUE, a price or a carbon intensity. */
+#pragma once
+
+#include "site/reading.h"
+#include "table/sheet.h"
+
+enum rate_kind {
+    RATE_PUE,
+    RATE_PRICE,  /* for each kWh, in the user's currency */
+    RATE_CARBON, /* g CO2eq for each kWh */
+};
+
+enum carbon_scope { CARBON_LIFE_CYCLE, CARBON_DIRECT };
+/* "life-cycle", "direct", NULL. */
+extern const char *const carbon_scope_names[];
+
+/* Holds from `from_utc_ns` until just before `to_utc_ns`. */
+struct rate_step {
+    int64_t from_utc_ns, to_utc_ns;
+    double value;
+};
+
+/* Starts as {0}. The steps are in order, and may leave gaps. A constant is one step for all time.
+ */
+struct rate {
+    struct rate_step *steps;
+    size_t count;
+    char *basis;          /* for the reader: "life-cycle intensity of DE, from carbon.csv" */
+    struct strlist notes; /* sentences about what was assumed or passed over */
+};
+
+/* `spec` is a number, or the path of a table, an Electricity Maps CSV or the British grid's JSON.
+ * `scope` picks among a carbon file's columns. Implausible values fail with ERR_INPUT. */
+MUST_CHECK int rate_load(const char *spec, enum rate_kind kind, enum carbon_scope scope,
+                         const struct sheet_options *sheet, struct rate *out, struct error *err);
+void drop_rate(struct rate *rate);
+/* The mean over the part of `period` that has a value, or NaN. `*coverage` is that part's share. */
+double rate_mean(const struct rate *rate, struct period period, double *coverage);

@@ -1,0 +1,28 @@
+/* Reading back what `record` put in a workspace. It takes no lock, and works while `record` runs.
+ */
+#pragma once
+
+#include "site/reading.h"
+#include "site/site.h"
+
+struct recording_visitor {
+    /* Called once for each channel and kind, before its first reading. Returns what `take` gets as
+     * `series`, or NULL to pass the series over. */
+    void *(*begin)(void *context, const char *channel, enum reading_kind kind);
+    /* A series comes in order of time, each moment once. A poll that failed left no reading. */
+    void (*take)(void *series, const struct site_reading *reading);
+    void *context;
+};
+
+/* Gives the readings within `period`, in constant memory, and looks only at files that overlap it.
+ * Damage is passed over, with a sentence in `notes`. ERR_UNAVAILABLE: nothing was ever recorded. */
+MUST_CHECK int recording_scan(const char *workspace_folder, struct period period,
+                              const struct recording_visitor *visitor, struct strlist *notes,
+                              struct error *err);
+/* From the first reading to the last. ERR_UNAVAILABLE as above. */
+MUST_CHECK int recording_extent(const char *workspace_folder, struct period *out,
+                                struct error *err);
+/* The site as it was recorded at that moment, or else as it was first recorded. ERR_UNAVAILABLE as
+ * above. */
+MUST_CHECK int recording_site(const char *workspace_folder, int64_t utc_ns, struct site *out,
+                              struct error *err);
