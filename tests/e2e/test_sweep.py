@@ -168,6 +168,7 @@ class Stops(SweepCase):
         campaign = self.results()[0]["campaign"]
         answer = self.answer("sweep", "--resume", campaign, "--time-limit=77s")
         self.assertEqual((len(answer["points"]), answer["recommendation"]["objective"]), (2, "edp"))
+        self.assertEqual(self.answer("fit", campaign)["recommendation"]["objective"], "edp")
         self.assertEqual(self.rows("SELECT setting, attempt, status FROM runs ORDER BY time"),
                          [("{}", 1, "ok"), ('{"gpu-clock":900}', 2, "ok")])
         job = self.folder / "rackdyno-data/campaigns" / campaign / "jobs/2/job.json"
