@@ -30,9 +30,12 @@ struct rate {
 };
 
 /* `spec` is a number, or the path of a table, an Electricity Maps CSV or the British grid's JSON.
- * `scope` picks among a carbon file's columns. Implausible values fail with ERR_INPUT. */
+ * "PATH#NAME" picks a table's column or one of the grid's regions, and `scope` picks among a carbon
+ * file's columns. Implausible values fail with ERR_INPUT. `sheet` may be NULL. */
 MUST_CHECK int rate_load(const char *spec, enum rate_kind kind, enum carbon_scope scope,
                          const struct sheet_options *sheet, struct rate *out, struct error *err);
 void drop_rate(struct rate *rate);
 /* The mean over the part of `period` that has a value, or NaN. `*coverage` is that part's share. */
 double rate_mean(const struct rate *rate, struct period period, double *coverage);
+/* The place of the first step that ends after that moment; `count` if none does. */
+size_t rate_first_after(const struct rate *rate, int64_t utc_ns);
