@@ -7,7 +7,7 @@
 
 /* One channel's readings of one kind, in order of time, each moment once. */
 struct gauge {
-    char *channel; /* a recorded channel, or a file's column */
+    char *channel; /* a recorded channel, a file's column as headed, or a long table's key */
     enum reading_kind kind;
     struct site_reading *readings;
     size_t count;
@@ -28,7 +28,12 @@ struct gauge_file {
     struct sheet_options sheet;
     const char *unit;        /* "W", "kW", "J", "Wh", "kWh"; NULL to go by the headers */
     const char *time_column; /* NULL to find it */
-    struct strlist columns;  /* empty for every numeric one */
+    struct strlist columns;  /* empty for every one that holds power or energy */
+    /* What tells a long table's channels apart: empty to find it, or "none". */
+    struct strlist channel_columns;
+    struct strlist where; /* "COLUMN=VALUE": only such rows are read */
+    int64_t interleaved;  /* so many unnamed channels take turns, row by row; 0 to find out */
+    double wrap;          /* where the counters return to zero, in their own unit; 0 if unknown */
 };
 
 /* Each keeps the readings within `period` and a margin, so that its edges can be interpolated. */
@@ -45,12 +50,14 @@ struct gauge_account {
     size_t resets, wraps;
 };
 
-/* Interpolates at the period's edges, and leaves out gaps and the intervals that hold a reset. */
+/* Interpolates at the period's edges, and leaves out gaps and the intervals that hold a reset. A
+ * counter counts on through a gap, so one that lies wholly within the period is covered. An open
+ * end of the period stands for the gauge's first or last reading. integrator.h has the rules. */
 struct gauge_account gauge_account(const struct gauge *gauge, struct period period);
 /* Of the channel's gauges, the one that says most about the period: the counter, unless it is too
  * coarse or covers less. NULL if there is none. */
 const struct gauge *gauges_best(const struct gauges *gauges, const char *channel,
                                 struct period period);
 /* Adds a sentence for each counter that is too coarse for the period, and for each unit that looks
- * wrong, by itself or beside the other channels. */
+ * wrong, by itself or beside the other channels, and for a channel that seems to sum the others. */
 void gauges_warn(const struct gauges *gauges, struct period period, struct strlist *warnings);

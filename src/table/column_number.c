@@ -6,6 +6,7 @@
 #include "table/unit.h"
 
 #define NEIGHBOUR_ROWS 1000
+#define WIDE_COLUMNS 16
 
 struct number_column number_column(struct sheet *sheet, size_t index, const char *unit)
 {
@@ -34,6 +35,11 @@ static int look_ahead(struct number_column *column, const char *cell, struct err
 {
     AUTO(drop_sheet) struct sheet ahead = {0};
     bool seen[3] = {false};
+    /* In a wide table, reading ahead for each column would take the square of the time. */
+    if (column->sheet->column_count > WIDE_COLUMNS && column->sheet->common_decimal) {
+        column->decimal = column->sheet->common_decimal;
+        return 0;
+    }
     int status = sheet_open(column->sheet->path, &column->sheet->options, &ahead, err);
     if (status < 0 || column->index >= ahead.column_count)
         return status;
@@ -46,6 +52,8 @@ static int look_ahead(struct number_column *column, const char *cell, struct err
     seen[DECIMAL_POINT] |= (ahead.delimiter == ',' || !ahead.delimiter) && strchr(cell, '.');
     if (!column->decimal && seen[DECIMAL_POINT] != seen[DECIMAL_COMMA])
         column->decimal = seen[DECIMAL_POINT] ? DECIMAL_POINT : DECIMAL_COMMA;
+    if (seen[DECIMAL_POINT] != seen[DECIMAL_COMMA])
+        column->sheet->common_decimal = seen[DECIMAL_POINT] ? DECIMAL_POINT : DECIMAL_COMMA;
     return status < 0 ? -1 : 0;
 }
 
@@ -103,10 +111,35 @@ static int apply_unit(struct number_column *column, const char *written, double 
     return blame(column, err);
 }
 
+/* Most cells: bare digits, and the decimal mark that the column is known to have. Up to 15 digits
+ * and their power of ten are exact, so the quotient is what strtod() would give. */
+static bool read_plain(const struct number_column *column, const char *cell, double *out)
+{
+    static const double tens[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    enum decimal decimal = column->sheet->typed[column->index] ? DECIMAL_POINT : column->decimal;
+    const char *at = cell, *fraction = NULL;
+    uint64_t digits = 0;
+    for (; at - cell < 15 && *at; at++) {
+        if (*at >= '0' && *at <= '9')
+            digits = digits * 10 + (uint64_t)(*at - '0');
+        else if (decimal && !fraction && at > cell && *at == (decimal == DECIMAL_POINT ? '.' : ','))
+            fraction = at + 1;
+        else
+            return false;
+    }
+    if (*at || at == cell)
+        return false;
+    *out = (double)digits / tens[fraction ? at - fraction : 0];
+    return true;
+}
+
 int number_column_read(struct number_column *column, double *out, struct error *err)
 {
     const char *cell = column->sheet->cells[column->index];
     struct cell_number number;
+    if (read_plain(column, cell, out))
+        return apply_unit(column, "", out, err);
     *out = NAN;
     if (cell_is_missing(cell))
         return 0;

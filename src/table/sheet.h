@@ -61,6 +61,7 @@ struct sheet {
 
     struct strlist notes; /* a sentence for each thing assumed or passed over so far */
 
+    enum decimal common_decimal; /* once reading ahead has found that all columns agree */
     const struct sheet_ops *ops;
     void *state;
     FILE *file;
