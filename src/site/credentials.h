@@ -21,3 +21,6 @@ MUST_CHECK int credentials_load(const struct credentials_source *source, struct 
                                 struct error *err);
 /* Wipes them first. */
 void drop_credentials(struct credentials *credentials);
+bool credentials_equal(const struct credentials *a, const struct credentials *b);
+/* Whether the source is a file that its group or everyone can read. */
+bool credentials_exposed(const struct credentials_source *source);

@@ -11,6 +11,8 @@ struct poll_sink {
     void *context;
 };
 
+struct watch;
+
 /* Calls on one meter never overlap, but each meter has a thread, so they may block. No message may
  * hold a secret. ERR_DENIED means wrong credentials, and is retried only slowly, since BMCs lock
  * accounts. */
@@ -31,6 +33,13 @@ struct poller_ops {
     int (*history)(void *session, struct period period, const struct poll_sink *sink,
                    struct error *err);
     void (*close)(void *session);
+
+    int64_t timeout_ns; /* the default; 0 for 5 s */
+    /* Optional. Refuses a name that no part of such a meter can have. */
+    int (*check_part)(const void *config, const char *part, struct error *err);
+    /* Takes the place of open, poll and close, for a back end that reads all its meters in one
+     * thread. Returns when every watch is over. */
+    void (*serve)(struct watch *const *watches, size_t count);
 };
 
 extern const struct poller_ops ipmi_poller, prometheus_poller, redfish_poller, snmp_poller;

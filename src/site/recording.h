@@ -26,3 +26,7 @@ MUST_CHECK int recording_extent(const char *workspace_folder, struct period *out
  * above. */
 MUST_CHECK int recording_site(const char *workspace_folder, int64_t utc_ns, struct site *out,
                               struct error *err);
+/* Notes that `site` holds from that moment on, unless the recording says so already. For the holder
+ * of the recorder's lock. */
+MUST_CHECK int recording_keep_site(const char *workspace_folder, int64_t utc_ns,
+                                   const struct site *site, struct error *err);

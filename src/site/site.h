@@ -13,10 +13,11 @@ struct poller_ops;
 struct site_meter {
     const char *name; /* holds no '/' */
     const struct poller_ops *ops;
+    const char *address;   /* its "host" or "url", for messages; may be NULL */
     void *config;          /* the back end's own */
     const char *rack;      /* of a PDU; else NULL */
     const char *subsystem; /* NULL if not given */
-    struct strlist parts;  /* those that some node names: "7" */
+    struct strlist parts;  /* those that some node or rack names: "7" */
     int64_t interval_ns, timeout_ns;
     struct credentials_source credentials;
 };
@@ -36,9 +37,12 @@ struct site_rack {
     int64_t servers, cores; /* as given, else those of its nodes; 0 if unknown */
 };
 
-/* Starts as {0}. Its text points into `json`, which holds no secret. */
+/* Starts as {0}. Its text points into `json` and `expanded`, which hold no secret. Meters and racks
+ * are in the file's order, and nodes in the natural order of their names. */
 struct site {
-    json_t *json;
+    json_t *json;     /* the file, without its comments */
+    json_t *expanded; /* what defaults, host lists and placeholders made of it */
+    char *folder;     /* absolute; its paths are relative to this */
     const char *name;
     const char *cluster; /* whose nodes these are; NULL for any */
     double pue;          /* NaN if not given as a number */
@@ -53,6 +57,9 @@ struct site {
 
 /* Reads no credentials and touches no network. */
 MUST_CHECK int site_load(const char *path, struct site *out, struct error *err);
+/* The same for a file's contents, to which it takes a reference. */
+MUST_CHECK int site_from_json(json_t *json, const char *folder, struct site *out,
+                              struct error *err);
 void drop_site(struct site *site);
 /* NULL if there is none. */
 const struct site_node *site_find_node(const struct site *site, const char *name);

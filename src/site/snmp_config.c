@@ -1,0 +1,154 @@
+#include "site/snmp_config.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/hostlist.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+const char *const pdu_vendor_names[] = {"eaton", "apc", "raritan", "servertech", NULL};
+const char *const snmp_auth_names[] = {"sha",     "sha-224", "sha-256", "sha-384",
+                                       "sha-512", "md5",     NULL};
+const char *const snmp_privacy_names[] = {"aes", "aes-192", "aes-256", "des", NULL};
+
+bool snmp_oid_parse(const char *text, struct snmp_oid *out)
+{
+    out->length = 0;
+    for (const char *at = text + (*text == '.');; at++) {
+        char *end;
+        unsigned long long arc = strtoull(at, &end, 10);
+        if (!isdigit((unsigned char)*at) || arc > UINT32_MAX || out->length == OID_MOST_ARCS)
+            return false;
+        out->arcs[out->length++] = (uint32_t)arc;
+        at = end;
+        if (*at != '.')
+            return !*at && out->length > 2 && out->arcs[0] == 1 && out->arcs[1] < 40;
+    }
+}
+
+struct oid_text snmp_oid_format(const struct snmp_oid *oid)
+{
+    struct oid_text out = {""};
+    for (size_t i = 0, used = 0; i < oid->length; i++)
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%u", i ? "." : "",
+                                 oid->arcs[i]);
+    return out;
+}
+
+/* "pdu", "pdu:1161", "fd00::7" or "[fd00::7]:1161". */
+static void read_address(struct fields *fields, struct snmp_config *config)
+{
+    const char *text = NULL;
+    struct error cause;
+    field_text(fields, "host", &text);
+    field_integer(fields, "port", 1, UINT16_MAX, &config->port);
+    if (!text) {
+        field_fail(fields, "host", "give its address, or \"{name}\" if its name is in the DNS",
+                   "is missing");
+        return;
+    }
+    bool bracketed = text[0] == '[' && strchr(text, ']');
+    bool ipv6 = bracketed || strchr(text, ':') != strrchr(text, ':');
+    size_t length = strcspn(text + bracketed, bracketed ? "]" : ipv6 ? "" : ":");
+    const char *rest = text + length + (bracketed ? 2 : 0);
+    config->host = xstrndup(text + bracketed, length);
+    bool named =
+        ipv6 ? strspn(config->host, "0123456789abcdefABCDEF:.") == strcspn(config->host, "%")
+             : host_name_check(config->host, &cause) == 0;
+    bool has_port = *rest == ':' && parse_integer(rest + 1, &config->port, &cause) == 0 &&
+                    config->port > 0 && config->port <= UINT16_MAX;
+    if (!named || (*rest && !has_port))
+        field_fail(fields, "host", "write NAME, ADDRESS, NAME:PORT or [IPV6]:PORT",
+                   "is not a host's name or address");
+    else if (has_port && field_any(fields, "port"))
+        field_fail(fields, "port", "keep one of the two", "is also given in \"host\"");
+}
+
+static void read_custom_oid(struct fields *fields, struct custom_oid *out)
+{
+    static const char *const units[] = {"W", "kW", "J", "Wh", "kWh", NULL};
+    static const double factors[] = {1, 1e3, 1, 3600, 3.6e6};
+    const char *text = NULL;
+    double scale = 1;
+    field_text(fields, "oid", &text);
+    field_text(fields, "part", &out->part);
+    field_number(fields, "scale", &scale);
+    field_number(fields, "wraps_at", &out->wraps_at);
+    int unit = field_choice(fields, "unit", units, -1);
+    if (!text || !snmp_oid_parse(text, &out->oid))
+        field_fail(fields, "oid", "no MIBs are read; 'snmptranslate -On' gives the numbers",
+                   "must be an OID in numbers, as \"1.3.6.1.4.1.99.1.0\"");
+    if (unit < 0)
+        field_fail(fields, "unit", "give W or kW for power, or J, Wh or kWh for a counter",
+                   "is missing");
+    if (scale <= 0 || out->wraps_at < 0)
+        field_fail(fields, scale <= 0 ? "scale" : "wraps_at", NULL, "must be above zero");
+    out->kind = unit < 2 ? READING_POWER_W : READING_ENERGY_J;
+    out->scale = unit < 0 ? 0 : scale * factors[unit];
+}
+
+static void read_custom_oids(struct fields *fields, struct snmp_config *config)
+{
+    for (size_t i = 0, count = field_array(fields, "oids"); i < count; i++) {
+        struct fields item = fields_enter_item(fields, "oids", i);
+        struct custom_oid *added = APPEND(config->oids, config->oid_count);
+        read_custom_oid(&item, added);
+        for (size_t j = 0; j < i; j++)
+            if (str_equal(config->oids[j].part, added->part) &&
+                memcmp(&config->oids[j].oid, &added->oid, sizeof added->oid) == 0)
+                field_fail(&item, "oid", "keep one of the two", "would be counted twice");
+        fields_leave(fields, &item);
+    }
+    if (config->oid_count && (config->vendor != PDU_UNKNOWN || config->unit >= 0 ||
+                              config->inlets || config->all_outlets))
+        field_fail(fields, "oids", "leave those out, or set them to null",
+                   "takes the place of vendor, unit, inlets and all_outlets");
+}
+
+void *snmp_read_config(struct fields *fields, const char *folder __attribute__((unused)))
+{
+    static const char *const versions[] = {"2c", "3", NULL};
+    struct snmp_config *config = xcalloc(1, sizeof *config);
+    *config = (struct snmp_config){.port = 161, .unit = -1, .context = ""};
+    read_address(fields, config);
+    config->version = json_integer_value(field_any(fields, "version")) == 3
+                          ? SNMP_V3
+                          : field_choice(fields, "version", versions, SNMP_BY_CREDENTIALS);
+    config->auth = (enum snmp_auth)field_choice(fields, "auth", snmp_auth_names, AUTH_SHA);
+    config->privacy =
+        (enum snmp_privacy)field_choice(fields, "privacy", snmp_privacy_names, PRIVACY_AES);
+    field_text(fields, "context", &config->context);
+    config->vendor = field_choice(fields, "vendor", pdu_vendor_names, PDU_UNKNOWN);
+    field_integer(fields, "unit", 0, 255, &config->unit);
+    field_integer(fields, "inlets", 1, 255, &config->inlets);
+    field_bool(fields, "all_outlets", &config->all_outlets);
+    read_custom_oids(fields, config);
+    return config;
+}
+
+void snmp_drop_config(void *config)
+{
+    struct snmp_config *own = config;
+    free(own->host);
+    free(own->oids);
+    free(own);
+}
+
+int snmp_check_part(const void *config, const char *part, struct error *err)
+{
+    const struct snmp_config *own = config;
+    for (size_t i = 0; i < own->oid_count; i++)
+        if (str_equal(own->oids[i].part, part))
+            return 0;
+    if (own->oid_count) {
+        error_set(err, ERR_INPUT, "none of the meter's \"oids\" has the part '%.40s'", part);
+        return error_hint(err, "add one with that \"part\"");
+    }
+    /* An outlet has one spelling, or two nodes could both claim it. */
+    const char *last = strrchr(part, '.') ? strrchr(part, '.') + 1 : part;
+    if (!part[strspn(part, "0123456789.")] && part[0] != '.' && *last >= '1')
+        return 0;
+    error_set(err, ERR_INPUT, "'%.40s' is not an outlet's number", part);
+    return error_hint(err, "write 7, a range as [1-24], or 2.7 for outlet 7 of a chain's unit 2");
+}
