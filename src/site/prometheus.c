@@ -1,0 +1,323 @@
+/* The Prometheus back end: readings that some exporter already collects, live and from the past. */
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/quantity.h"
+#include "site/poller.h"
+#include "site/prometheus_api.h"
+
+#define MS_PER_H (NS_PER_H / NS_PER_MS)
+/* The server's own look-back. A stored sample carries its time, so a long wait misplaces none. */
+#define SELECTOR_MAX_AGE_NS (5 * NS_PER_MIN)
+#define EXPRESSION_MAX_AGE_NS (75 * NS_PER_S)
+#define HISTORY_TIMEOUT_NS (30 * NS_PER_S)
+#define FIRST_CHUNK_MS MS_PER_H
+#define LONGEST_CHUNK_MS (30 * 24 * MS_PER_H)
+/* The server allows 11,000 steps. A chunk grows while it holds fewer than FEW_SAMPLES. */
+enum { MOST_STEPS = 10000, FEW_SAMPLES = 50000 };
+
+static const char *const unit_names[] = {"W", "kW", "mW", "J", "mJ", "Wh", "kWh", NULL};
+static const struct unit {
+    enum reading_kind kind;
+    double scale;
+} units[] = {{READING_POWER_W, 1},     {READING_POWER_W, 1e3},   {READING_POWER_W, 1e-3},
+             {READING_ENERGY_J, 1},    {READING_ENERGY_J, 1e-3}, {READING_ENERGY_J, 3600},
+             {READING_ENERGY_J, 3.6e6}};
+
+/* What has been given of one channel. */
+struct track {
+    char *part; /* NULL for the whole meter */
+    char *labels;
+    int64_t last_ms;
+    bool replaced; /* by another series, of which nothing has been given yet */
+    bool in_reply;
+};
+
+struct tracks {
+    struct track *items;
+    size_t count;
+};
+
+struct prometheus_config {
+    struct http_server server;
+    struct prometheus_query query;
+    struct unit unit;
+    const char *part_label;
+    int64_t max_age_ns;
+    struct tracks live; /* outlasts a session, so that nothing is given twice */
+};
+
+struct prometheus_session {
+    const struct site_meter *meter;
+    struct prometheus_config *config;
+    struct prometheus_api api;
+};
+
+static void drop_tracks(struct tracks *tracks)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        free(tracks->items[i].part);
+        free(tracks->items[i].labels);
+    }
+    free(tracks->items);
+}
+
+static void *read_config(struct fields *fields, const char *folder)
+{
+    struct prometheus_config *config = xcalloc(1, sizeof *config);
+    const char *query = NULL;
+    http_server_read(fields, folder, &config->server);
+    field_text(fields, "query", &query);
+    field_text(fields, "part_label", &config->part_label);
+    field_duration_ns(fields, "max_age", &config->max_age_ns);
+    int unit = field_choice(fields, "unit", unit_names, -1);
+    config->unit = units[unit < 0 ? 0 : unit];
+
+    struct error cause;
+    int64_t max_age_ns = config->max_age_ns ? config->max_age_ns : EXPRESSION_MAX_AGE_NS;
+    if (!query)
+        field_fail(fields, NULL, "add one, such as the name of a metric", "has no \"query\"");
+    else if (prometheus_query_prepare(query, max_age_ns, &config->query, &cause) < 0)
+        field_fail_with(fields, "query", &cause);
+    else if (unit < 0)
+        field_fail(fields, NULL, "add W, kW or mW for power, or J, mJ, Wh or kWh for a counter",
+                   "has no \"unit\"");
+    else if (config->unit.kind == READING_ENERGY_J && !config->query.is_selector)
+        field_fail(fields, "query",
+                   "name the metric and its labels only, and tell series apart with \"part_label\"",
+                   "an expression would hide a counter's resets and the times of its samples");
+    if (!config->max_age_ns)
+        config->max_age_ns = config->query.is_selector ? SELECTOR_MAX_AGE_NS : max_age_ns;
+    return config;
+}
+
+static void drop_config(void *data)
+{
+    struct prometheus_config *config = data;
+    if (!config)
+        return;
+    drop_http_server(&config->server);
+    free(config->query.text);
+    drop_tracks(&config->live);
+    free(config);
+}
+
+static int open_session(const struct site_meter *meter, const struct credentials *credentials,
+                        void **out, struct error *err)
+{
+    struct prometheus_config *config = meter->config;
+    if (meter->parts.count && !config->part_label) {
+        error_set(err, ERR_INPUT, "cannot tell which series is '%s'", meter->parts.items[0]);
+        return error_hint(err, "name the label that holds it in \"part_label\"");
+    }
+    if (!credentials->token && !credentials->user != !credentials->password)
+        return error_set(err, ERR_INPUT, "Prometheus needs both a user and a password, or a token");
+    struct prometheus_api api = {&config->server, credentials, &config->query, NULL};
+    if (http_open(&config->server, &api.http, err) < 0)
+        return -1;
+    struct prometheus_session *session = xcalloc(1, sizeof *session);
+    *session = (struct prometheus_session){meter, config, api};
+    *out = session;
+    return 0;
+}
+
+static void close_session(void *data)
+{
+    struct prometheus_session *session = data;
+    if (session)
+        drop_http_client(&session->api.http);
+    free(session);
+}
+
+static struct track *find_track(struct tracks *tracks, const char *part)
+{
+    for (size_t i = 0; i < tracks->count; i++)
+        if (str_equal(tracks->items[i].part, part))
+            return &tracks->items[i];
+    struct track *track = APPEND(tracks->items, tracks->count);
+    track->part = xstrdup(part);
+    return track;
+}
+
+static const char *part_of(const struct prometheus_config *config, const json_t *series)
+{
+    const json_t *labels = json_object_get(series, "metric");
+    return config->part_label ? json_get_text(labels, config->part_label) : NULL;
+}
+
+/* Gives each series its track. It is done before any reading, as one of two series may be wrong. */
+static int match_series(const struct prometheus_config *config, const json_t *result,
+                        struct tracks *tracks, struct error *err)
+{
+    for (size_t i = 0; i < tracks->count; i++)
+        tracks->items[i].in_reply = false;
+    for (size_t i = 0; i < json_array_size(result); i++) {
+        const json_t *series = json_array_get(result, i);
+        const json_t *metric = json_object_get(series, "metric");
+        if (!json_is_object(metric))
+            return error_set(err, ERR_SYSTEM, "the server gave a series without labels");
+        AUTO(drop_memory) char *labels = json_canonical(metric);
+        const char *part = part_of(config, series);
+        if (config->part_label && !part) {
+            error_set(err, ERR_INPUT, "the series %.300s has no label '%s'", labels,
+                      config->part_label);
+            return error_hint(err, "correct \"part_label\", or narrow the query");
+        }
+        struct track *track = find_track(tracks, part);
+        if (track->in_reply) {
+            error_set(err, ERR_INPUT,
+                      "the query gives several series where one was expected, and they are not "
+                      "added: %.180s and %.180s",
+                      track->labels, labels);
+            return error_hint(err, "narrow the query, or name the label that tells them apart in "
+                                   "\"part_label\"");
+        }
+        track->in_reply = true;
+        track->replaced = track->replaced || (track->last_ms && !str_equal(labels, track->labels));
+        free(track->labels);
+        track->labels = TAKE(labels);
+    }
+    return 0;
+}
+
+struct tally {
+    size_t samples, usable;
+};
+
+/* A channel's first live reading is the newest, or goes back no further than `first_after_ms`. */
+static void give_series(const struct prometheus_config *config, const json_t *values,
+                        struct prometheus_span span, int64_t first_after_ms, struct track *track,
+                        const struct poll_sink *sink, struct tally *tally)
+{
+    size_t count = json_array_size(values);
+    tally->samples += count;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *sample = json_array_get(values, i);
+        double ms = round(json_number_value(json_array_get(sample, 0)) * 1000);
+        const char *text = json_string_value(json_array_get(sample, 1));
+        struct error no_number;
+        double value;
+        if (ms <= (double)span.after_ms || ms > (double)span.to_ms || !text ||
+            parse_number(text, &value, &no_number) < 0 || value < 0)
+            continue;
+        tally->usable++;
+        if ((int64_t)ms <= track->last_ms ||
+            (!track->last_ms && (int64_t)ms <= first_after_ms && i + 1 < count))
+            continue;
+        struct site_reading reading = {
+            .utc_ns = (int64_t)ms * NS_PER_MS,
+            .kind = config->unit.kind,
+            .value = value * config->unit.scale,
+            .reset = track->replaced && config->unit.kind == READING_ENERGY_J,
+        };
+        sink->take(sink->context, track->part, &reading);
+        track->last_ms = (int64_t)ms;
+        track->replaced = false;
+    }
+}
+
+static int give_result(const struct prometheus_config *config, const json_t *result,
+                       struct prometheus_span span, int64_t first_after_ms, struct tracks *tracks,
+                       const struct poll_sink *sink, struct tally *tally, struct error *err)
+{
+    if (match_series(config, result, tracks, err) < 0)
+        return -1;
+    for (size_t i = 0; i < json_array_size(result); i++) {
+        const json_t *series = json_array_get(result, i);
+        give_series(config, json_object_get(series, "values"), span, first_after_ms,
+                    find_track(tracks, part_of(config, series)), sink, tally);
+    }
+    return 0;
+}
+
+static int64_t whole_ms(int64_t duration_ns)
+{
+    return duration_ns < NS_PER_MS ? 1 : duration_ns / NS_PER_MS;
+}
+
+static int poll_session(void *data, const struct poll_sink *sink, struct error *err)
+{
+    struct prometheus_session *session = data;
+    struct prometheus_config *config = session->config;
+    int64_t now_ms = clock_utc_ns() / NS_PER_MS;
+    int64_t step_ms = whole_ms(session->meter->interval_ns);
+    int64_t back_ms = step_ms + (config->query.is_selector ? whole_ms(config->max_age_ns) : 0);
+    struct prometheus_span span = {now_ms - back_ms, now_ms, step_ms};
+    AUTO(drop_json) json_t *result = NULL;
+    struct tally tally = {0};
+    bool too_much;
+    if (prometheus_fetch(&session->api, span, session->meter->timeout_ns, &result, &too_much, err) <
+            0 ||
+        give_result(config, result, span, now_ms - step_ms, &config->live, sink, &tally, err) < 0)
+        return -1;
+    if (tally.usable > 0)
+        return 0;
+    if (tally.samples > 0)
+        return error_set(err, ERR_UNAVAILABLE, "the query's values are negative or not numbers");
+    error_set(err, ERR_UNAVAILABLE, "the query finds no samples from the last %s",
+              format_duration(config->max_age_ns).text);
+    return error_hint(err, "check the query, its exporter and both hosts' clocks; if it is scraped "
+                           "less often than that, raise \"max_age\"");
+}
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Nobody knows the server's limits or the number of series, so the chunks adapt to both. */
+static int give_history(void *data, struct period period, const struct poll_sink *sink,
+                        struct error *err)
+{
+    struct prometheus_session *session = data;
+    const struct prometheus_config *config = session->config;
+    bool is_selector = config->query.is_selector;
+    /* An expression's moments are multiples of the interval, so fetching twice gives the same. */
+    int64_t step_ms = is_selector ? 1 : whole_ms(session->meter->interval_ns);
+    int64_t from_ns = least(period.from_utc_ns, clock_utc_ns());
+    int64_t done = (from_ns > 0 ? from_ns - 1 : 0) / NS_PER_MS / step_ms;
+    int64_t last = least(period.to_utc_ns, clock_utc_ns()) / NS_PER_MS / step_ms;
+    int64_t most = is_selector ? LONGEST_CHUNK_MS : MOST_STEPS;
+    int64_t chunk = least(FIRST_CHUNK_MS / step_ms + 1, most);
+    AUTO(drop_tracks) struct tracks tracks = {0};
+    size_t usable = 0;
+    while (done < last) {
+        if (interrupt_signal())
+            return error_set(err, ERR_UNAVAILABLE, "stopped with the history fetched up to %s",
+                             time_format(done * step_ms * NS_PER_MS).text);
+        chunk = least(chunk, last - done);
+        struct prometheus_span span = {done * step_ms, (done + chunk) * step_ms, step_ms};
+        AUTO(drop_json) json_t *result = NULL;
+        struct tally tally = {0};
+        bool too_much;
+        if (prometheus_fetch(&session->api, span, session->meter->timeout_ns + HISTORY_TIMEOUT_NS,
+                             &result, &too_much, err) < 0) {
+            if (!too_much || chunk == 1)
+                return -1;
+            most = chunk = chunk / 2;
+            continue;
+        }
+        if (give_result(config, result, span, span.after_ms, &tracks, sink, &tally, err) < 0)
+            return -1;
+        done += chunk;
+        usable += tally.usable;
+        chunk = tally.samples < FEW_SAMPLES ? least(chunk * 2, most) : chunk;
+    }
+    if (usable > 0)
+        return 0;
+    error_set(err, ERR_UNAVAILABLE, "the query finds no samples in that period");
+    return error_hint(err, "check the query, and how long the server keeps its data");
+}
+
+const struct poller_ops prometheus_poller = {
+    .name = "prometheus",
+    .interval_ns = 15 * NS_PER_S,
+    .read_config = read_config,
+    .drop_config = drop_config,
+    .open = open_session,
+    .poll = poll_session,
+    .history = give_history,
+    .close = close_session,
+};
