@@ -2,6 +2,7 @@
 import json
 import signal
 import subprocess
+import time
 import unittest
 
 from rig import RigCase, wait_until
@@ -16,7 +17,7 @@ GATED = scored("gated", f"touch $RACKDYNO_PLAN_DIR/in; {WAIT_FOR_GO}; echo score
 class Faults(RigCase):
     def finish(self, child, status):
         out, errors = child.communicate(timeout=120)
-        self.assertEqual(child.returncode, status, errors)
+        self.assertEqual(child.returncode, status, errors + out)
         return json.loads(out)
 
     def start_gated(self):
@@ -117,6 +118,7 @@ class Faults(RigCase):
         self.rig.run("scontrol", "requeue", job)
         wait_until(lambda: self.queued("%T") == ["PENDING"], "the job is back in the queue")
         self.write("go", "")
+        time.sleep(1.1)  # slurmd refuses a job that restarts in the second in which it was killed.
         self.rig.run("scontrol", "update", f"jobid={job}", "starttime=now")
         self.assertEqual(self.statuses(self.finish(child, 0)), ["ok"] * 3)
         self.assertEqual(
