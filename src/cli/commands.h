@@ -22,3 +22,4 @@ extern const struct command pack_command;
 extern const struct command fit_command;
 extern const struct command sweep_command;
 extern const struct command knob_command;
+extern const struct command carbon_command;
