@@ -24,3 +24,6 @@ foreach(source IN LISTS fakes)
   target_link_libraries(${name} PRIVATE m)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
 endforeach()
+# ipmi_sim loads this one, and has no sanitizer's runtime.
+target_compile_options(fake_dcmi PRIVATE -fno-sanitize=all)
+target_link_options(fake_dcmi PRIVATE -fno-sanitize=all)

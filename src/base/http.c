@@ -157,8 +157,9 @@ void drop_http_client(struct http_client **client)
 {
     if (!*client)
         return;
-    AUTO(release_sigpipe) sigset_t held = hold_sigpipe();
+    sigset_t before = hold_sigpipe();
     (*client)->curl->easy_cleanup((*client)->handle);
+    release_sigpipe(&before);
     free(TAKE(*client));
 }
 
@@ -233,8 +234,9 @@ static int exchange(struct http_client *client, const struct http_request *reque
     client->reply = reply;
     client->limit_bytes = request->limit_bytes;
     client->detail[0] = '\0';
-    AUTO(release_sigpipe) sigset_t held = hold_sigpipe();
+    sigset_t before = hold_sigpipe();
     CURLcode code = client->curl->easy_perform(client->handle);
+    release_sigpipe(&before);
     client->reply = NULL;
     SET(client, CURLOPT_HTTPHEADER, (struct curl_slist *)NULL);
     client->curl->slist_free_all(headers);

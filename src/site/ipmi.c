@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/env.h"
 #include "base/file.h"
+#include "base/http_url.h"
 #include "site/ipmi_reply.h"
 #include "site/poller.h"
 
@@ -14,7 +15,7 @@
 static const struct ipmi_client *const clients[] = {&freeipmi_client, &ipmitool_client};
 
 struct ipmi_config {
-    const char *host;
+    char *host;
     int64_t port;
     const struct ipmi_client *client; /* NULL for whichever is installed */
     struct strlist sensors;           /* empty for DCMI */
@@ -28,12 +29,38 @@ struct ipmi_session {
     struct strlist keys;
 };
 
-/* FreeIPMI would read "a,b" or "n[1-4]" as several hosts. */
-static bool is_one_host(const char *host)
+/* FreeIPMI would read "a,b" or "n[1-4]" as several hosts, so only what a URL allows gets by. */
+static void read_address(struct fields *fields, struct ipmi_config *config)
 {
+    const char *text = NULL;
+    config->port = 623;
+    field_text(fields, "host", &text);
+    field_integer(fields, "port", 1, UINT16_MAX, &config->port);
+    if (!text) {
+        field_fail(fields, NULL, "add the BMC's name or address", "has no \"host\"");
+        return;
+    }
     struct in6_addr address;
-    return inet_pton(AF_INET6, host, &address) == 1 ||
-           !host[strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._")];
+    if (inet_pton(AF_INET6, text, &address) == 1) {
+        config->host = xstrdup(text);
+        return;
+    }
+    AUTO(drop_memory) char *as_url = xformat("http://%s", text);
+    AUTO(drop_http_url) struct http_url url = {0};
+    struct error ignored;
+    if (strpbrk(text, "/?#") || http_url_parse(as_url, &url, &ignored) < 0) {
+        field_fail(fields, "host", "write NAME, ADDRESS, NAME:PORT or [IPV6]:PORT",
+                   "must be one host");
+        return;
+    }
+    const char *name = text + (*text == '[');
+    size_t length = strcspn(name, *text == '[' ? "]" : ":");
+    const char *port = strchr(name + length, ':');
+    config->host = xstrndup(name, length);
+    if (port && field_any(fields, "port"))
+        field_fail(fields, "port", "keep one of the two", "is also given in \"host\"");
+    else if (port)
+        config->port = strtol(port + 1, NULL, 10);
 }
 
 static void *read_config(struct fields *fields, const char *folder)
@@ -43,9 +70,7 @@ static void *read_config(struct fields *fields, const char *folder)
     (void)folder;
     struct ipmi_config *config = xcalloc(1, sizeof *config);
     int64_t cipher_suite = 0;
-    config->port = 623;
-    field_text(fields, "host", &config->host);
-    field_integer(fields, "port", 1, UINT16_MAX, &config->port);
+    read_address(fields, config);
     field_texts(fields, "sensors", &config->sensors);
     /* Suite 0 has no authentication at all. */
     field_integer(fields, "cipher_suite", 1, 17, &cipher_suite);
@@ -59,10 +84,6 @@ static void *read_config(struct fields *fields, const char *folder)
         .cipher_suite_fixed = cipher_suite != 0,
     };
 
-    if (!config->host)
-        field_fail(fields, NULL, "add the BMC's name or address", "has no \"host\"");
-    else if (!is_one_host(config->host))
-        field_fail(fields, "host", "a port goes in \"port\"", "must be one name or address");
     for (size_t i = 0; i < config->sensors.count; i++)
         for (size_t j = 0; j < i; j++)
             if (str_equal(config->sensors.items[i], config->sensors.items[j]))
@@ -74,9 +95,18 @@ static void *read_config(struct fields *fields, const char *folder)
 static void drop_config(void *data)
 {
     struct ipmi_config *config = data;
-    if (config)
-        drop_strlist(&config->sensors);
+    if (!config)
+        return;
+    free(config->host);
+    drop_strlist(&config->sensors);
     free(config);
+}
+
+static int check_part(const void *config, const char *part, struct error *err)
+{
+    (void)config;
+    error_set(err, ERR_INPUT, "an IPMI meter has no part '%s'", part);
+    return error_hint(err, "name the meter alone");
 }
 
 static const struct ipmi_client *choose_client(const struct ipmi_config *config)
@@ -136,10 +166,6 @@ static int open_session(const struct site_meter *meter, const struct credentials
                         void **out, struct error *err)
 {
     struct ipmi_config *config = meter->config;
-    if (meter->parts.count) {
-        error_set(err, ERR_INPUT, "an IPMI meter has no part '%s'", meter->parts.items[0]);
-        return error_hint(err, "let the node be fed by '%s' as a whole", meter->name);
-    }
     struct ipmi_session *session = xcalloc(1, sizeof *session);
     session->config = config;
     session->sensors_fd = -1;
@@ -186,4 +212,5 @@ const struct poller_ops ipmi_poller = {
     .open = open_session,
     .poll = poll_session,
     .close = close_session,
+    .check_part = check_part,
 };

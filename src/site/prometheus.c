@@ -104,14 +104,18 @@ static void drop_config(void *data)
     free(config);
 }
 
+static int check_part(const void *config, const char *part, struct error *err)
+{
+    if (((const struct prometheus_config *)config)->part_label)
+        return 0;
+    error_set(err, ERR_INPUT, "nothing tells which series is '%s'", part);
+    return error_hint(err, "name the label that holds it in the meter's \"part_label\"");
+}
+
 static int open_session(const struct site_meter *meter, const struct credentials *credentials,
                         void **out, struct error *err)
 {
     struct prometheus_config *config = meter->config;
-    if (meter->parts.count && !config->part_label) {
-        error_set(err, ERR_INPUT, "cannot tell which series is '%s'", meter->parts.items[0]);
-        return error_hint(err, "name the label that holds it in \"part_label\"");
-    }
     if (!credentials->token && !credentials->user != !credentials->password)
         return error_set(err, ERR_INPUT, "Prometheus needs both a user and a password, or a token");
     struct prometheus_api api = {&config->server, credentials, &config->query, NULL};
@@ -320,4 +324,5 @@ const struct poller_ops prometheus_poller = {
     .poll = poll_session,
     .history = give_history,
     .close = close_session,
+    .check_part = check_part,
 };

@@ -31,6 +31,7 @@ static void *read_config(struct fields *fields, const char *folder)
     http_server_read(fields, folder, &config->server);
     field_text(fields, "chassis", &wish->chassis);
     field_text(fields, "pdu", &wish->pdu);
+    field_bool(fields, "all_outlets", &wish->all_outlets);
     field_texts(fields, "sensors", &wish->sensors);
     wish->source = (enum redfish_source)field_choice(fields, "source", sources, REDFISH_FROM_ANY);
     config->basic = field_choice(fields, "login", logins, 0) == 1;

@@ -35,26 +35,31 @@ static void copy_taps(const struct redfish_taps *from, const char *part, struct 
     }
 }
 
-static int find_in_pdu(struct redfish_client *client, const char *link, const struct strlist *parts,
-                       struct redfish_taps *out, struct error *err)
+static int find_in_pdu(struct redfish_client *client, const char *link, bool all_outlets,
+                       const struct strlist *parts, struct redfish_taps *out, struct error *err)
 {
     AUTO(drop_json) json_t *pdu = NULL;
     AUTO(drop_strlist) struct strlist outlets = {0};
     if (redfish_get(client, link, &pdu, err) < 0 ||
-        redfish_tap_metrics(client, redfish_link(pdu, "Metrics"), out, err) < 0 ||
-        (parts->count && redfish_members(client, redfish_link(pdu, "Outlets"), &outlets, err) < 0))
+        redfish_tap_metrics(client, redfish_link(pdu, "Metrics"), out, err) < 0)
         return -1;
-    for (size_t i = 0; i < parts->count; i++) {
-        AUTO(drop_redfish_taps) struct redfish_taps taps = {0};
-        const char *outlet;
-        if (redfish_pick(&outlets, "outlet", parts->items[i], &outlet, err) < 0 ||
-            redfish_tap_metrics(client, outlet, &taps, err) < 0)
+    if ((all_outlets || parts->count) &&
+        redfish_members(client, redfish_link(pdu, "Outlets"), &outlets, err) < 0)
+        return -1;
+    for (size_t i = 0; i < parts->count; i++)
+        if (redfish_pick(&outlets, "outlet", parts->items[i], &link, err) < 0)
             return -1;
-        if (taps.count == 0) {
-            error_set(err, ERR_INPUT, "outlet '%s' is not metered", parts->items[i]);
+    for (size_t i = 0; i < outlets.count; i++) {
+        AUTO(drop_memory) char *id = redfish_id(outlets.items[i]);
+        AUTO(drop_redfish_taps) struct redfish_taps taps = {0};
+        bool named = strlist_has(parts, id);
+        if ((named || all_outlets) && redfish_tap_metrics(client, outlets.items[i], &taps, err) < 0)
+            return -1;
+        if (named && taps.count == 0) {
+            error_set(err, ERR_INPUT, "outlet '%s' is not metered", id);
             return error_hint(err, "take it out of the site file");
         }
-        copy_taps(&taps, parts->items[i], out);
+        copy_taps(&taps, id, out);
     }
     if (out->count == 0)
         return error_set(err, ERR_UNAVAILABLE, "the PDU reports neither power nor energy");
@@ -198,6 +203,19 @@ static int find_only_chassis(struct redfish_client *client, const struct strlist
     return 0;
 }
 
+/* For a sled that is off, and so must not cost the readings of the others: where its power will be
+ * once it runs. */
+static void tap_blindly(const json_t *chassis, enum redfish_source source, struct redfish_taps *out)
+{
+    const char *environment = redfish_link(chassis, "EnvironmentMetrics");
+    bool is_old = source == REDFISH_FROM_POWER || (!source && !environment);
+    const char *link = is_old ? redfish_link(chassis, "Power") : environment;
+    if (link && source <= REDFISH_FROM_POWER)
+        *APPEND(out->items, out->count) = (struct redfish_tap){
+            xstrdup(link), is_old ? REDFISH_POWER_CONTROL : REDFISH_POWER_WATTS,
+            .of_chassis = true};
+}
+
 static int find_named_chassis(struct redfish_client *client, const struct strlist *links,
                               const struct redfish_wish *wish, const char *id, const char *part,
                               struct redfish_taps *out, struct error *err)
@@ -209,14 +227,8 @@ static int find_named_chassis(struct redfish_client *client, const struct strlis
         redfish_get(client, link, &chassis, err) < 0 ||
         redfish_tap_chassis(client, chassis, wish, &taps, err) < 0)
         return -1;
-    /* One sled that is off must not cost the readings of the others. */
-    if (taps.count == 0 && part && redfish_link(chassis, "EnvironmentMetrics"))
-        *APPEND(taps.items, taps.count) =
-            (struct redfish_tap){xstrdup(redfish_link(chassis, "EnvironmentMetrics")),
-                                 REDFISH_POWER_WATTS, .of_chassis = true};
-    else if (taps.count == 0 && part && redfish_link(chassis, "Power"))
-        *APPEND(taps.items, taps.count) = (struct redfish_tap){
-            xstrdup(redfish_link(chassis, "Power")), REDFISH_POWER_CONTROL, .of_chassis = true};
+    if (taps.count == 0 && part)
+        tap_blindly(chassis, wish->source, &taps);
     copy_taps(&taps, part, out);
     return taps.count ? 0 : no_reading(id, err);
 }
@@ -235,7 +247,7 @@ int redfish_find(struct redfish_client *client, const struct redfish_wish *wish,
         const char *link;
         return choose_pdu(&links, wish->pdu, &link, err) < 0
                    ? -1
-                   : find_in_pdu(client, link, parts, out, err);
+                   : find_in_pdu(client, link, wish->all_outlets, parts, out, err);
     }
 
     if (redfish_members(client, redfish_link(client->root, "Chassis"), &links, err) < 0 ||

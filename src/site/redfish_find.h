@@ -16,6 +16,7 @@ enum redfish_source {
 struct redfish_wish {
     const char *chassis, *pdu; /* an Id; NULL to find the only one */
     enum redfish_source source;
+    bool all_outlets;       /* and not only those among the parts */
     struct strlist sensors; /* the Ids of a chassis's sensors, in place of a source */
 };
 
