@@ -2,64 +2,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/capture.h"
 #include "base/clock.h"
-#include "base/env.h"
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/suggest.h"
+#include "scheduler/slurm_call.h"
 #include "scheduler/slurm_text.h"
 
-#define COMMAND_LIMIT_NS NS_PER_MIN
 /* sbatch retries by itself for two minutes when the queue is full. */
 #define SBATCH_LIMIT_NS (150 * NS_PER_S)
 
 enum { IDS_PER_COMMAND = 500 };
-
-/* Our environment without what would hide rows from a query, reshape a job, or carry over from a
- * job that we are running in. */
-static void clean_env(struct strlist *env)
-{
-    static const char *const dropped[] = {"SLURM_",
-                                          "SLURMD_",
-                                          "SBATCH_",
-                                          "SRUN_",
-                                          "SQUEUE_",
-                                          "SINFO_",
-                                          "SACCT_",
-                                          "SCANCEL_",
-                                          "CUDA_VISIBLE_DEVICES=",
-                                          "ROCR_VISIBLE_DEVICES=",
-                                          "GPU_DEVICE_ORDINAL="};
-    static const char *const kept[] = {"SLURM_CONF",     "SLURM_CONF_SERVER", "SLURM_JWT",
-                                       "SLURM_MPI_TYPE", "SBATCH_ACCOUNT",    "SBATCH_QOS",
-                                       "SBATCH_WCKEY"};
-    env_copy_ours(env);
-    for (size_t i = 0; i < COUNT_OF(dropped); i++)
-        env_remove(env, dropped[i]);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        if (env_get(kept[i]))
-            env_set(env, kept[i], env_get(kept[i]));
-    env_set(env, "LC_ALL", "C");
-}
-
-static int capture(char *const *argv, int64_t limit_ns, struct captured *out, struct error *err)
-{
-    AUTO(drop_strlist) struct strlist env = {0};
-    clean_env(&env);
-    if (process_capture((struct spawn){.argv = argv, .env = &env}, limit_ns, out, err) == 0)
-        return 0;
-    return error_hint(err, "run this on a host that has Slurm's commands on its PATH");
-}
-
-static int ask(char *const *argv, struct captured *out, struct error *err)
-{
-    if (capture(argv, COMMAND_LIMIT_NS, out, err) < 0)
-        return -1;
-    if (captured_check(out, argv[0], err) < 0)
-        return error_hint(err, "check that '%s' works on this host", argv[0]);
-    return 0;
-}
 
 /* The word after `key` in scontrol's output, or NULL. The caller frees it. */
 static char *word_after(const char *text, const char *key)
@@ -75,7 +28,7 @@ static char *word_after(const char *text, const char *key)
 static int slurm_cluster_name(char **name, struct error *err)
 {
     AUTO(drop_captured) struct captured answer = {0};
-    if (ask((char *[]){"scontrol", "show", "config", NULL}, &answer, err) < 0)
+    if (slurm_ask((char *[]){"scontrol", "show", "config", NULL}, &answer, err) < 0)
         return -1;
     *name = word_after(text_str(&answer.out), "\nClusterName");
     if (*name)
@@ -90,7 +43,9 @@ static int slurm_inventory(bool hidden_too, struct inventory *out, struct error 
     char *argv[] = {"sinfo",    "--noheader", "--Node",
                     "--format", SINFO_FORMAT, hidden_too ? "--all" : NULL,
                     NULL};
-    return ask(argv, &answer, err) < 0 ? -1 : slurm_read_inventory(text_str(&answer.out), out, err);
+    return slurm_ask(argv, &answer, err) < 0
+               ? -1
+               : slurm_read_inventory(text_str(&answer.out), out, err);
 }
 
 static int slurm_reservation_nodes(const char *reservation, struct strlist *nodes,
@@ -99,7 +54,8 @@ static int slurm_reservation_nodes(const char *reservation, struct strlist *node
     AUTO(drop_captured) struct captured answer = {0};
     AUTO(drop_strlist) struct strlist lines = {0};
     AUTO(drop_strlist) struct strlist known = {0};
-    if (ask((char *[]){"scontrol", "--oneliner", "show", "reservation", NULL}, &answer, err) < 0)
+    if (slurm_ask((char *[]){"scontrol", "--oneliner", "show", "reservation", NULL}, &answer, err) <
+        0)
         return -1;
     strlist_split(&lines, text_str(&answer.out), "\n");
     for (size_t i = 0; i < lines.count; i++) {
@@ -216,7 +172,7 @@ static enum submit_outcome slurm_submit(struct scheduler *self, const struct sub
     AUTO(drop_strlist) struct strlist lines = {0};
     AUTO(drop_captured) struct captured answer = {0};
     slurm_command_line(submission, &argv);
-    if (capture(argv.items, SBATCH_LIMIT_NS, &answer, err) < 0)
+    if (slurm_capture(argv.items, SBATCH_LIMIT_NS, &answer, err) < 0)
         return answer.out.length || answer.err.length ? SUBMIT_UNKNOWN : SUBMIT_REFUSED;
     if (captured_check(&answer, "sbatch", err) < 0)
         return answer.timed_out || process_exit_status(answer.status) > 128
@@ -241,7 +197,7 @@ static int slurm_queue(struct scheduler *self, struct queue *out, struct error *
     AUTO(drop_captured) struct captured answer = {0};
     char *argv[] = {"squeue",       "--me",     "--noheader",  "--all",
                     "--states=all", "--format", SQUEUE_FORMAT, NULL};
-    if (ask(argv, &answer, err) < 0)
+    if (slurm_ask(argv, &answer, err) < 0)
         return -1;
     slurm_read_queue(text_str(&answer.out), out);
     return 0;
@@ -259,7 +215,7 @@ static int ask_about_jobs(const char *words, const struct strlist *ids, struct t
         AUTO(drop_captured) struct captured answer = {0};
         strlist_split(&argv, words, " ");
         strlist_adopt(&argv, strlist_join(&some, ","));
-        if (ask(argv.items, &answer, err) < 0)
+        if (slurm_ask(argv.items, &answer, err) < 0)
             return -1;
         text_add(out, text_str(&answer.out));
     }

@@ -9,13 +9,13 @@
 #include "table/datetime.h"
 #include "table/unit.h"
 
-#define TIME_WORDS "time timestamp datetime date ts t epoch unix posix utc zeit datum"
+#define TIME_WORDS "time timestamp datetime date epoch unix posix utc zeit datum"
 #define KEY_NAMES                                                                                  \
     "channel meter meterid pdu pduid sensor sensorid outlet socket port phase node nodeid "        \
     "nodename host hostname server machine instance rack rackid device deviceid gpu gpuid "        \
     "gpuindex entityid series variable"
 /* As often a row's number, or a remark. */
-#define WEAK_KEY_NAMES "index id name"
+#define WEAK_KEY_NAMES "index id name num number no nr"
 #define QUANTITY_NAMES "metric quantity measurement field parameter"
 #define POWER_WORDS "power watt watts pwr leistung"
 #define ENERGY_WORDS "energy joules counter energie"
@@ -23,7 +23,7 @@
 #define BOUND_WORDS "limit cap max min peak budget tdp rated capacity apparent reactive factor"
 #define OTHER_WORDS                                                                                \
     "temp temperature voltage volts current amps util utilization utilisation freq frequency "     \
-    "clock humidity pf pue price cost index id row unnamed count status comment comments note "    \
+    "clock humidity pf pue price cost index id unnamed count status comment comments note "        \
     "notes remark remarks elapsed duration"
 
 struct search {
@@ -49,9 +49,14 @@ bool gauge_unit(const char *unit, enum reading_kind *kind, double *factor)
 
 bool gauge_columns_admit(const struct gauge_columns *columns, const struct sheet *sheet)
 {
-    for (size_t i = 0; i < columns->filter_count; i++)
-        if (strcmp(sheet->cells[columns->filters[i].index], columns->filters[i].value) != 0)
+    for (size_t i = 0; i < columns->filter_count; i++) {
+        const char *cell = sheet->cells[columns->filters[i].index],
+                   *value = columns->filters[i].value;
+        char ascii[256];
+        if (!str_equal(cell, value) &&
+            !(cell_to_ascii(cell, ascii, sizeof ascii) && str_equal(ascii, value)))
             return false;
+    }
     return true;
 }
 
@@ -81,7 +86,7 @@ static int find_filters(struct search *search, struct error *err)
 
 static int time_merit(const struct column_sample *column)
 {
-    bool named = column_mentions(column, TIME_WORDS);
+    bool named = column_mentions(column, TIME_WORDS) || column_is_named(column, "t ts");
     if (column->dates > column->numbers + column->words)
         return 4 + named + column_is_named(column, "time timestamp datetime");
     return named ? 1 + (column->epochs > 0) + column_is_named(column, "date") : 0;
@@ -198,8 +203,9 @@ static void guess_keys(struct search *search)
             continue;
         size_t before = count_repeats(search);
         add_key(search, i);
-        if (before * 4 > search->sample.rows ? count_repeats(search) * 4 >= before
-                                             : !weak || out->key_count > 1 || !is_steady(column))
+        if (before * 4 > search->sample.rows
+                ? count_repeats(search) * 4 >= before
+                : !weak || (out->key_count > 1 && column->words) || !is_steady(column))
             out->key_count--;
     }
 }
@@ -254,9 +260,12 @@ static int value_merit(const struct search *search, size_t index)
         return 0;
     if (column_mentions(column, wanted == READING_POWER_W ? POWER_WORDS : ENERGY_WORDS))
         return 3 + told;
+    if (column_is_named(column, "value reading"))
+        return 3;
     if (column_mentions(column, POWER_WORDS " " ENERGY_WORDS))
         return 1;
     bool other = column->unit[0] || column_mentions(column, OTHER_WORDS) ||
+                 column_is_named(column, "row") ||
                  strlen(search->sheet->columns[index].remark) == 1; /* V or A */
     return other ? 0 : 2;
 }

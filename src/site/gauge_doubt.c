@@ -89,16 +89,40 @@ static char *doubt_leaps(const struct channel_integral *one, const struct compan
                  : NULL;
 }
 
-static bool says_total(const char *name)
+/* `words` ends with NULL. Digits after a word do not matter. */
+static bool says(const char *name, const char *const *words)
 {
-    static const char *const words[] = {"total", "sum", "overall", "all", "gesamt", "summe"};
     AUTO(drop_memory) char *key = cell_key(name);
     AUTO(drop_strlist) struct strlist parts = {0};
-    strlist_split(&parts, key, "_");
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strlist_has(&parts, words[i]))
-            return true;
-    return str_starts(key, "total") || str_starts(key, "gesamt");
+    strlist_split(&parts, key, "_0123456789");
+    while (*words && !strlist_has(&parts, *words))
+        words++;
+    return *words != NULL;
+}
+
+static bool says_total(const char *name)
+{
+    static const char *const words[] = {"total", "totalpower", "totalenergy",    "sum",   "overall",
+                                        "all",   "gesamt",     "gesamtleistung", "summe", NULL};
+    return says(name, words);
+}
+
+/* As "node power" beside "GPU power". */
+static const char *named_whole(const struct strlist *names)
+{
+    static const char *const wholes[] = {"node", "system", "server", "wall",
+                                         "psu",  "ipmi",   "bmc",    NULL};
+    static const char *const parts[] = {"cpu", "gpu",     "dram", "memory",
+                                        "pkg", "package", "rapl", NULL};
+    const char *whole = NULL;
+    bool has_part = false;
+    for (size_t i = 0; i < names->count; i++) {
+        if (says(names->items[i], parts))
+            has_part = true;
+        else if (says(names->items[i], wholes))
+            whole = names->items[i];
+    }
+    return has_part ? whole : NULL;
 }
 
 const char *doubt_named_total(const struct strlist *names)
@@ -128,6 +152,8 @@ static void doubt_overlap(const struct channel_integral *channels, size_t count,
             largest = i;
     }
     const char *total = doubt_named_total(&names);
+    if (!total)
+        total = named_whole(&names);
     /* Two equal channels are the usual pair of feeds. */
     if (!total && drawing > 2 && fabs(2 * channels[largest].integral.energy_j / all_j - 1) < 0.005)
         total = channels[largest].channel;

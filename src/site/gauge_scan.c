@@ -178,8 +178,11 @@ static bool read_key(struct scan *scan, size_t row)
     scan->key.length = 0;
     for (size_t i = 0; i < scan->columns.key_count; i++) {
         const char *cell = scan->sheet.cells[scan->columns.keys[i]];
+        char ascii[256];
         if (cell_is_missing(cell))
             continue;
+        /* A no-break space makes no other meter. */
+        cell = cell_to_ascii(cell, ascii, sizeof ascii) ? ascii : cell;
         text_add(&scan->key, scan->key.length ? "/" : "");
         text_add(&scan->key,
                  scan->columns.nvidia_smi && strlen(cell) <= 2 && strspn(cell, "0123456789") ? "gpu"

@@ -50,9 +50,9 @@ struct integrator {
 
 /* Readings come in order of time. One that does not, or is negative or no number, is passed over.
  */
-void integrator_add(struct integrator *integrator, const struct site_reading *reading);
+void integrator_add(struct integrator *self, const struct site_reading *reading);
 /* Judges the last intervals. Call it once, and add nothing after it. */
-struct integral integrator_finish(struct integrator *integrator);
+struct integral integrator_finish(struct integrator *self);
 
 /* Over the covered time; NaN if there is none. */
 double integral_mean_w(const struct integral *integral);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "site/gauge.h"
+#include "site/gauge_doubt.h"
 #include "site/gauge_sort.h"
 
 #define START_S INT64_C(1700000000)
@@ -19,7 +20,7 @@ static struct period seconds(double from_s, double to_s)
 static struct gauge_account account(enum reading_kind kind, const double *values, size_t count,
                                     double wrap_j, struct period period)
 {
-    struct site_reading readings[64];
+    AUTO(drop_memory) struct site_reading *readings = xcalloc(count, sizeof *readings);
     struct gauge gauge = {.kind = kind, .readings = readings};
     for (size_t i = 0; i < count; i++)
         if (values[i] != NONE)
@@ -57,7 +58,7 @@ TEST(three_lost_readings_are_a_gap_and_two_are_not)
 
 TEST(a_slower_polling_rate_is_no_gap)
 {
-    struct site_reading readings[60];
+    AUTO(drop_memory) struct site_reading *readings = xcalloc(60, sizeof *readings);
     for (int i = 0; i < 60; i++)
         readings[i] = (struct site_reading){seconds(i < 30 ? i : 29 + (i - 29) * 60, 0).from_utc_ns,
                                             .value = 1};
@@ -97,7 +98,8 @@ TEST(a_false_reading_adds_no_energy)
 
 TEST(a_coarse_counter_yields_to_power)
 {
-    struct site_reading counts[3], watts[3];
+    AUTO(drop_memory) struct site_reading *counts = xcalloc(3, sizeof *counts);
+    AUTO(drop_memory) struct site_reading *watts = xcalloc(3, sizeof *watts);
     struct gauge both[] = {{"a", READING_ENERGY_J, counts, 3}, {"a", READING_POWER_W, watts, 3}};
     struct gauges gauges = {both, .count = 2};
     for (int step_j = 1; step_j <= 100; step_j *= 100) {
@@ -160,6 +162,8 @@ TEST(tables_are_read_or_refused)
         {"time,p_w,p_w\n@00,1,1\n@10,1,1\n", "two columns", {0}},
         {"time,p_w\n@20,1\n@00,1\n@10,2\n@10,4\n@15,-1\n", "<p_w=40>", {0}},
         {"time,host,p_w\n@00,a,1\n@10,a,1\n@00,b,2\n@10,b,2\n", "<a=10 b=20>", {0}},
+        {"time,host,p_w\n@00,a b,1\n@10,a\u00a0b,1\n", "<a b=10>", {0}},
+        {"time,row1,T1\n@00,1,7e8\n@10,2,8e8\n", "<row1=1 T1=1e+08>", {.unit = "J"}},
         {"time,gpu,p_w\n@00,0,1\n@00,1,2\n@10,0,1\n@10,1,2\n", "<0=10 1=20>", {0}},
         {"time,wo,p_w\n@00,a,1\n@00,b,2\n@10,a,1\n@10,b,2\n", "<a=10 b=20>", {0}},
         {"id,time,phase,p_w\n1,@00,idle,1\n2,@10,run,1\n3,@20,end,1\n", "<p_w=20>", {0}},
@@ -207,6 +211,31 @@ TEST(a_change_of_clocks_is_right_or_refused)
     }
 }
 
+TEST(channels_that_overlap_or_look_odd_are_named)
+{
+    const struct {
+        const char *names[3];
+        double watts[3];
+        const char *expected;
+    } cases[] = {{{"a", "b", "c"}, {300, 300, 500}, NULL},
+                 {{"a", "b", "c"}, {300, 800, 500}, "'b' seems to be a total"},
+                 {{"gpu0", "node", "cpu"}, {300, 900, 200}, "'node' seems to be a total"},
+                 {{"a", "b", "c"}, {3, 3, 5}, "such as kW for W"},
+                 {{"a", "b", "c"}, {300, 4e5, 50000}, NULL},
+                 {{"a", "b", "c"}, {3000, 4e6, 50}, "smaller unit"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(drop_strlist) struct strlist warnings = {0};
+        struct channel_integral channels[3];
+        for (size_t j = 0; j < 3; j++)
+            channels[j] = (struct channel_integral){
+                cases[i].names[j], {.energy_j = cases[i].watts[j], .covered_ns = NS_PER_S}};
+        doubt_channels(channels, 3, false, &warnings);
+        AUTO(drop_memory) char *all = strlist_join(&warnings, " ");
+        assert_int_equal(warnings.count > 0, cases[i].expected != NULL);
+        assert_contains(all, cases[i].expected ? cases[i].expected : "");
+    }
+}
+
 static void expect_next(void *context, const struct loose_reading *reading)
 {
     assert_int_equal(reading->utc_ns, (*(int64_t *)context)++);
@@ -247,6 +276,7 @@ RUN_TESTS(CASE(edges_are_interpolated), CASE(three_lost_readings_are_a_gap_and_t
           CASE(a_counter_bridges_a_gap_only_if_the_period_holds_it),
           CASE(wraps_count_and_resets_do_not), CASE(a_false_reading_adds_no_energy),
           CASE(a_coarse_counter_yields_to_power), CASE(tables_are_read_or_refused),
+          CASE(channels_that_overlap_or_look_odd_are_named),
           CASE(a_change_of_clocks_is_right_or_refused),
           CASE(sorting_merges_the_batches_that_it_spilled),
           CASE(claix_has_two_racks_in_another_unit))
