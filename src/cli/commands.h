@@ -24,3 +24,4 @@ extern const struct command sweep_command;
 extern const struct command knob_command;
 extern const struct command carbon_command;
 extern const struct command project_command;
+extern const struct command energy_command;
