@@ -1,10 +1,9 @@
 /* The two decisions of `carbon`, and what they share with `project`. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "site/rate.h"
 
-extern const struct command carbon_command, project_command;
 extern const struct topic carbon_start_topic, carbon_replace_topic;
 int carbon_start_main(const struct invocation *call, struct error *err);
 int carbon_replace_main(const struct invocation *call, struct error *err);

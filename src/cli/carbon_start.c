@@ -182,7 +182,7 @@ static void print_text(const json_t *answer, const struct question *question)
     printf(".\n\n");
 
     AUTO(drop_table) struct table table = {0};
-    table_columns(&table, "|start|end|g/kWh|kg CO2");
+    table_columns(&table, "choice|start|end|g/kWh|kg CO2");
     for (int i = 0; i < 2; i++) {
         const json_t *start = json_object_get(answer, i ? "best" : "earliest");
         table_text(&table, i ? "best" : first);

@@ -6,6 +6,10 @@
 #include "base/file.h"
 #include "site/rate_draft.h"
 #include "table/column.h"
+#include "table/unit.h"
+
+/* In the larger currencies, a price above this is more likely for a MWh, or in cents. */
+#define USUAL_PRICE_PER_KWH 5
 
 static const char *const start_words[] = {"from", "start", "begin", "since", NULL};
 static const char *const end_words[] = {"to", "end", "until", "till", NULL};
@@ -143,7 +147,9 @@ static int read_value(struct reader *reader, enum rate_kind kind, double *value,
     double factor = rate_unit_factor(header, kind);
     if (factor == 0)
         factor = rate_unit_factor(reader->values.unit, kind);
-    if (isnan(factor) || (factor == 0 && kind != RATE_PRICE && reader->values.unit[0])) {
+    bool currency = kind == RATE_PRICE && !strchr(reader->values.unit, '/') &&
+                    !unit_is_known(reader->values.unit);
+    if (isnan(factor) || (factor == 0 && reader->values.unit[0] && !currency)) {
         error_set(err, ERR_INPUT, "%s: the unit of column '%s' is not that of a %s",
                   reader->sheet.path, header, rate_kind_names[kind]);
         return error_hint(err, "a header may name g/kWh, kg/kWh, kg/MWh or lb/MWh for carbon, "
@@ -207,6 +213,11 @@ static void describe(const struct reader *reader, const struct rate_request *req
     if (scope && !request->part && scope != carbon_scope_names[request->scope])
         strlist_adopt(&out->notes, xformat("%s has no %s intensity, so the %s one was used.", file,
                                            carbon_scope_names[request->scope], scope));
+    if (request->kind == RATE_PRICE && !reader->has_unit && reader->highest > USUAL_PRICE_PER_KWH)
+        strlist_adopt(&out->notes,
+                      xformat("The prices in %s, of up to %g, were taken to be for a "
+                              "kWh; a header such as 'price (EUR/MWh)' says otherwise.",
+                              file, reader->highest));
     if (reader->estimated_rows)
         strlist_adopt(&out->notes, xformat("%s marks %zu of its %zu rows as estimated.", file,
                                            reader->estimated_rows, out->count));

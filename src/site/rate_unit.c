@@ -48,6 +48,10 @@ double rate_unit_factor(const char *text, enum rate_kind kind)
         if (gas && (gas[2] == '2' || gas[2] == '\0' || (unsigned char)gas[2] >= 0x80))
             *gas = '\0';
         amount = amount != 0 ? amount : factor_of(word, kind == RATE_CARBON ? masses : coins);
+        /* Making words of a header can turn "kWh" into "K Wh". */
+        AUTO(drop_memory) char *joined =
+            xformat("%s%s", word, i + 1 < words.count ? words.items[i + 1] : "");
+        kwh = kwh != 0 ? kwh : factor_of(joined, energies);
         kwh = kwh != 0 ? kwh : factor_of(word, energies);
     }
     if (amount == 0 && kwh == 0)

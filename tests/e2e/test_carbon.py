@@ -27,7 +27,9 @@ class Carbon(Case):
         self.assertAlmostEqual(answer["best"]["carbon_kg"], 3 * (0.1 + 0.1))
         self.assertAlmostEqual(answer["earliest"]["carbon_kg"], 3 * (0.4 + 0.1))
         self.assertAlmostEqual(answer["saving_pct"], 60)
-        last = self.rackdyno("carbon", *line).stdout.splitlines()[-1]
+        text = self.rackdyno("carbon", *line).stdout
+        self.assertRegex(text, r"\n  best +2031-06-30T23:30\S+ +2031-07-01T01:00\S+ +133.3 +-\n")
+        last = text.splitlines()[-1]
         self.assertEqual(last.strip(), answer["command"])
         words = subprocess.run(["sh", "-c", f"echo {last}"], env={**self.env, "TZ": "XYZ-3"},
                                capture_output=True, text=True, check=True).stdout

@@ -134,6 +134,11 @@ TEST(doubtful_tables_are_refused)
     assert_mean(&rate, HOURS(0, 2), 30, 1);
     assert_works(load("time,kgCO2e_per_kWh" ROWS("0.3", "0.4"), "", RATE_CARBON, 0, &rate));
     assert_mean(&rate, HOURS(0, 2), 350, 1);
+    assert_works(load("time,Price Eur/M Wh" ROWS("100", "200"), "", RATE_PRICE, 0, &rate));
+    assert_mean(&rate, HOURS(0, 2), 0.15, 1);
+    assert_works(load("time,price" ROWS("100", "200"), "", RATE_PRICE, 0, &rate));
+    assert_contains(rate.notes.items[rate.notes.count - 1], "taken to be for a kWh");
+    assert_fails(load("time,price (EUR/MW)" ROWS("1", "2"), "", RATE_PRICE, 0, &rate), "the unit");
 }
 
 TEST(the_newer_layout_of_electricity_maps)
