@@ -127,6 +127,7 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
                   "error: the results of %zu run%s cannot be seen from this host; 'rackdyno query' "
                   "takes them in when they can\n",
                   missing, plural(missing));
+    wall_await_readings(campaign->workspace, &runs);
     complete = store_record(campaign, !missing) && complete && !missing && runs.damaged.count == 0;
 
     AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, campaign->plan);
@@ -137,7 +138,8 @@ static int run_campaign(const struct invocation *call, struct campaign *campaign
         complete = false;
     }
     acks_apply(campaign->workspace, &verdict.findings, &verdict.acknowledged);
-    struct verdict_view view = {campaign, &runs, &verdict,
+    AUTO(drop_wall_powers) struct wall_powers walls = wall_join(campaign->workspace, &runs);
+    struct verdict_view view = {campaign, &runs, &verdict, &walls,
                                 ((const struct check_args *)call->args)->list};
     if (call->format == FORMAT_JSON)
         verdict_print_json(&view);

@@ -20,7 +20,7 @@ struct fit_args {
     const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w, *window;
     struct strlist mix;
     const char *objective;
-    bool keep_plateau;
+    bool keep_plateau, wall_power;
     struct readout_request table;
 };
 
@@ -44,6 +44,9 @@ static const struct option_spec fit_options[] = {
      .value_name = "GOAL",
      .help = "What to recommend for: efficiency, edp or ed2p (default: as swept, else efficiency)",
      OPT_TEXT(struct fit_args, objective)},
+    {.name = "wall-power",
+     .help = "Answer with the power that recorded meters saw at the wall",
+     OPT_FLAG(struct fit_args, wall_power)},
     {.name = "keep-plateau",
      .help = "Fit the model also to the points at the power limit",
      OPT_FLAG(struct fit_args, keep_plateau)},
@@ -114,6 +117,7 @@ static int read_request(const struct fit_args *args, struct advice_request *out,
     if (objective < 0)
         return error_wrap(err, "--objective");
     *out = (struct advice_request){.keep_plateau = args->keep_plateau,
+                                   .wall_power = args->wall_power,
                                    .objective = (enum objective)objective};
     if (read_amount("overhead-w", args->overhead_w, "W", &out->overhead_w, err) < 0 ||
         read_amount("pue", args->pue, "", &out->pue, err) < 0 ||
@@ -213,6 +217,10 @@ static int fit_main(const struct invocation *call, struct error *err)
         if (!((const struct fit_args *)call->args)->objective)
             request.objective = OBJECTIVE_AS_SWEPT;
         return fit_sweep(call, &request, err);
+    }
+    if (request.wall_power) {
+        error_set(err, ERR_INPUT, "--wall-power is for a stored sweep, and '%s' is a file", name);
+        return error_hint(err, "if its power is that of whole nodes, say --node-power");
     }
     if (packing_table_detect(name, table))
         return fit_packing(call, &request, err);

@@ -46,6 +46,7 @@ const struct command query_command = {
         "  results     a row for each metric of each run, with power, clock and temperature\n"
         "  runs        a row for each run, also those that failed or were untested\n"
         "  attempts    the same, with attempts that another has superseded\n"
+        "  wall_power  a row for each run, with what recorded meters saw of its nodes\n"
         "  benchmarks  what each campaign ran\n"
         "  labels      each node's rack, partition and so on\n"
         "  campaigns   a row for each check or import\n"

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
-#include "store/results_db.h"
+#include "site/wall_db.h"
 #include "store/scheduler_db.h"
 
 static int rebuild_main(const struct invocation *call, struct error *err)
@@ -9,7 +9,7 @@ static int rebuild_main(const struct invocation *call, struct error *err)
     AUTO(drop_results_update) struct results_update update = {0};
     if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
         workspace_open(&workspace, false, err) < 0 ||
-        results_db_update(&workspace, true, &update, err) < 0 ||
+        wall_db_update(&workspace, true, &update, err) < 0 ||
         scheduler_db_rebuild(&workspace, err) < 0)
         return -1;
     cli_report_each("warning: left out", &update.damaged);

@@ -19,6 +19,13 @@ static const char latest_runs[] =
     " FROM (FROM runs WHERE" ABOUT_IT "ORDER BY time DESC, repeat DESC LIMIT 20) a"
     " LEFT JOIN (SELECT run, value, unit FROM results WHERE headline AND" ABOUT_IT
     ") r USING (run) ORDER BY time, repeat";
+static const char its_wall_power[] =
+    "FROM (SELECT time, benchmark, target, mean_power_w, energy_j, coverage, node_power_w,"
+    " side_by_side, rest_pct, run FROM wall_power WHERE" ABOUT_IT
+    "AND node_power_w NOTNULL ORDER BY time DESC LIMIT 20) ORDER BY time";
+static const char wall_power_of_run[] =
+    "SELECT * EXCLUDE (run, campaign, benchmark, target, setting, status, time, elapsed_s)"
+    " FROM wall_power WHERE run = $1";
 static const char its_parts[] =
     "SELECT target, hardware, part_uuid, min(time) AS first, max(time) AS last FROM runs"
     " WHERE" ABOUT_IT "AND target NOT LIKE '%+%' AND (hardware NOTNULL OR part_uuid NOTNULL) GROUP "
@@ -109,6 +116,8 @@ static int show_target(const struct dossier *dossier, const char *target, struct
     add_findings(dossier, &study.findings, &study.acknowledged);
     add_levels(dossier, &study);
     if (dossier_add_rows(dossier, "runs", "Latest runs", latest_runs, target, err) < 0 ||
+        dossier_add_rows(dossier, "wall_power", "Latest wall power", its_wall_power, target, err) <
+            0 ||
         dossier_add_rows(dossier, "parts", "Hardware", its_parts, target, err) < 0 ||
         dossier_add_rows(dossier, "labels", "Labels", its_labels, target, err) < 0)
         return -1;
@@ -122,7 +131,9 @@ static int show_run(const struct dossier *dossier, json_t *run, struct error *er
     AUTO(drop_json) json_t *result = dossier_load(dossier, id, RESULT_FILE);
     AUTO(drop_memory) char *folder = path_join(dossier->workspace->runs_folder, id);
     AUTO(drop_strlist) struct strlist files = {0};
-    if (result && folder_list(folder, &files, err) < 0)
+    AUTO(drop_json) json_t *wall = NULL;
+    if ((result && folder_list(folder, &files, err) < 0) ||
+        dossier_ask(dossier, wall_power_of_run, id, &wall, err) < 0)
         return -1;
     json_put_text(run, "folder", result ? folder : NULL);
     json_object_set_new(run, "files", result ? json_from_strlist(&files) : json_null());
@@ -137,6 +148,7 @@ static int show_run(const struct dossier *dossier, json_t *run, struct error *er
                          id, err) < 0)
         return -1;
     dossier_add_facts(dossier, "run", "Facts", run);
+    dossier_add_facts(dossier, "wall", "Wall power", json_array_get(wall, 0));
     dossier_add_facts(dossier, "details", "Details", json_object_get(result, "details"));
     if (dossier->answer)
         dossier_add_facts(dossier, "telemetry", "", json_object_get(result, "telemetry"));

@@ -1,6 +1,6 @@
 #include "cli/store_access.h"
 
-#include "store/results_db.h"
+#include "site/wall_db.h"
 
 /* Catches up with the run folders first: a check that was killed leaves runs that are not in yet.
  */
@@ -10,12 +10,17 @@ static int open_current(const struct workspace *workspace, struct duck *duck, st
     bool opened = results_db_open(workspace, duck, &stale, err) == 0;
     if (!opened && err->kind != ERR_UNAVAILABLE)
         return -1;
+    bool lacks_runs = stale;
+    if (!stale && wall_db_check(workspace, duck, &stale, err) < 0)
+        return -1;
     if (!stale)
         return 0;
     AUTO(drop_results_update) struct results_update update = {0};
-    if (results_db_update(workspace, false, &update, err) < 0) {
+    if (wall_db_update(workspace, false, &update, err) < 0) {
         if (opened)
-            cli_report("warning: the newest runs are missing from this answer", err);
+            cli_report(lacks_runs ? "warning: the newest runs are missing from this answer"
+                                  : "warning: the wall power in this answer may be out of date",
+                       err);
         return opened ? 0 : -1;
     }
     cli_report_each("warning: left out", &update.damaged);

@@ -1,7 +1,7 @@
 #include "cli/store_record.h"
 
 #include "cli/command.h"
-#include "store/results_db.h"
+#include "site/wall_db.h"
 #include "store/scheduler_db.h"
 
 bool store_record(const struct campaign *campaign, bool whole)
@@ -10,7 +10,7 @@ bool store_record(const struct campaign *campaign, bool whole)
     struct error results;
     struct error jobs;
     bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&
-                        results_db_update(campaign->workspace, false, &update, &results) == 0;
+                        wall_db_update(campaign->workspace, false, &update, &results) == 0;
     bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
     if (!have_results)
         cli_report("error: the runs are kept, but are not in the database yet", &results);

@@ -86,15 +86,24 @@ static int report_stops(const struct campaign *campaign, const struct sweep_stop
     return status;
 }
 
+/* Gives the exit status. Hours of runs get an answer even if the wall power for it is missing. */
 static int print_answer(const struct invocation *call, const struct workspace *workspace,
                         const struct sweep_record *record, const struct sweep_stops *stops,
                         struct error *err)
 {
     AUTO(drop_json) json_t *answer = NULL;
     struct advice_request request;
-    if (sweep_args_request(call->args, &request, err) < 0 ||
-        sweep_answer(workspace, record->id, &request, &answer, err) < 0)
+    if (sweep_args_request(call->args, &request, err) < 0)
         return -1;
+    bool as_asked = sweep_answer(workspace, record->id, &request, &answer, err) == 0;
+    if (!as_asked && (!request.wall_power || err->kind != ERR_UNAVAILABLE))
+        return -1;
+    if (!as_asked) {
+        cli_report("error: answering without --wall-power", err);
+        request.wall_power = false;
+        if (sweep_answer(workspace, record->id, &request, &answer, err) < 0)
+            return -1;
+    }
     json_t *stopped = json_put_array(answer, "stopped");
     for (size_t i = 0; i < stops->count; i++) {
         AUTO(drop_memory) char *reason = error_sentence(&stops->items[i].cause);
@@ -103,7 +112,7 @@ static int print_answer(const struct invocation *call, const struct workspace *w
         json_put_text(item, "reason", reason);
     }
     sweep_print(answer, call->format);
-    return 0;
+    return as_asked ? EXIT_FINE : EXIT_UNFINISHED;
 }
 
 static int carry_out(const struct invocation *call, struct sweep *sweep, struct error *err)
@@ -128,7 +137,8 @@ static int carry_out(const struct invocation *call, struct sweep *sweep, struct 
     /* Half a sweep would recommend what merely came first. */
     if (record.unfinished.count == record.nodes.count)
         return status;
-    return print_answer(call, campaign->workspace, &record, &stops, err) < 0 ? -1 : status;
+    int answered = print_answer(call, campaign->workspace, &record, &stops, err);
+    return answered != EXIT_FINE ? answered : status;
 }
 
 /* Its jobs may have gone on to the end after the rackdyno that followed them was killed. */
@@ -142,9 +152,8 @@ static int answer_again(const struct invocation *call, struct workspace *workspa
     if (workspace_open(workspace, false, err) < 0)
         return -1;
     bool recorded = args->dry_run || file_exists(marker) || store_record(&stored, true);
-    if (print_answer(call, workspace, record, &(struct sweep_stops){0}, err) < 0)
-        return -1;
-    return recorded ? EXIT_FINE : EXIT_UNFINISHED;
+    int answered = print_answer(call, workspace, record, &(struct sweep_stops){0}, err);
+    return answered != EXIT_FINE || recorded ? answered : EXIT_UNFINISHED;
 }
 
 static int sweep_main(const struct invocation *call, struct error *err)

@@ -49,6 +49,7 @@ int sweep_args_request(const struct sweep_args *args, struct advice_request *out
         .pue = args->pue > 0 ? args->pue : NAN,
         .power_budget_w = args->power_budget_w > 0 ? args->power_budget_w : NAN,
         .keep_plateau = args->keep_plateau,
+        .wall_power = args->wall_power,
     };
     if (read_amount(args->overhead_w, "W", 1e6, &out->overhead_w, err) < 0)
         return error_wrap(err, "--overhead-w");
@@ -75,7 +76,8 @@ int sweep_args_check_resume(const struct sweep_args *args, struct error *err)
     AUTO(drop_strlist) struct strlist open = {0};
     strlist_split(&open,
                   "resume dry-run time-limit knob-epilog reservation account qos deadline wake "
-                  "sbatch-arg objective overhead-w pue max-slowdown power-budget-w keep-plateau",
+                  "sbatch-arg objective overhead-w pue max-slowdown power-budget-w keep-plateau "
+                  "wall-power",
                   " ");
     for (const struct option_spec *option = sweep_options; option->name; option++) {
         if (strlist_has(&open, option->name) || !is_changed(option, args, defaults.values))

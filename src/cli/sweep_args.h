@@ -18,7 +18,7 @@ struct sweep_args {
     int64_t repeats, warmups;
     double pue, power_budget_w;
     int via;
-    bool search, lower_is_better, knob_epilog, keep_plateau, resume, dry_run;
+    bool search, lower_is_better, knob_epilog, keep_plateau, wall_power, resume, dry_run;
     struct placing_args placing;
 };
 

@@ -12,7 +12,8 @@ static const char *reason_for(const struct run *run, const struct judgement *jud
                                                                 : run->reason;
 }
 
-static void add_run(json_t *item, const struct run *run, const struct judgement *judgement)
+static void add_run(json_t *item, const struct run *run, const struct judgement *judgement,
+                    const struct wall_power *wall)
 {
     json_put_text(item, "id", run->id);
     json_put_text(item, "benchmark", run->benchmark);
@@ -44,6 +45,7 @@ static void add_run(json_t *item, const struct run *run, const struct judgement 
     json_put_number(item, "steady_power_w", run->telemetry.steady_power_w);
     json_put_number(item, "memory_power_w", run->telemetry.memory_power_w);
     json_put_text(item, "throttle_reasons", run->throttle_reasons);
+    json_object_set_new(item, "wall", wall_to_json(wall));
     json_object_set_new(item, "warnings", json_from_strlist(&run->warnings));
 }
 
@@ -70,7 +72,8 @@ void verdict_print_json(const struct verdict_view *view)
     json_t *runs = json_put_array(answer, "runs");
     for (size_t i = 0; i < view->runs->count; i++)
         if (!view->runs->items[i].superseded)
-            add_run(json_append_object(runs), &view->runs->items[i], &verdict->judgements[i]);
+            add_run(json_append_object(runs), &view->runs->items[i], &verdict->judgements[i],
+                    &view->walls->items[i]);
     json_t *groups = json_put_array(answer, "groups");
     for (size_t i = 0; i < verdict->groups.count; i++)
         add_group(json_append_object(groups), &verdict->groups.items[i]);

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/findings_view.h"
 #include "cli/verdict_view.h"
+#include "cli/wall_view.h"
 #include "output/table.h"
 
 enum { LISTED_RUNS = 16, LISTED_RETESTS = 48, MOST_NOTES = 12 };
@@ -48,11 +49,20 @@ static void add_verdict(struct table *table, const struct run *run,
     table_text(table, words);
 }
 
+static bool has_wall_power(const struct verdict_view *view, const char *benchmark)
+{
+    for (size_t i = 0; i < view->runs->count; i++)
+        if (!view->walls->items[i].reason && str_equal(view->runs->items[i].benchmark, benchmark))
+            return true;
+    return false;
+}
+
 /* Those of the first round, or else those of all later ones. */
 static void print_runs(const struct verdict_view *view, const char *benchmark, bool retests)
 {
     AUTO(drop_table) struct table table = {0};
     const struct metric *headline = NULL;
+    bool walled = has_wall_power(view, benchmark);
     size_t count = 0;
     for (size_t i = 0; i < view->runs->count; i++) {
         const struct run *run = &view->runs->items[i];
@@ -69,12 +79,15 @@ static void print_runs(const struct verdict_view *view, const char *benchmark, b
         table_number(&table, run->metrics.count ? run->metrics.items[0].value : NAN);
         table_digits(&table, deviation);
         add_telemetry(&table, run->telemetry);
+        if (walled)
+            table_number(&table, view->walls->items[i].mean_power_w);
         add_verdict(&table, run, judgement);
         count++;
     }
     table_columns(&table, retests ? "target|round" : "target");
     table_column(&table, headline ? headline->name : "result");
-    table_columns(&table, "vs peers|power W|clock MHz|temp C|verdict");
+    table_columns(&table, "vs peers|power W|clock MHz|temp C");
+    table_columns(&table, walled ? "wall W|verdict" : "verdict");
     if (retests && count > LISTED_RETESTS && !view->list_all) {
         printf("  tested again in %zu runs, which --list shows\n", count);
     } else if (retests) {
@@ -182,6 +195,11 @@ static void print_notes(const struct verdict_view *view)
             add_note(notes, lead, judgement->why_unjudged, run);
         if (run->energy_reason)
             add_energy_note(notes, run);
+        const struct wall_power *wall = &view->walls->items[i];
+        if (view->walls->recorded && isnan(wall->node_power_w))
+            add_note(notes, "no wall power: ", wall->reason, run);
+        if (wall->rest_reason)
+            add_note(notes, "the rest of the wall power is unknown: ", wall->rest_reason, run);
         if (run->estimated)
             add_note(notes, "", "power and energy are estimates", run);
         for (size_t j = 0; j < run->warnings.count; j++)
@@ -226,6 +244,7 @@ void verdict_print_text(const struct verdict_view *view)
     for (size_t i = 0; i < campaign->plan->entry_count; i++)
         print_benchmark(view, &campaign->plan->entries[i].benchmark);
     print_idle_ratios(view);
+    wall_print_summary(view->runs, view->walls);
     print_notes(view);
     findings_print(campaign->workspace, &view->verdict->findings, &view->verdict->acknowledged);
     for (size_t i = 0; i < campaign->plan->fault_count; i++)

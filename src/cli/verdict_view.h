@@ -3,11 +3,13 @@
 
 #include "campaign/campaign.h"
 #include "diagnosis/verdict.h"
+#include "site/wall.h"
 
 struct verdict_view {
     const struct campaign *campaign;
     const struct runs *runs;
     const struct verdict *verdict;
+    const struct wall_powers *walls;
     bool list_all; /* show every run, however many there are */
 };
 

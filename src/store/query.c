@@ -16,8 +16,9 @@ static int refused(struct error *err)
     if (strstr(err->message, "read-only"))
         return error_hint(err,
                           "the store is made from the run folders, so a query can only read it");
-    return error_hint(err, "the views are runs, results, attempts, benchmarks and campaigns; "
-                           "'DESCRIBE runs' lists the columns of one");
+    return error_hint(
+        err, "the views are runs, results, attempts, wall_power, benchmarks and campaigns; "
+             "'DESCRIBE runs' lists the columns of one");
 }
 
 static json_t *cell_value(duckdb_result *result, size_t column, size_t row, bool is_json)

@@ -109,7 +109,8 @@ static int load_campaign(const struct workspace *workspace, const struct duck *d
 }
 
 static int write_draft(const struct workspace *workspace, const char *path, const char *draft,
-                       bool from_scratch, struct results_update *update, struct error *err)
+                       bool from_scratch, results_supplement *supplement,
+                       struct results_update *update, struct error *err)
 {
     AUTO(drop_duck) struct duck duck = {0};
     AUTO(drop_strlist) struct strlist stale = {0};
@@ -120,12 +121,14 @@ static int write_draft(const struct workspace *workspace, const char *path, cons
     if (duck_execute(&duck, "BEGIN", err) < 0 ||
         (from_scratch ? results_schema_create(&duck, workspace->id, err)
                       : check_owner(workspace, &duck, path, err)) < 0 ||
+        results_schema_add_wall(&duck, false, err) < 0 ||
         find_stale(workspace, &duck, &stale, err) < 0)
         return -1;
     for (size_t i = 0; i < stale.count; i++)
         if (load_campaign(workspace, &duck, stale.items[i], update, err) < 0)
             return -1;
-    if (imports_db_update(workspace, &duck, update, err) < 0)
+    if (imports_db_update(workspace, &duck, update, err) < 0 ||
+        (supplement && supplement(workspace, &duck, err) < 0))
         return -1;
     return duck_execute(&duck, "COMMIT; CHECKPOINT", err);
 }
@@ -143,6 +146,13 @@ static int check_replaceable(const struct workspace *workspace, const char *path
 int results_db_update(const struct workspace *workspace, bool from_scratch,
                       struct results_update *out, struct error *err)
 {
+    return results_db_update_with(workspace, from_scratch, NULL, out, err);
+}
+
+int results_db_update_with(const struct workspace *workspace, bool from_scratch,
+                           results_supplement *supplement, struct results_update *out,
+                           struct error *err)
+{
     AUTO(drop_memory) char *path = path_join(workspace->db_folder, RESULTS_FILE);
     AUTO(drop_memory) char *draft = xformat("%s.draft", path);
     AUTO(drop_memory) char *draft_log = xformat("%s.wal", draft);
@@ -151,7 +161,8 @@ int results_db_update(const struct workspace *workspace, bool from_scratch,
         return -1;
     unlink(draft_log);
     unlink(draft);
-    int status = write_draft(workspace, path, draft, from_scratch || !file_exists(path), out, err);
+    int status = write_draft(workspace, path, draft, from_scratch || !file_exists(path), supplement,
+                             out, err);
     if (status == 0 && rename(draft, path) < 0)
         status = error_from_errno(err, errno, "cannot replace '%s'", path);
     if (status < 0 && err->kind == ERR_SYSTEM && !err->hint[0] && !from_scratch)
@@ -170,7 +181,7 @@ int results_db_open(const struct workspace *workspace, struct duck *out, bool *s
         return error_set(err, ERR_UNAVAILABLE, "there is no '%s'", path);
     if (duck_open(path, true, out, err) < 0)
         return unreadable(path, err);
-    if (check_owner(workspace, out, path, err) < 0 ||
+    if (check_owner(workspace, out, path, err) < 0 || results_schema_add_wall(out, true, err) < 0 ||
         find_stale(workspace, out, &campaigns, err) < 0 ||
         imports_db_is_stale(workspace, out, stale, err) < 0)
         return -1;

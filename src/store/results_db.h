@@ -19,6 +19,14 @@ void drop_results_update(struct results_update *update);
 MUST_CHECK int results_db_update(const struct workspace *workspace, bool from_scratch,
                                  struct results_update *out, struct error *err);
 
+/* Adds what a higher layer makes of the runs, once they are in. */
+typedef int results_supplement(const struct workspace *workspace, const struct duck *duck,
+                               struct error *err);
+/* The same, with `supplement` as the last step of the change. */
+MUST_CHECK int results_db_update_with(const struct workspace *workspace, bool from_scratch,
+                                      results_supplement *supplement, struct results_update *out,
+                                      struct error *err);
+
 /* Opens the database for reading. ERR_UNAVAILABLE if there is none. `*stale` says whether
  * results_db_update() would add to it. */
 MUST_CHECK int results_db_open(const struct workspace *workspace, struct duck *out, bool *stale,

@@ -57,6 +57,25 @@ static const char views[] =
     "  headline, * EXCLUDE (run, campaign, benchmark, target, metric, value, unit, better,"
     "  headline, series) FROM internal.result;";
 
+#define WALL_COLUMNS                                                                               \
+    " (campaign VARCHAR, run VARCHAR, reason VARCHAR, rest_reason VARCHAR, feeds VARCHAR,"         \
+    "  energy_j DOUBLE, mean_power_w DOUBLE, coverage DOUBLE, node_power_w DOUBLE,"                \
+    "  side_by_side INTEGER, rest_power_w DOUBLE, overhead_w DOUBLE);"
+
+#define WALL_VIEW(table)                                                                           \
+    " VIEW wall_power AS SELECT a.run, a.campaign, benchmark, target, setting, status, time,"      \
+    "  elapsed_s, w.energy_j, w.mean_power_w, w.coverage,"                                         \
+    "  CASE WHEN w.run NOTNULL THEN w.reason WHEN elapsed_s > 0 THEN '" WALL_NOT_RECORDED "'"      \
+    "  ELSE '" WALL_NOT_RUN "' END AS reason, node_power_w, side_by_side, rest_power_w,"           \
+    "  100 * rest_power_w / node_power_w AS rest_pct, rest_reason, overhead_w, feeds"              \
+    "  FROM internal.attempt a LEFT JOIN " table " w ON a.run = w.run WHERE NOT superseded;"
+
+static const char lasting_wall[] =
+    "CREATE TABLE internal.wall_stamp (campaign VARCHAR, stamp VARCHAR);"
+    "CREATE TABLE internal.wall" WALL_COLUMNS "CREATE" WALL_VIEW("internal.wall");
+static const char passing_wall[] =
+    "CREATE TEMP TABLE no_wall" WALL_COLUMNS "CREATE TEMP" WALL_VIEW("temp.no_wall");
+
 static const char make_metric_table[] =
     "CREATE OR REPLACE TEMP TABLE metric (run VARCHAR, metric VARCHAR, value DOUBLE,"
     "  unit VARCHAR, better VARCHAR, headline BOOLEAN)";
@@ -76,6 +95,24 @@ int results_schema_create(const struct duck *duck, const char *workspace_id, str
     duck_add_text(&rows, workspace_id);
     duck_end_row(&rows);
     return duck_rows_end(&rows, err);
+}
+
+bool results_schema_has_wall(const struct duck *duck)
+{
+    AUTO(duckdb_destroy_result) duckdb_result found = {0};
+    struct error ignored;
+    return duck_query(duck,
+                      "SELECT 1 FROM duckdb_tables() WHERE schema_name = 'internal' AND"
+                      " table_name = 'wall'",
+                      NULL, &found, &ignored) == 0 &&
+           duckdb_row_count(&found) > 0;
+}
+
+int results_schema_add_wall(const struct duck *duck, bool read_only, struct error *err)
+{
+    return results_schema_has_wall(duck)
+               ? 0
+               : duck_execute(duck, read_only ? passing_wall : lasting_wall, err);
 }
 
 static void add_texts(struct duck_rows *rows, const char *const *texts, size_t count)
@@ -189,10 +226,10 @@ static int put_labels(const struct duck *duck, const char *campaign, const json_
     return duck_rows_end(&rows, err);
 }
 
-int results_schema_delete(const struct duck *duck, const char *campaign, struct error *err)
+static int delete_rows(const struct duck *duck, const char *const *names, const char *campaign,
+                       struct error *err)
 {
-    static const char *const names[] = {"campaign", "benchmark", "label", "attempt", "result"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
+    for (size_t i = 0; names[i]; i++) {
         AUTO(drop_memory) char *sql =
             xformat("DELETE FROM internal.%s WHERE campaign = $1", names[i]);
         AUTO(duckdb_destroy_result) duckdb_result result = {0};
@@ -200,6 +237,19 @@ int results_schema_delete(const struct duck *duck, const char *campaign, struct 
             return -1;
     }
     return 0;
+}
+
+int results_schema_delete_wall(const struct duck *duck, const char *campaign, struct error *err)
+{
+    static const char *const names[] = {"wall", "wall_stamp", NULL};
+    return delete_rows(duck, names, campaign, err);
+}
+
+int results_schema_delete(const struct duck *duck, const char *campaign, struct error *err)
+{
+    static const char *const names[] = {"campaign", "benchmark", "label",
+                                        "attempt",  "result",    NULL};
+    return delete_rows(duck, names, campaign, err);
 }
 
 int results_schema_put(const struct duck *duck, const char *campaign, const json_t *description,

@@ -145,6 +145,7 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
             run->gpu_power_w += json_get_number(meter, "mean_power_w");
         }
     }
+    run->draw = device_draw_of(json);
     run->errors = list_errors(telemetry);
     run->setting = json_canonical(json_object_get(json, "setting"));
     run->round = (int)json_get_integer(json, "round");

@@ -5,6 +5,7 @@
 
 #include "base/metric.h"
 #include "job/result.h"
+#include "store/device_draw.h"
 #include "store/workspace.h"
 
 /* NaN where nothing was measured. */
@@ -40,6 +41,7 @@ struct run {
     bool estimated;
     size_t metered_gpus; /* those that were read, in the total or not, */
     double gpu_power_w;  /* and what they drew */
+    struct device_draw draw;
 };
 
 /* Starts as {0}. */

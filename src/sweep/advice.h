@@ -12,6 +12,7 @@ struct advice_request {
     double window_s;         /* of packings; 0 to leave it to the data */
     bool keep_plateau;
     enum objective objective; /* what the recommendation aims at */
+    bool wall_power;          /* of a stored sweep: take the power from the recorded feeds */
 };
 
 /* Gives the JSON answer that docs/fit.md describes, without `format_version`, for the caller to

@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "job/sweep_figures.h"
 #include "store/runs.h"
+#include "sweep/answer_wall.h"
 #include "sweep/packing.h"
 #include "sweep/record.h"
 
@@ -19,7 +20,8 @@ enum { MOST_WARNINGS = 5 };
 
 struct gathering {
     const struct sweep_record *record;
-    bool packing;
+    bool packing, at_wall;
+    bool swept_at_node; /* the node's own meters were of all of it */
     struct readout readout;
     struct packing_data packings;
     struct strlist warnings;
@@ -80,7 +82,8 @@ static int add_row(struct gathering *gathering, const struct run *run, const jso
         .perf = figures.perf,
     };
     readout->estimated = readout->estimated || figures.estimated;
-    gathering->unsteady += !figures.steady;
+    gathering->unsteady += !figures.steady && !gathering->at_wall;
+    gathering->swept_at_node = str_equal(run->boundary, "node");
     gathering->idle_gpus |= !run->part_uuid && sweep_has_knob(spec, true) && has_idle_gpu(result);
     for (size_t i = 0; i < run->warnings.count && gathering->warnings.count < MOST_WARNINGS; i++)
         strlist_add_new(&gathering->warnings, run->warnings.items[i]);
@@ -89,8 +92,9 @@ static int add_row(struct gathering *gathering, const struct run *run, const jso
 
 static void add_idle(struct gathering *gathering, const struct run *run, const json_t *result)
 {
-    double util_pct = json_get_number(json_object_get(result, "telemetry"), "cpu_util_pct");
-    packing_add_idle(&gathering->packings, run->target, run->telemetry.power_w);
+    const json_t *telemetry = json_object_get(result, "telemetry");
+    double util_pct = json_get_number(telemetry, "cpu_util_pct");
+    packing_add_idle(&gathering->packings, run->target, json_get_number(telemetry, "mean_power_w"));
     if (util_pct > IDLE_UTIL_PCT)
         strlist_adopt(&gathering->packings.warnings,
                       xformat("the CPUs of %s were %.0f %% busy while its idle power was measured",
@@ -120,8 +124,13 @@ static void note_effects(const struct gathering *gathering, struct strlist *note
                                          json_string_value(doubt)));
 }
 
+static struct strlist *notes_of(struct gathering *gathering)
+{
+    return gathering->packing ? &gathering->packings.notes : &gathering->readout.notes;
+}
+
 static int add_run(struct gathering *gathering, const struct workspace *workspace,
-                   const struct run *run, struct error *err)
+                   const struct run *run, const struct wall_power *wall, struct error *err)
 {
     AUTO(drop_memory) char *path = xformat("%s/%s/" RESULT_FILE, workspace->runs_folder, run->id);
     AUTO(drop_json) json_t *result = NULL;
@@ -129,6 +138,8 @@ static int add_run(struct gathering *gathering, const struct workspace *workspac
         return -1;
     rename_default(&gathering->record->spec, result);
     add_effects(gathering, result);
+    if (gathering->at_wall && run->status == RUN_OK)
+        sweep_wall_adopt(wall, result, notes_of(gathering));
     if (!gathering->packing)
         return run->status == RUN_OK ? add_row(gathering, run, result, err) : 0;
     if (!str_equal(run->benchmark, IDLE_BENCHMARK))
@@ -147,7 +158,7 @@ static void note_power(struct gathering *gathering, struct strlist *notes)
                                      gathering->unsteady, count));
     if (gathering->idle_gpus)
         strlist_add(notes, "the command left GPUs idle, whose power counts too; --gpu sweeps one");
-    if (gathering->first && gathering->first->part_uuid &&
+    if (gathering->first && gathering->first->part_uuid && !gathering->at_wall &&
         sweep_has_knob(&gathering->record->spec, false))
         strlist_add(notes, "the power is that of each GPU alone, without the CPUs that were set");
     strlist_add_all(notes, &gathering->warnings);
@@ -179,6 +190,8 @@ static void note_aim(const struct gathering *gathering, const struct advice_requ
         strlist_add(&others, "--objective");
     if (!gathering->readout.node_power && fmax(request->overhead_w, 0) != fmax(spec->overhead_w, 0))
         strlist_add(&others, "--overhead-w");
+    if (gathering->at_wall && !gathering->swept_at_node)
+        strlist_add(&others, "--wall-power");
     if (!isnan(request->max_slowdown_pct) && request->max_slowdown_pct != spec->max_slowdown_pct)
         strlist_add(&others, "--max-slowdown");
     if (!isnan(request->power_budget_w))
@@ -201,7 +214,8 @@ static struct advice_request complete_request(const struct advice_request *given
     const json_t *stored = spec->json;
     struct advice_request request = *given;
     request.objective = given->objective == OBJECTIVE_AS_SWEPT ? spec->objective : given->objective;
-    request.overhead_w = given_or_stored(given->overhead_w, stored, "overhead_w");
+    if (!given->wall_power)
+        request.overhead_w = given_or_stored(given->overhead_w, stored, "overhead_w");
     request.pue = given_or_stored(given->pue, stored, "pue");
     request.max_slowdown_pct = given_or_stored(given->max_slowdown_pct, stored, "max_slowdown_pct");
     request.power_budget_w = given_or_stored(given->power_budget_w, stored, "power_budget_w");
@@ -210,25 +224,34 @@ static struct advice_request complete_request(const struct advice_request *given
 }
 
 static int advise(const struct workspace *workspace, const struct sweep_record *record,
-                  const struct advice_request *request, json_t **out, struct error *err)
+                  const struct advice_request *request, json_t **out, json_t **wall,
+                  struct error *err)
 {
     AUTO(drop_runs) struct runs runs = {0};
     AUTO(drop_gathering) struct gathering gathering = {
         .record = record,
+        .at_wall = request->wall_power,
         .effects = json_object(),
         .packing = sweep_has_axis(&record->spec, AXIS_PACKING)};
     if (runs_load(workspace, record->id, &runs, err) < 0)
         return -1;
     /* Half a sweep must not pass for a device's best, next to whole ones. */
     bool any_finished = record->unfinished.count < record->nodes.count;
-    for (const struct run *run = runs.items; run && run < runs.items + runs.count; run++)
-        if (!run->superseded &&
-            !(any_finished && strlist_sorted_has(&record->unfinished, run->nodes)) &&
-            add_run(&gathering, workspace, run, err) < 0)
+    AUTO(drop_memory) bool *counted = xcalloc(runs.count, sizeof *counted);
+    for (size_t i = 0; i < runs.count; i++)
+        counted[i] =
+            !runs.items[i].superseded &&
+            !(any_finished && strlist_sorted_has(&record->unfinished, runs.items[i].nodes));
+    wall_await_readings(workspace, &runs);
+    AUTO(drop_wall_powers) struct wall_powers walls = wall_join(workspace, &runs);
+    struct strlist *notes = notes_of(&gathering);
+    if (gathering.at_wall && sweep_wall_select(&runs, &walls, counted, notes, err) < 0)
+        return -1;
+    for (size_t i = 0; i < runs.count; i++)
+        if (counted[i] && add_run(&gathering, workspace, &runs.items[i], &walls.items[i], err) < 0)
             return -1;
 
-    struct strlist *notes =
-        gathering.packing ? &gathering.packings.notes : &gathering.readout.notes;
+    *wall = sweep_wall_summary(&runs, &walls, counted, gathering.at_wall, notes);
     note_extent(record, notes);
     note_effects(&gathering, notes);
     for (size_t i = 0; i < runs.damaged.count; i++)
@@ -251,10 +274,11 @@ int sweep_answer(const struct workspace *workspace, const char *campaign,
 {
     AUTO(drop_sweep_record) struct sweep_record record = {0};
     AUTO(drop_json) json_t *advice = NULL;
+    AUTO(drop_json) json_t *wall = NULL;
     if (sweep_record_load(workspace, campaign, &record, err) < 0)
         return -1;
     struct advice_request whole = complete_request(request, &record.spec);
-    if (advise(workspace, &record, &whole, &advice, err) < 0)
+    if (advise(workspace, &record, &whole, &advice, &wall, err) < 0)
         return -1;
     *out = json_document();
     json_put_text(*out, "campaign", record.id);
@@ -263,5 +287,6 @@ int sweep_answer(const struct workspace *workspace, const char *campaign,
     json_put_bool(*out, "complete", record.unfinished.count == 0);
     json_object_set_new(*out, "unfinished_nodes", json_from_strlist(&record.unfinished));
     json_object_update(*out, advice);
+    json_object_set(*out, "wall", wall);
     return 0;
 }
