@@ -1,4 +1,6 @@
 /* HPL, from Netlib or a vendor, alone or inside HPC Challenge's hpccoutf.txt. */
+#include "parser/hpl.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -9,6 +11,8 @@
 /* The stamps are whole seconds, and are taken just outside the timed part. */
 #define CLOCK_SLACK_S 2.0
 #define CLOCK_SLACK_SHARE 0.02
+#define START_LABEL "() start time"
+#define END_LABEL "() end time"
 
 enum { COLUMN_N = 1, COLUMN_NB, COLUMN_P, COLUMN_Q, COLUMN_TIME, COLUMN_RATE, COLUMNS };
 
@@ -64,19 +68,33 @@ static bool judge_residual(const struct lines *lines, const struct solve *solve,
     return judged;
 }
 
-/* Puts the stamp under `key`, and gives it in seconds as if it were UTC; NaN if there is none. */
-static double describe_stamp(const struct lines *lines, const struct solve *solve,
-                             const char *label, const char *key, json_t *details)
+/* In seconds as if it were UTC; NaN if there is none. */
+static double read_stamp(const struct lines *lines, const struct solve *solve, const char *label)
 {
     size_t index = lines_find(lines, solve->row, label);
     struct tm time = {0};
+    bool found = index < solve->end && strptime(strstr(lines->items[index], label) + strlen(label),
+                                                " %a %b %d %H:%M:%S %Y", &time);
+    return found ? (double)timegm(&time) : NAN;
+}
+
+/* Puts the stamp under `key`, and gives it as read_stamp() does. */
+static double describe_stamp(const struct lines *lines, const struct solve *solve,
+                             const char *label, const char *key, json_t *details)
+{
+    double stamp_s = read_stamp(lines, solve, label);
+    time_t whole_s = isnan(stamp_s) ? 0 : (time_t)stamp_s;
+    struct tm time;
     char text[32];
-    bool found = index < solve->end &&
-                 strptime(strstr(lines->items[index], label) + strlen(label),
-                          " %a %b %d %H:%M:%S %Y", &time) &&
+    bool found = !isnan(stamp_s) && gmtime_r(&whole_s, &time) &&
                  strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &time);
     json_put_text(details, key, found ? text : NULL);
-    return found ? (double)timegm(&time) : NAN;
+    return stamp_s;
+}
+
+bool hpl_span_agrees(double span_s, double time_s)
+{
+    return fabs(span_s - time_s) <= CLOCK_SLACK_S + CLOCK_SLACK_SHARE * time_s;
 }
 
 static void describe(const struct lines *lines, const struct solve *solve, struct parsed *out)
@@ -87,12 +105,11 @@ static void describe(const struct lines *lines, const struct solve *solve, struc
     json_put_text(out->details, "variant", variant);
     for (size_t i = COLUMN_N; i <= COLUMN_Q; i++)
         json_put_integer(out->details, keys[i], (int64_t)fmin(solve->columns[i], 0x1p53));
-    double start_s = describe_stamp(lines, solve, "() start time", "start_local", out->details);
-    double span_s =
-        describe_stamp(lines, solve, "() end time", "end_local", out->details) - start_s;
+    double start_s = describe_stamp(lines, solve, START_LABEL, "start_local", out->details);
+    double span_s = describe_stamp(lines, solve, END_LABEL, "end_local", out->details) - start_s;
     double time_s = solve->columns[COLUMN_TIME];
     json_put_number(out->details, "end_minus_start_s", span_s);
-    if (fabs(span_s - time_s) > CLOCK_SLACK_S + CLOCK_SLACK_SHARE * time_s)
+    if (!isnan(span_s) && !hpl_span_agrees(span_s, time_s))
         strlist_adopt(&out->warnings,
                       xformat("HPL's start and end are %.0f s apart, but its rate rests on a time "
                               "of %.2f s: check the node's clock",
@@ -138,6 +155,36 @@ static int read_hpl(const struct lines *lines, struct parsed *out, struct error 
     /* The rate judges it already, and of several problem sizes any may be the fastest. */
     metrics_add(&out->metrics, "time", best.columns[COLUMN_TIME], "s", BETTER_NEITHER);
     return 0;
+}
+
+int hpl_read_results(const struct lines *lines, struct hpl_results *out, struct error *err)
+{
+    for (size_t row = find_row(lines, 0); row < lines->count;) {
+        struct solve solve = {.row = row, .end = find_row(lines, row + 1)};
+        if (read_row(lines, &solve, err) < 0)
+            return -1;
+        AUTO(drop_parsed) struct parsed verdict = {0};
+        bool judged = judge_residual(lines, &solve, &verdict);
+        *APPEND(out->items, out->count) = (struct hpl_result){
+            .line = row + 1,
+            .n = solve.columns[COLUMN_N],
+            .time_s = solve.columns[COLUMN_TIME],
+            .gflops = solve.columns[COLUMN_RATE],
+            .start_local_s = read_stamp(lines, &solve, START_LABEL),
+            .end_local_s = read_stamp(lines, &solve, END_LABEL),
+            .residual = verdict.invalid ? HPL_FAILED
+                        : judged        ? HPL_PASSED
+                                        : HPL_UNCHECKED,
+        };
+        row = solve.end;
+    }
+    return 0;
+}
+
+void drop_hpl_results(struct hpl_results *results)
+{
+    free(results->items);
+    *results = (struct hpl_results){0};
 }
 
 const struct parser_ops hpl_parser = {
