@@ -25,3 +25,4 @@ extern const struct command knob_command;
 extern const struct command carbon_command;
 extern const struct command project_command;
 extern const struct command energy_command;
+extern const struct command green500_command;
