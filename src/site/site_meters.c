@@ -11,7 +11,8 @@
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 #define USUAL_TIMEOUT_NS (5 * NS_PER_S)
 
-static const struct poller_ops *const pollers[] = {&snmp_poller};
+static const struct poller_ops *const pollers[] = {&snmp_poller, &redfish_poller, &ipmi_poller,
+                                                   &prometheus_poller};
 
 static const struct poller_ops *find_poller(const char *type, struct error *err)
 {

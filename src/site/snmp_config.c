@@ -27,6 +27,14 @@ bool snmp_oid_parse(const char *text, struct snmp_oid *out)
     }
 }
 
+int snmp_oid_order(const struct snmp_oid *a, const struct snmp_oid *b)
+{
+    for (size_t i = 0; i < a->length && i < b->length; i++)
+        if (a->arcs[i] != b->arcs[i])
+            return a->arcs[i] < b->arcs[i] ? -1 : 1;
+    return (a->length > b->length) - (a->length < b->length);
+}
+
 struct oid_text snmp_oid_format(const struct snmp_oid *oid)
 {
     struct oid_text out = {""};
@@ -96,7 +104,7 @@ static void read_custom_oids(struct fields *fields, struct snmp_config *config)
         read_custom_oid(&item, added);
         for (size_t j = 0; j < i; j++)
             if (str_equal(config->oids[j].part, added->part) &&
-                memcmp(&config->oids[j].oid, &added->oid, sizeof added->oid) == 0)
+                snmp_oid_order(&config->oids[j].oid, &added->oid) == 0)
                 field_fail(&item, "oid", "keep one of the two", "would be counted twice");
         fields_leave(fields, &item);
     }

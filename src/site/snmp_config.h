@@ -13,6 +13,8 @@ struct snmp_oid {
 
 /* Reads "1.3.6.1", with or without a leading dot. */
 MUST_CHECK bool snmp_oid_parse(const char *text, struct snmp_oid *out);
+/* In the order of a walk. */
+int snmp_oid_order(const struct snmp_oid *a, const struct snmp_oid *b);
 
 struct oid_text {
     char text[OID_MOST_ARCS * 11 + 1];
