@@ -26,3 +26,4 @@ extern const struct command carbon_command;
 extern const struct command project_command;
 extern const struct command energy_command;
 extern const struct command green500_command;
+extern const struct command record_command;

@@ -3,13 +3,17 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        &check_command,  &init_command,     &analyze_command,
-        &show_command,   &ack_command,      &import_command,
-        &query_command,  &rebuild_command,  &measure_command,
-        &probe_command,  &extract_command,  &state_command,
-        &doctor_command, &fit_command,      &sweep_command,
-        &knob_command,   &carbon_command,   &project_command,
-        &energy_command, &green500_command, NULL,
+        &check_command,   &init_command,
+        &analyze_command, &show_command,
+        &ack_command,     &import_command,
+        &query_command,   &rebuild_command,
+        &measure_command, &probe_command,
+        &extract_command, &state_command,
+        &doctor_command,  &fit_command,
+        &sweep_command,   &knob_command,
+        &carbon_command,  &project_command,
+        &energy_command,  &green500_command,
+        &record_command,  NULL,
     };
     return cli_main("rackdyno", commands, argc, argv);
 }
