@@ -1,6 +1,7 @@
 /* How to call ipmitool, and what it says. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "site/ipmi_client.h"
 
 static void add_arguments(const struct ipmi_link *link, const struct ipmi_job *job,
@@ -9,7 +10,9 @@ static void add_arguments(const struct ipmi_link *link, const struct ipmi_job *j
     static const char *const privileges[] = {"USER", "OPERATOR", "ADMINISTRATOR"};
     /* Only with -v does it tell a wrong password from silence. Without -C it first spends ten
      * seconds on BMCs that do not list their cipher suites. */
-    strlist_split(argv, "-I lanplus -v -f /dev/stdin -N 1 -R 2", " ");
+    strlist_split(argv, "-I lanplus -v -f /dev/stdin -R 2", " ");
+    /* It sends its first request four times, so this wait outlasts our time-out. */
+    strlist_adopt(argv, xformat("-N%" PRId64, link->timeout_ns / (4 * NS_PER_S) + 1));
     strlist_adopt(argv, xformat("-H%s", link->host));
     strlist_adopt(argv, xformat("-p%" PRId64, link->port));
     strlist_adopt(argv, xformat("-L%s", privileges[link->terms->privilege]));

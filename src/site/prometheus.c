@@ -53,6 +53,10 @@ struct prometheus_session {
     const struct site_meter *meter;
     struct prometheus_config *config;
     struct prometheus_api api;
+    /* History is asked for stretch by stretch, and these carry over. */
+    struct tracks past;
+    int64_t past_to_utc_ns;
+    int64_t most_steps; /* in one chunk */
 };
 
 static void drop_tracks(struct tracks *tracks)
@@ -62,6 +66,7 @@ static void drop_tracks(struct tracks *tracks)
         free(tracks->items[i].labels);
     }
     free(tracks->items);
+    *tracks = (struct tracks){0};
 }
 
 static void *read_config(struct fields *fields, const char *folder)
@@ -122,7 +127,9 @@ static int open_session(const struct site_meter *meter, const struct credentials
     if (http_open(&config->server, &api.http, err) < 0)
         return -1;
     struct prometheus_session *session = xcalloc(1, sizeof *session);
-    *session = (struct prometheus_session){meter, config, api};
+    *session = (struct prometheus_session){
+        meter, config, api,
+        .most_steps = config->query.is_selector ? LONGEST_CHUNK_MS : MOST_STEPS};
     *out = session;
     return 0;
 }
@@ -130,8 +137,10 @@ static int open_session(const struct site_meter *meter, const struct credentials
 static void close_session(void *data)
 {
     struct prometheus_session *session = data;
-    if (session)
-        drop_http_client(&session->api.http);
+    if (!session)
+        return;
+    drop_http_client(&session->api.http);
+    drop_tracks(&session->past);
     free(session);
 }
 
@@ -283,10 +292,10 @@ static int give_history(void *data, struct period period, const struct poll_sink
     int64_t from_ns = least(period.from_utc_ns, clock_utc_ns());
     int64_t done = (from_ns > 0 ? from_ns - 1 : 0) / NS_PER_MS / step_ms;
     int64_t last = least(period.to_utc_ns, clock_utc_ns()) / NS_PER_MS / step_ms;
-    int64_t most = is_selector ? LONGEST_CHUNK_MS : MOST_STEPS;
-    int64_t chunk = least(FIRST_CHUNK_MS / step_ms + 1, most);
-    AUTO(drop_tracks) struct tracks tracks = {0};
-    size_t usable = 0;
+    int64_t chunk = least(FIRST_CHUNK_MS / step_ms + 1, session->most_steps);
+    if (period.from_utc_ns <= session->past_to_utc_ns)
+        drop_tracks(&session->past);
+    session->past_to_utc_ns = period.to_utc_ns;
     while (done < last) {
         if (interrupt_signal())
             return error_set(err, ERR_UNAVAILABLE, "stopped with the history fetched up to %s",
@@ -300,19 +309,15 @@ static int give_history(void *data, struct period period, const struct poll_sink
                              &result, &too_much, err) < 0) {
             if (!too_much || chunk == 1)
                 return -1;
-            most = chunk = chunk / 2;
+            session->most_steps = chunk = chunk / 2;
             continue;
         }
-        if (give_result(config, result, span, span.after_ms, &tracks, sink, &tally, err) < 0)
+        if (give_result(config, result, span, span.after_ms, &session->past, sink, &tally, err) < 0)
             return -1;
         done += chunk;
-        usable += tally.usable;
-        chunk = tally.samples < FEW_SAMPLES ? least(chunk * 2, most) : chunk;
+        chunk = tally.samples < FEW_SAMPLES ? least(chunk * 2, session->most_steps) : chunk;
     }
-    if (usable > 0)
-        return 0;
-    error_set(err, ERR_UNAVAILABLE, "the query finds no samples in that period");
-    return error_hint(err, "check the query, and how long the server keeps its data");
+    return 0;
 }
 
 const struct poller_ops prometheus_poller = {

@@ -88,6 +88,8 @@ static int choose_pdu(const struct strlist *links, const char *id, const char **
     return ids.count == 1 ? 0 : too_many(&ids, "PDUs", "pdu", err);
 }
 
+static const char *const node_types[] = {"Sled", "Blade", "Cartridge", NULL};
+
 static bool has_type(const struct chassis *chassis, const char *const *types)
 {
     for (; *types; types++)
@@ -128,11 +130,11 @@ static const struct chassis *container_of(const struct chassis_list *list,
 static bool is_component(const struct chassis_list *list, const struct chassis *chassis)
 {
     static const char *const components[] = {"Card", "Component", "Module", "Zone", NULL};
-    static const char *const nodes[] = {"Sled", "Blade", "Cartridge", NULL};
     static const char *const servers[] = {"RackMount", "StandAlone", "Sled", "Blade", NULL};
     if (has_type(chassis, components))
         return true;
-    const struct chassis *outer = has_type(chassis, nodes) ? NULL : container_of(list, chassis);
+    const struct chassis *outer =
+        has_type(chassis, node_types) ? NULL : container_of(list, chassis);
     for (size_t depth = 0; outer && depth < list->count; depth++) {
         if (has_type(outer, servers))
             return true;
@@ -143,8 +145,9 @@ static bool is_component(const struct chassis_list *list, const struct chassis *
 
 static bool has_computer(const struct chassis *chassis)
 {
-    return json_array_size(
-        json_object_get(json_object_get(chassis->resource, "Links"), "ComputerSystems"));
+    const json_t *links = json_object_get(chassis->resource, "Links");
+    return has_type(chassis, node_types) ||
+           json_array_size(json_object_get(links, "ComputerSystems"));
 }
 
 static void mark_candidates(struct chassis_list *list)
