@@ -8,7 +8,7 @@ import urllib.request
 
 from support import BUILD
 
-IPMI_USER, IPMI_PASSWORD = "watcher", "ipm1#Se cret"
+IPMI_USER, IPMI_PASSWORD = "watcher", "ipm1#\\Secret"
 PROMETHEUS_USER, PROMETHEUS_PASSWORD = "reader", "pr0metheusSecret"
 PROMETHEUS_BCRYPT = "$2b$04$ua.oLz6oXzo29s6lIoi.w.zHWbrqgb1la5uDi.fhLZRXNZa1mPD0O"
 

@@ -122,8 +122,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         return self.reply(201, headers={"X-Auth-Token": token, "Location": server.url + path})
 
     def do_DELETE(self):
+        if self.server.refused_logouts:
+            self.server.refused_logouts -= 1
+            return self.reply(503)
         known = self.is_known() and self.server.sessions.pop(self.path, None)
-        self.reply(200 if known else 401)
+        return self.reply(200 if known else 401)
 
 
 class RedfishMock(http.server.ThreadingHTTPServer):
@@ -133,7 +136,7 @@ class RedfishMock(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.tree, self.sessions_status = tree, sessions_status
         self.sessions = {}
-        self.connections = self.logins = self.basic_requests = 0
+        self.connections = self.logins = self.basic_requests = self.refused_logouts = 0
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
