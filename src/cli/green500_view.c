@@ -13,11 +13,20 @@ static void print_sentences(const json_t *answer, const char *key, const char *l
         cli_print(stdout, "%s%s: %s\n", i ? "" : "\n", label, sentences.items[i]);
 }
 
+/* Each starts a line, and leaves it open. */
+static void print_conditions(const json_t *object, const char *key, int indent)
+{
+    AUTO(drop_strlist) struct strlist conditions = {0};
+    json_get_strlist(object, key, &conditions);
+    for (size_t i = 0; i < conditions.count; i++)
+        cli_print(stdout, "\n%*s%s %s", indent, "", i ? "and that" : "provided that",
+                  conditions.items[i]);
+}
+
 static void print_headline(const json_t *answer)
 {
     int64_t level = json_get_integer(answer, "level");
     int64_t claimed = json_get_integer(answer, "level_claimed");
-    int64_t possible = json_get_integer(answer, "level_if_confirmed");
     printf("%.3f GFLOPS/W%s, ", json_get_number(answer, "gflops_per_w"),
            json_is_true(json_object_get(answer, "partial")) ? " from partial metering" : "");
     if (level)
@@ -27,9 +36,7 @@ static void print_headline(const json_t *answer)
     printf(" under rules %s", json_get_text(answer, "rules"));
     if (claimed > level)
         printf(", not the Level %" PRId64 " that is claimed", claimed);
-    if (possible)
-        printf("\nLevel %" PRId64 " once you confirm \"random\" or \"averaged\", as asked below",
-               possible);
+    print_conditions(answer, "level_conditions", 2);
     printf("\n\nRmax        %16.3f GFLOPS\n", json_get_number(answer, "rmax_gflops"));
 }
 
@@ -105,8 +112,10 @@ static void print_aspects(const json_t *answer)
     json_array_foreach (json_object_get(answer, "aspects"), index, aspect) {
         int64_t own = json_get_integer(aspect, "level");
         char digit[] = {(char)('0' + own), 0};
-        cli_print(stdout, "%-12s %5s  %s\n", json_get_text(aspect, "name"), own ? digit : "none",
+        cli_print(stdout, "%-12s %5s  %s", json_get_text(aspect, "name"), own ? digit : "none",
                   json_get_text(aspect, "reason"));
+        print_conditions(aspect, "conditions", 20);
+        printf("\n");
     }
     json_array_foreach (json_object_get(answer, "aspects"), index, aspect) {
         if (json_get_integer(aspect, "level") > level || !json_get_text(aspect, "next"))

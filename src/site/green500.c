@@ -64,19 +64,6 @@ static struct green_facts gather(const struct green_metering *metering)
     return facts;
 }
 
-/* The level if the two questions that take only a yes were answered so. Changes `facts`. */
-static int level_if_confirmed(struct green_facts *facts)
-{
-    for (size_t i = 0; i < facts->channel_count; i++)
-        if (facts->channels[i].spec.averaged == ANSWER_UNDECLARED)
-            facts->channels[i].spec.averaged = ANSWER_YES;
-    for (size_t i = 0; i < facts->part_count; i++)
-        if (facts->parts[i].random == ANSWER_UNDECLARED)
-            facts->parts[i].random = ANSWER_YES;
-    AUTO(drop_green_verdict) struct green_verdict verdict = green_judge(facts);
-    return verdict.level;
-}
-
 static void put_count(json_t *object, const char *key, int64_t count, bool has_one)
 {
     json_object_set_new(object, key, has_one ? json_integer(count) : json_null());
@@ -86,16 +73,18 @@ static void put_verdict(json_t *answer, const struct green_metering *metering)
 {
     AUTO(drop_facts) struct green_facts facts = gather(metering);
     AUTO(drop_green_verdict) struct green_verdict verdict = green_judge(&facts);
-    int possible = level_if_confirmed(&facts);
     json_put_text(answer, "rules", green_rules_names[facts.rules]);
     json_put_integer(answer, "level", verdict.level);
+    json_object_set_new(answer, "level_conditions", json_from_strlist(&verdict.conditions));
     put_count(answer, "level_claimed", metering->submission->level, metering->submission->level);
-    put_count(answer, "level_if_confirmed", possible, possible > verdict.level);
+    put_count(answer, "level_if_confirmed", verdict.level, verdict.conditions.count);
     json_t *aspects = json_put_array(answer, "aspects");
     for (size_t i = 0; i < verdict.aspect_count; i++) {
         json_t *aspect = json_append_object(aspects);
         json_put_text(aspect, "name", verdict.aspects[i].name);
         json_put_integer(aspect, "level", verdict.aspects[i].level);
+        json_object_set_new(aspect, "conditions",
+                            json_from_strlist(&verdict.aspects[i].conditions));
         json_put_text(aspect, "reason", verdict.aspects[i].reason);
         json_put_text(aspect, "next", verdict.aspects[i].next);
     }

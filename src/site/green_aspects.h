@@ -3,9 +3,10 @@
 
 #include "site/green_rules.h"
 
-/* Starts as {0}. A level is met if its test adds nothing. */
+/* Starts as {0}. A level is met if its test adds no need. */
 struct green_lacks {
     struct strlist reasons, needs;
+    struct strlist conditions; /* what was not declared, and is taken to be true */
 };
 
 /* Adds a reason with what would mend it. Of many channels with the same need, one is named. */

@@ -15,6 +15,20 @@ static void lack_whole_nodes(const struct green_channel_facts *channel, struct g
                channel->name);
 }
 
+static void test_chassis(const struct green_part_facts *part, struct green_lacks *lacks)
+{
+    if (!part->per_chassis)
+        return;
+    if (part->measured % part->per_chassis)
+        green_lack(lacks, "measure whole chassis, and count each as all of its nodes",
+                   "the %" PRId64 " measured in '%s' do not fill chassis of %" PRId64,
+                   part->measured, part->name, part->per_chassis);
+    if (part->total % part->per_chassis)
+        green_lack(lacks, "make a partly filled chassis a set of its own, and measure it",
+                   "the %" PRId64 " in '%s' are no multiple of a chassis of %" PRId64, part->total,
+                   part->name, part->per_chassis);
+}
+
 static void test_share(const struct green_facts *facts, const struct green_part_facts *part,
                        const struct green_limits *limits, bool only_set, struct green_lacks *lacks)
 {
@@ -32,12 +46,14 @@ static void test_share(const struct green_facts *facts, const struct green_part_
     }
     if (facts->rules == RULES_2014 || limits->one_in == 1 || part->measured == part->total)
         return;
+    test_chassis(part, lacks);
     if (part->random == ANSWER_NO)
         green_lack(lacks, "draw what is measured at random, as 'green500 plan' does",
                    "the measured part of '%s' was not drawn at random", part->name);
     else if (part->random == ANSWER_UNDECLARED)
-        green_lack(lacks, "declare \"random\": true if what is measured was drawn at random",
-                   "the measured part of '%s' is not declared to be a random one", part->name);
+        strlist_adopt(&lacks->conditions, xformat("the measured part of '%s' was drawn at random "
+                                                  "(\"random\" is not declared)",
+                                                  part->name));
 }
 
 void green_test_fraction(const struct green_facts *facts, int level, struct green_lacks *lacks)

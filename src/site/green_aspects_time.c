@@ -26,11 +26,8 @@ static void test_averaging(const struct green_channel_facts *channel, struct gre
         green_lack(lacks, "get a fresh value every second, or read averages or an energy counter",
                    "%s gives a momentary value only every %g s", channel->name, fresh_s);
     else
-        green_lack(lacks,
-                   "declare \"averaged\": true if each reading is the mean of its interval, or "
-                   "get a fresh value every second",
-                   "%s gives a fresh value every %g s, which is not declared to be an average",
-                   channel->name, fresh_s);
+        strlist_add_new(&lacks->conditions, "each power reading is the mean of its interval "
+                                            "(\"averaged\" is not declared)");
 }
 
 void green_test_granularity(const struct green_facts *facts, int level, struct green_lacks *lacks)
@@ -83,6 +80,7 @@ static void test_cover(const struct green_channel_facts *channel, const struct g
                    100 * cover->uneven_share, period);
 }
 
+/* A counter loses no energy over missed readings, so only this and `uneven_share` limit them. */
 static void test_interval(const struct green_facts *facts,
                           const struct green_channel_facts *channel, int level,
                           struct green_lacks *lacks)

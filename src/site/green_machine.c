@@ -40,6 +40,7 @@ static int add_in_a_row(struct green_set *set, const struct strlist *names, int6
         return error_hint(err, "check --chassis");
     }
     set->unit_word = chassis > 1 ? "chassis" : "node";
+    set->per_chassis = chassis > 1 ? chassis : 0;
     for (size_t i = 0; i < names->count; i++) {
         if ((int64_t)i % chassis == 0)
             APPEND(set->units, set->unit_count);

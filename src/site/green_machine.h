@@ -17,6 +17,7 @@ struct green_set {
     const char *unit_word; /* "node", "chassis" or "rack" */
     bool numbered;         /* its nodes have no names */
     int64_t total;
+    int64_t per_chassis; /* 0 unless its units are chassis */
     double node_power_w; /* under HPL; NaN if unknown */
     struct green_unit *units;
     size_t unit_count;

@@ -152,6 +152,8 @@ static void put_set(json_t *answer, json_t *template, const struct green_machine
         json_put_integer(entry, "seed", wish->seed);
         if (drawn)
             json_put_text(entry, "drawn", drawn);
+        if (set->per_chassis)
+            json_put_integer(entry, "nodes_per_chassis", set->per_chassis);
         if (!metered && equal && set->units[0].node_count > 1)
             json_put_integer(entry, "nodes_per_column", set->units[0].node_count);
     }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define IDLE_COVERED 0.9
+#define PAUSE_INTERVALS 1.75 /* a missed reading, and no mere jitter */
 /* No supercomputer has come near either. */
 #define LEAST_NODE_W 2.0
 #define MOST_NODE_W 200e3
@@ -86,11 +87,31 @@ static void review_levels(const struct green_metering *metering, struct strlist 
         strlist_adopt(warnings, xformat("the readings cover %.0f %% of \"idle\"", 100 * covered));
 }
 
+/* A counter's mean survives missed readings, so they show in no coverage. */
+static void review_pauses(const struct green_metering *metering, struct strlist *warnings)
+{
+    enum green_phase phase = metering->phases[PHASE_RUN].given ? PHASE_RUN : PHASE_CORE;
+    const struct green_channel *worst = NULL;
+    for (size_t i = 0; i < metering->channel_count; i++) {
+        const struct green_cover *cover = &metering->channels[i].covers[phase];
+        if (cover->counter && cover->longest_s > PAUSE_INTERVALS * cover->interval_s &&
+            (!worst || cover->longest_s > worst->covers[phase].longest_s))
+            worst = &metering->channels[i];
+    }
+    if (worst)
+        strlist_adopt(warnings,
+                      xformat("%s is read every %g s, but has no reading for %g s: the rules ask "
+                              "for equal intervals, so explain that in the submission",
+                              worst->gauge->channel, worst->covers[phase].interval_s,
+                              worst->covers[phase].longest_s));
+}
+
 void green_review(const struct green_metering *metering, struct strlist *warnings)
 {
     review_gauges(metering, warnings);
     review_parts(metering->submission, warnings);
     review_levels(metering, warnings);
+    review_pauses(metering, warnings);
 }
 
 static void add_partial_parts(const struct green_submission *submission, struct strlist *gaps)

@@ -82,6 +82,16 @@ static void drop_lacks(struct green_lacks *lacks)
 {
     drop_strlist(&lacks->reasons);
     drop_strlist(&lacks->needs);
+    drop_strlist(&lacks->conditions);
+}
+
+static void add_conditions(level_test *test, const struct green_facts *facts, int level,
+                           struct strlist *conditions)
+{
+    AUTO(drop_lacks) struct green_lacks lacks = {0};
+    if (level)
+        test(facts, level, &lacks);
+    strlist_add_all(conditions, &lacks.conditions);
 }
 
 /* The highest level that is met, with what the one above it lacks. */
@@ -90,8 +100,10 @@ static int highest(level_test *test, const struct green_facts *facts, struct gre
     for (int level = GREEN_TOP_LEVEL; level > 0; level--) {
         struct green_lacks lacks = {0};
         test(facts, level, &lacks);
-        if (!lacks.needs.count)
+        if (!lacks.needs.count) {
+            drop_lacks(&lacks);
             return level;
+        }
         drop_lacks(above);
         *above = lacks;
     }
@@ -118,7 +130,10 @@ struct green_verdict green_judge(const struct green_facts *facts)
             .next = best ? NULL : strlist_join(&above.needs, "; "),
         };
         verdict.level = level < verdict.level ? level : verdict.level;
+        add_conditions(aspects[i].test, facts, level, &verdict.aspects[i].conditions);
     }
+    for (size_t i = 0; i < verdict.aspect_count; i++)
+        add_conditions(aspects[i].test, facts, verdict.level, &verdict.conditions);
     return verdict;
 }
 
@@ -127,7 +142,9 @@ void drop_green_verdict(struct green_verdict *verdict)
     for (size_t i = 0; i < verdict->aspect_count; i++) {
         free(verdict->aspects[i].reason);
         free(verdict->aspects[i].next);
+        drop_strlist(&verdict->aspects[i].conditions);
     }
+    drop_strlist(&verdict->conditions);
     free(verdict->aspects);
     *verdict = (struct green_verdict){0};
 }

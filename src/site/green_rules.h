@@ -1,5 +1,6 @@
 /* The levels of the EE HPC WG's power measurement methodology, as pure functions of the facts.
- * A number that was not declared is NaN, and meets no limit. */
+ * A number that was not declared is NaN, and meets no limit. An answer that was not declared counts
+ * as a yes, and becomes a condition of the level that needs it. */
 #pragma once
 
 #include "site/green_spans.h"
@@ -60,6 +61,7 @@ struct green_part_facts {
     int64_t total, measured;
     double measured_w; /* in the core phase, before any scaling */
     enum green_answer random;
+    int64_t per_chassis; /* nodes that share their supplies; 0 if not declared */
 };
 
 struct green_facts {
@@ -79,14 +81,16 @@ struct green_facts {
 
 struct green_aspect {
     const char *name;
-    int level;    /* 0 for none */
-    char *reason; /* why it is not higher, or why it is the highest */
-    char *next;   /* what the next level needs; NULL at the highest */
+    int level;                 /* 0 for none */
+    char *reason;              /* why it is not higher, or why it is the highest */
+    char *next;                /* what the next level needs; NULL at the highest */
+    struct strlist conditions; /* what `level` takes to be true, since it was not declared */
 };
 
 /* Starts as {0}. */
 struct green_verdict {
-    int level; /* the lowest of the aspects' */
+    int level;                 /* the lowest of the aspects' */
+    struct strlist conditions; /* as an aspect's */
     struct green_aspect *aspects;
     size_t aspect_count;
 };

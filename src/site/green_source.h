@@ -15,7 +15,7 @@ MUST_CHECK int green_source_feeds(const struct green_meter *meter, const char *w
                                   struct error *err);
 void drop_green_feeds(struct green_feeds *feeds);
 /* `file` is one of the meter's, or NULL for the recording. `period` and the readings are by HPL's
- * clock. */
+ * clock. A trace of `measure` whose channels may overlap is ERR_INPUT. */
 MUST_CHECK int green_source_read(const struct green_meter *meter, const char *file,
                                  const char *workspace, const struct strlist *channels,
                                  struct period period, struct gauges *out, struct error *err);

@@ -106,6 +106,7 @@ static void read_counts(struct fields *fields, struct green_part *part)
     field_integer(fields, "total", 1, COUNT_LIMIT, &facts->total);
     field_integer(fields, "measured", 1, COUNT_LIMIT, &facts->measured);
     field_integer(fields, "nodes_per_column", 1, COUNT_LIMIT, &part->nodes_per_column);
+    field_integer(fields, "nodes_per_chassis", 1, COUNT_LIMIT, &facts->per_chassis);
     field_integer(fields, "seed", 0, INT32_MAX, &seed);
     green_field_hosts(fields, "drawn", &drawn);
     facts->random = green_field_answer(fields, "random");

@@ -1,11 +1,10 @@
 """green500 and green500 plan, on published measurements and on made ones."""
 import csv
 import json
-import time
 import unittest
 
 from recorded import DEFAULTS, Series, write_recording
-from support import ROOT, SHARED_DATA, Case
+from support import FAKE_NVML, ROOT, SHARED_DATA, Case
 
 POWER = SHARED_DATA / "power"
 CLAIX = """
@@ -114,6 +113,15 @@ class Made(Case):
         for words in (f"{160 * 699.5 + 1000 + 4400:.3f} W", "from partial metering, Level 2",
                       "At 95 % confidence"):
             self.assertIn(words, text)
+        self.assertNotIn("provided", text)
+        submission = json.loads((self.folder / "example.json").read_text())
+        del submission["node_sets"][0]["random"], submission["meters"][1]["averaged"]
+        lines = self.rackdyno("green500", self.write("bare.json", submission), "--output",
+                              "out").stdout.splitlines()
+        self.assertRegex("|".join(lines[:3]),
+                         r"Level 2 .*\|  provided that .*averaged.*\|  and that .*random")
+        saved = json.loads((self.folder / "out" / "figures.json").read_text())
+        self.assertEqual((saved["level"], len(saved["level_conditions"])), (2, 2))
 
     def test_a_devices_own_sensor_reaches_no_level(self):
         self.write("smi.csv", "timestamp, index, power.draw [W]\n" + "".join(
@@ -121,16 +129,33 @@ class Made(Case):
             for s in range(1080, 1321)))
         whole = {**TIMES, "node_sets": [{"name": "gpu", "total": 1, "measured": 1}],
                  "subsystems": [{"name": "interconnect", "method": "unused"}]}
-        answers = [self.judge({**whole, "meters": [{"file": "smi.csv", **GOOD}]})]
-        header = "format_version,time_utc,elapsed_s,meter,energy_j,power_w\n"
-        self.write("trace.csv", header + "".join(
-            f"1,{time.strftime('%FT%TZ', time.gmtime(second))},{second - START_S},rapl/package-0,"
-            f"{counter_j(300, second)},300\n" for second in SECONDS))
-        meter = {"file": "trace.csv", "unit": "J", **GOOD}
-        answers.append(self.judge({**whole, "meters": [meter]}))
-        for answer in answers:
-            self.assertEqual((answer["level"], answer["boundary"]), (0, "device"))
-            self.assertIn("RAPL and NVML", answer["warnings"][0])
+        answer = self.judge({**whole, "meters": [{"file": "smi.csv", **GOOD}]})
+        self.assertEqual((answer["level"], answer["boundary"]), (0, "device"))
+        self.assertIn("RAPL and NVML", answer["warnings"][0])
+
+    def test_a_trace_of_measure_counts_each_watt_once(self):
+        self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2", FAKE_NVML_WATTS="100,200")
+
+        def traced(*args):
+            self.rackdyno("measure", "--trace", "trace.csv", *args, "sleep", "1.5")
+            with open(self.folder / "trace.csv") as file:
+                times = sorted(row["time_utc"] for row in csv.DictReader(file))
+            return {"core": {"from": times[0], "to": times[-1]}, "rmax_gflops": 1000,
+                    "meters": [{"file": "trace.csv", **GOOD}]}
+
+        submission = traced()
+        for unit in (None, "W"):
+            submission["meters"][0]["unit"] = unit
+            answer = self.judge(submission)
+            self.assertAlmostEqual(answer["core"]["mean_power_w"], 300, delta=60)
+            self.assertEqual((levels(answer)["position"], answer["boundary"]), (0, "device"))
+        submission = traced("--meter", "command:echo 900")
+        done = self.rackdyno("green500", self.write("both.json", submission), status=2)
+        self.assertIn('"where": "meter=command/1"', done.stderr)
+        submission["meters"][0]["where"] = "meter=command/1"
+        answer = self.judge(submission)
+        self.assertAlmostEqual(answer["core"]["mean_power_w"], 900, delta=90)
+        self.assertEqual(answer["boundary"], "node")
 
     def test_a_filled_in_plan_reaches_its_level(self):
         args = ("plan", "--level", 2, "--nodes", "cpu=n[001-160]", "--nodes", "gpu=16", "--seed", 7)
@@ -199,6 +224,11 @@ class Made(Case):
         self.assertEqual((drawn["unit"], drawn["measured"], len(drawn["racks"])), ("rack", 72, 3))
         self.assertEqual(answer["template"]["meters"][0]["recorded"],
                          [f"{rack}-{side}" for rack in drawn["racks"] for side in "ab"])
+
+    def test_a_plan_declares_its_chassis(self):
+        answer = self.answer("green500", "plan", "--level", 1, "--nodes", 100, "--chassis", 4)
+        drawn = answer["template"]["node_sets"][0]
+        self.assertEqual((drawn["measured"], drawn["nodes_per_chassis"]), (16, 4))
 
     def test_misuse(self):
         self.table("series.csv", 1, lambda k, second: 500)

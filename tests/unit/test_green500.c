@@ -135,6 +135,16 @@ static double holed_w(int second, int column)
     return second > 300 && second < 320 ? NAN : steady_w(second, column);
 }
 
+static double short_hole_j(int second, int column)
+{
+    return second > 300 && second < 360 ? NAN : steady_j(second, column);
+}
+
+static double long_hole_j(int second, int column)
+{
+    return second == 360 ? NAN : short_hole_j(second, column);
+}
+
 static double stale_w(int second, int column)
 {
     return falling_w(second - second % 5, column);
@@ -153,7 +163,9 @@ TEST(the_data_limit_the_level)
         {glitch_j, "J", "was reset", 2, 1000, 1e-9},
         {coarse_kwh, "kWh", "steps amount to 5.88 %", 0, 1000, 60},
         {holed_w, "W", "gaps in 3.17 % of the core phase", 0, 1000, 1e-9},
-        {stale_w, "W", "fresh value every 5 s", 0, 1300, 10},
+        {stale_w, "W", "mean of its interval", 2, 1300, 10},
+        {short_hole_j, "J", "whole machine", 3, 1000, 1e-9},
+        {long_hole_j, "J", "no reading for 61 s", 0, 1000, 1e-9},
     };
     FIXTURE;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -165,6 +177,33 @@ TEST(the_data_limit_the_level)
         assert_contains(aspects, rows[i].words);
         assert_int_equal(json_get_integer(answer, "level"), rows[i].level);
         assert_near(of(answer, "core", "mean_power_w"), rows[i].power_w, rows[i].tolerance_w);
+        if (rows[i].value == steady_j || rows[i].value == short_hole_j)
+            assert_int_equal(warns(answer, "no reading for 60 s"), rows[i].value == short_hole_j);
+    }
+}
+
+TEST(a_trace_is_added_up_only_where_its_meters_cannot_overlap)
+{
+    static const struct {
+        const char *meter;
+        bool apart;
+    } rows[] = {{"rapl/dram-0", true}, {"rapl/package-1-die-0", true},  {"nvml/GPU-1", true},
+                {"rapl/psys", false},  {"rapl/package-0-die-1", false}, {"cray/node", false}};
+    FIXTURE;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        AUTO(drop_text) struct text trace = {0};
+        text_add(&trace, "format_version,time_utc,elapsed_s,meter,energy_j,power_w\n");
+        for (int k = 0; k < 34; k++)
+            text_format(&trace, "1,%s,%d,%s,%d,\n",
+                        time_format((START_S + k / 2 * 50) * NS_PER_S).text, k / 2 * 50,
+                        k % 2 ? rows[i].meter : "rapl/package-0-die-0", k / 2 * 5000);
+        scratch_write(folder, "m.csv", trace.data);
+        int status = try(folder, WHOLE "'meters': [{" GOOD "}]", &answer, &err);
+        assert_int_equal(status, rows[i].apart ? 0 : -1);
+        if (rows[i].apart)
+            assert_near(of(answer, "core", "mean_power_w"), 200, 1e-9);
+        else
+            assert_contains(err.message, "may measure the same load");
     }
 }
 
@@ -193,8 +232,14 @@ TEST(a_fraction_is_scaled_with_its_interval)
                   "'meters': [{" GOOD ", 'unit': 'W'}]"
     assert_works(try(folder, SUMMED(""), &answer, &err));
     assert_true(isnan(of(answer, "core", "ci95_w")));
-    assert_int_equal(json_get_integer(answer, "level"), 0);
+    assert_int_equal(json_get_integer(answer, "level"), 1);
     assert_int_equal(json_get_integer(answer, "level_if_confirmed"), 1);
+    assert_int_equal(json_array_size(json_object_get(answer, "level_conditions")), 1);
+    assert_works(try(folder, SUMMED(", 'random': false"), &answer, &err));
+    assert_int_equal(json_get_integer(answer, "level"), 0);
+    assert_true(json_is_null(json_object_get(answer, "level_if_confirmed")));
+    assert_works(try(folder, SUMMED(", 'nodes_per_chassis': 4"), &answer, &err));
+    assert_int_equal(json_get_integer(answer, "level"), 0);
     assert_works(try(folder, SUMMED(", 'cv_pct': 2, 'random': true"), &answer, &err));
     assert_near(of(answer, "core", "ci95_w"), 6000 * 101 / 16.0 * 1.96 * 0.02 / 4 * sqrt(0.85),
                 0.1);
@@ -434,6 +479,7 @@ TEST(every_node_is_as_likely_to_be_drawn)
 }
 
 RUN_TESTS(CASE(readings_that_straddle_an_edge_are_dropped), CASE(the_data_limit_the_level),
+          CASE(a_trace_is_added_up_only_where_its_meters_cannot_overlap),
           CASE(a_fraction_is_scaled_with_its_interval), CASE(only_equal_shares_pool_their_errors),
           CASE(loss_follows_the_load), CASE(a_window_of_2014_flatters_a_falling_load),
           CASE(a_wrong_zone_is_noticed_in_a_long_log), CASE(bad_submissions_are_refused),

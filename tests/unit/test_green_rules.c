@@ -39,10 +39,10 @@ static void make_best(struct machine *m, enum green_rules rules)
                            .loss_interval_s = NAN,
                            .loss = LOSS_UNDECLARED,
                            .grade = GRADE_UNDECLARED}},
-        .parts = {{"nodes", true, METHOD_MEASURED, false, 640, 640, 500e3, ANSWER_YES},
-                  {"interconnect", false, METHOD_MEASURED, true, 1, 1, 0, ANSWER_YES},
-                  {"storage", false, METHOD_MEASURED, true, 1, 1, 0, ANSWER_YES},
-                  {"more", true, METHOD_MEASURED, false, 640, 640, 500e3, ANSWER_YES}},
+        .parts = {{"nodes", true, METHOD_MEASURED, false, 640, 640, 500e3, ANSWER_YES, 0},
+                  {"interconnect", false, METHOD_MEASURED, true, 1, 1, 0, ANSWER_YES, 0},
+                  {"storage", false, METHOD_MEASURED, true, 1, 1, 0, ANSWER_YES, 0},
+                  {"more", true, METHOD_MEASURED, false, 640, 640, 500e3, ANSWER_YES, 0}},
     };
 }
 
@@ -123,9 +123,9 @@ TEST(granularity)
         {powers, {1, ANSWER_UNDECLARED}, 2, 2, "not integrated energy"},
         {powers, {1.05, ANSWER_NO}, 2, 2, NULL},
         {powers, {1.06, ANSWER_NO}, 0, 0, "momentary"},
-        {powers, {15, ANSWER_UNDECLARED}, 0, 0, "not declared to be an average"},
+        {powers, {15, ANSWER_UNDECLARED}, 2, 2, NULL},
         {powers, {15, ANSWER_YES}, 2, 2, NULL},
-        {powers, {1, ANSWER_UNDECLARED, 5}, 0, 0, "fresh value every 5 s"},
+        {powers, {1, ANSWER_NO, 5}, 0, 0, "only every 5 s"},
     };
     check_rows("granularity", rows, COUNT_OF(rows));
 }
@@ -274,6 +274,12 @@ SETTER(chosen)
     m->parts[NODES].random = (enum green_answer)x[0];
 }
 
+SETTER(chassis)
+{
+    share(m, (double[]){x[0], x[1], 50e3});
+    m->parts[NODES].per_chassis = (int64_t)x[2];
+}
+
 SETTER(parts_from)
 {
     m->facts.parts += (size_t)x[0];
@@ -309,11 +315,44 @@ TEST(fraction)
         {network_share, {1, 10}, 1, 1, NULL},
         {network_share, {1, 11}, 0, 1, NULL},
         {chosen, {ANSWER_NO, 100}, 0, 2, "not drawn at random"},
-        {chosen, {ANSWER_UNDECLARED, 100}, 0, 2, "not declared"},
+        {chosen, {ANSWER_UNDECLARED, 100}, 2, 2, NULL},
+        {chassis, {80, 640, 4}, 2, 2, NULL},
+        {chassis, {82, 640, 4}, 0, 2, "do not fill chassis of 4"},
+        {chassis, {84, 642, 4}, 0, 2, "no multiple of a chassis of 4"},
+        {chassis, {642, 642, 4}, 3, 3, NULL},
         {chosen, {ANSWER_UNDECLARED, 640}, 3, 3, NULL},
         {parts_from, {1, 2}, 0, 0, "not declared"},
     };
     check_rows("fraction", rows, COUNT_OF(rows));
+}
+
+TEST(only_what_the_level_rests_on_is_a_condition)
+{
+    static const struct {
+        struct row row;
+        size_t count_2_0, count_2014;
+    } rows[] = {
+        {{chosen, {ANSWER_UNDECLARED, 100}, 2, 2, "'nodes' was drawn at random"}, 1, 0},
+        {{chosen, {ANSWER_YES, 100}, 2, 2, NULL}, 0, 0},
+        {{chosen, {ANSWER_UNDECLARED, 640}, 3, 3, NULL}, 0, 0},
+        {{powers, {1.06, ANSWER_UNDECLARED}, 2, 2, "mean of its interval"}, 1, 1},
+        {{powers, {1, ANSWER_UNDECLARED, 5}, 2, 2, "mean of its interval"}, 1, 1},
+        {{powers, {1.05, ANSWER_UNDECLARED}, 2, 2, NULL}, 0, 0},
+        {{powers, {15, ANSWER_YES}, 2, 2, NULL}, 0, 0},
+        {{powers, {101, ANSWER_UNDECLARED}, 0, 2, "mean of its interval"}, 0, 1},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(rows); i++) {
+        const struct row *row = &rows[i / 2].row;
+        struct machine m;
+        make_best(&m, i % 2 ? RULES_2014 : RULES_2_0);
+        row->set(&m, row->x);
+        AUTO(drop_green_verdict) struct green_verdict verdict = green_judge(&m.facts);
+        assert_int_equal(verdict.level, i % 2 ? row->level_2014 : row->level_2_0);
+        assert_int_equal(verdict.conditions.count,
+                         i % 2 ? rows[i / 2].count_2014 : rows[i / 2].count_2_0);
+        if (verdict.conditions.count)
+            assert_contains(verdict.conditions.items[0], row->words);
+    }
 }
 
 SETTER(method)
@@ -410,5 +449,6 @@ TEST(accuracy)
     check_rows("accuracy", rows, COUNT_OF(rows));
 }
 
-RUN_TESTS(CASE(granularity), CASE(timing), CASE(reporting), CASE(fraction), CASE(subsystems),
-          CASE(position), CASE(accuracy))
+RUN_TESTS(CASE(granularity), CASE(timing), CASE(reporting), CASE(fraction),
+          CASE(only_what_the_level_rests_on_is_a_condition), CASE(subsystems), CASE(position),
+          CASE(accuracy))
