@@ -87,9 +87,15 @@ static bool is_leap(const struct integrator *self)
     double power_w = rise_j / ns_to_s(to->utc_ns - since_utc_ns);
     if (power_w <= MIRRORED_LEAP_FACTOR * self->usual_w || rise_j <= to->resolution)
         return false;
+    /* Where two stretches of a log overlap, it zigzags, and its neighbours are no better. */
+    if (returns && self->usual_w > 0)
+        return true;
     struct nearby near = nearby(self);
     bool mirrored = returns || (index + 1 < near.end && rise(self, index + 1) < -rise_j / 2 &&
                                 at(self, index + 2)->value >= from->value);
+    if (mirrored && self->usual_w > 0 && index + 2 < near.end &&
+        at(self, index + 3)->value >= to->value)
+        return true;
     double least_w = power_w / (mirrored ? MIRRORED_LEAP_FACTOR : LEAP_FACTOR);
     size_t rising = 0, alike = 0;
     for (size_t i = near.first; i < near.end; i++) {

@@ -29,6 +29,12 @@ struct time_column {
     enum date_order order;
     struct zone *zone;
     bool assumed_utc; /* a time named no zone, and neither did the user */
+    /* The caller sets it to get the earlier moment of a time that came twice, and no error. */
+    bool takes_repeats;
+
+    /* Of the row last read; 0 where they do not apply. */
+    int64_t local_ns;  /* what the clock showed, if the time named no zone */
+    int64_t repeat_ns; /* how much later it showed that again */
 };
 
 MUST_CHECK int time_column_open(struct sheet *sheet, size_t index, struct time_column *out,

@@ -66,7 +66,14 @@ static int from_local(struct time_column *column, int64_t local_ns, int64_t *utc
         column->assumed_utc = true;
         sheet_note(column->sheet, "Times with no zone were read as UTC; --timezone changes that.");
     }
-    return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0 ? blame(column, err) : 0;
+    column->local_ns = local_ns;
+    if (!column->takes_repeats)
+        return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0 ? blame(column, err) : 0;
+    int64_t later_utc_ns;
+    if (zone_moments(column->zone, local_ns, utc_ns, &later_utc_ns, err) < 0)
+        return blame(column, err);
+    column->repeat_ns = later_utc_ns - *utc_ns;
+    return 0;
 }
 
 static enum date_order proven_order(const struct datetime *time)
@@ -147,7 +154,7 @@ int time_column_read(struct time_column *column, int64_t *utc_ns, struct error *
 {
     const char *cell = column->sheet->cells[column->index];
     const char *clock = column->clock_index < 0 ? "" : column->sheet->cells[column->clock_index];
-    *utc_ns = 0;
+    *utc_ns = column->local_ns = column->repeat_ns = 0;
     if (cell_is_missing(cell))
         return 0;
     AUTO(drop_memory) char *joined =

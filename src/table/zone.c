@@ -77,7 +77,8 @@ static int offset_at(struct zone *zone, int64_t utc_s, int64_t *offset_s, struct
     return 0;
 }
 
-int zone_to_utc(struct zone *zone, int64_t local_ns, int64_t *utc_ns, struct error *err)
+int zone_moments(struct zone *zone, int64_t local_ns, int64_t *earlier_utc_ns,
+                 int64_t *later_utc_ns, struct error *err)
 {
     int64_t local_s = local_ns / NS_PER_S;
     int64_t midnight_s = local_s - local_s % DAY_S;
@@ -85,7 +86,7 @@ int zone_to_utc(struct zone *zone, int64_t local_ns, int64_t *utc_ns, struct err
     if (zone->name && (offset_at(zone, midnight_s - DAY_S, &before_s, err) < 0 ||
                        offset_at(zone, midnight_s + 2 * DAY_S, &after_s, err) < 0))
         return -1;
-    *utc_ns = local_ns - before_s * NS_PER_S;
+    *earlier_utc_ns = *later_utc_ns = local_ns - before_s * NS_PER_S;
     if (before_s == after_s)
         return 0;
     int64_t if_before_s, if_after_s;
@@ -93,11 +94,23 @@ int zone_to_utc(struct zone *zone, int64_t local_ns, int64_t *utc_ns, struct err
         offset_at(zone, local_s - after_s, &if_after_s, err) < 0)
         return -1;
     if (if_after_s == after_s)
-        *utc_ns = local_ns - after_s * NS_PER_S;
-    if ((if_before_s == before_s) != (if_after_s == after_s))
+        *later_utc_ns = local_ns - after_s * NS_PER_S;
+    if (if_before_s != before_s)
+        *earlier_utc_ns = *later_utc_ns;
+    if (if_before_s == before_s || if_after_s == after_s)
         return 0;
-    error_set(err, ERR_INPUT, "%s in %s, where the clocks changed",
-              if_after_s == after_s ? "came twice" : "never came", zone->name);
-    return error_hint(err, "write its offset after it, or give --timezone a fixed offset such as "
-                           "+01:00");
+    error_set(err, ERR_INPUT, "never came in %s, where the clocks changed", zone->name);
+    return error_hint(err, "check the zone; a clock that keeps one offset all year needs that as "
+                           "--timezone, such as +01:00");
+}
+
+int zone_to_utc(struct zone *zone, int64_t local_ns, int64_t *utc_ns, struct error *err)
+{
+    int64_t later_utc_ns = 0;
+    if (zone_moments(zone, local_ns, utc_ns, &later_utc_ns, err) < 0)
+        return -1;
+    if (*utc_ns == later_utc_ns)
+        return 0;
+    error_set(err, ERR_INPUT, "came twice in %s, where the clocks changed", zone->name);
+    return error_hint(err, "write its offset after it, such as +01:00");
 }

@@ -74,6 +74,12 @@ TEST(a_counter_bridges_a_gap_only_if_the_period_holds_it)
            0.5);
 }
 
+TEST(a_counter_that_zigzags_is_not_counted_again_and_again)
+{
+    expect(COUNTER(ALL_TIME, 0, 10, 20, 500, 30, 510, 40, 520, 50, 530, 60, 540, 70, 550, 560, 570),
+           40, 4.0 / 15);
+}
+
 TEST(wraps_count_and_resets_do_not)
 {
     struct gauge_account wrap = ACCOUNT(READING_ENERGY_J, 1000, ALL_TIME, 975, 985, 995, 5, 15);
@@ -200,10 +206,29 @@ TEST(a_change_of_clocks_is_right_or_refused)
                          "2024-03-31 03:00,1\n";
     const char *autumn = "time,p_w\n2024-10-27 02:15,1\n2024-10-27 02:30,1\n2024-10-27 02:45,1\n"
                          "2024-10-27 02:00,1\n";
-    const char *cases[][3] = {{spring, "Europe/Berlin", "<p_w=2700>"},
-                              {spring, NULL, "daylight saving"},
-                              {autumn, "Europe/Berlin", "came twice"},
-                              {autumn, NULL, "daylight saving"}};
+#define AT(time) "2024-10-27 " time ",1\n"
+    const char *berlin = "Europe/Berlin";
+    const char *cases[][3] = {
+        {spring, berlin, "<p_w=2700>"},
+        {spring, NULL, "daylight saving"},
+        {autumn, berlin, "<p_w=2700>"},
+        {autumn, NULL, "daylight saving"},
+        {autumn, "+01:00", "the name of the zone"},
+        {autumn, "America/New_York", "the name of the zone"},
+        {"time,p_w\n" AT("00:00") AT("01:00") AT("02:00") AT("02:00") AT("03:00"), berlin,
+         "<p_w=14400>"},
+        {"time,p_w\n" AT("01:30") AT("02:00") AT("02:00") AT("02:30") AT("02:00") AT("02:30")
+             AT("03:00"),
+         berlin, "<p_w=9000>"},
+        {"node,time,p_w\na," AT("02:40") "b," AT("02:50") "a," AT("02:00") "b," AT("02:00"), berlin,
+         "<a=1200 b=600>"},
+        /* One pass, a late row, newest first, sorted by the clock, and an end within the hour. */
+        {"time,p_w\n" AT("01:30") AT("02:00") AT("02:30") AT("03:00"), berlin, "came twice"},
+        {"time,p_w\n" AT("02:10") AT("02:09") AT("02:11") AT("03:00"), berlin, "came twice"},
+        {"time,p_w\n" AT("03:00") AT("02:30") AT("02:00") AT("02:30"), berlin, "came twice"},
+        {"time,p_w\n" AT("02:00") AT("02:00") AT("02:30") AT("02:30") AT("03:00"), berlin,
+         "came twice"},
+        {"time,p_w\n" AT("01:30") AT("02:00") AT("02:30"), berlin, "came twice"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO(drop_memory) char *result =
             read_table(cases[i][0], (struct gauge_file){.sheet.timezone = cases[i][1]});
@@ -271,7 +296,8 @@ TEST(claix_has_two_racks_in_another_unit)
     assert_contains(warnings.items[3], "'444#1' is too coarse");
 }
 
-RUN_TESTS(CASE(edges_are_interpolated), CASE(three_lost_readings_are_a_gap_and_two_are_not),
+RUN_TESTS(CASE(a_counter_that_zigzags_is_not_counted_again_and_again), CASE(edges_are_interpolated),
+          CASE(three_lost_readings_are_a_gap_and_two_are_not),
           CASE(a_slower_polling_rate_is_no_gap),
           CASE(a_counter_bridges_a_gap_only_if_the_period_holds_it),
           CASE(wraps_count_and_resets_do_not), CASE(a_false_reading_adds_no_energy),
