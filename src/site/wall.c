@@ -203,7 +203,10 @@ void wall_await_readings(const struct workspace *workspace, const struct runs *r
     int64_t since_ns = clock_utc_ns() - end_utc_ns;
     int64_t deadline_ns = clock_mono_ns() + LONGEST_WAIT_NS - (since_ns > 0 ? since_ns : 0);
     while (clock_mono_ns() < deadline_ns && !interrupt_signal()) {
-        int64_t behind_ns = end_utc_ns - wall_written_utc_ns(workspace->root, end_utc_ns);
+        int64_t written_ns = wall_written_utc_ns(workspace->root, end_utc_ns);
+        if (!written_ns) /* an hour may just have begun */
+            written_ns = wall_written_utc_ns(workspace->root, end_utc_ns - RECORDER_SILENCE_NS);
+        int64_t behind_ns = end_utc_ns - written_ns;
         if (behind_ns < 0 || behind_ns > RECORDER_SILENCE_NS)
             return;
         clock_sleep_ns(100 * NS_PER_MS);

@@ -31,7 +31,7 @@ static int take_stamps(const struct workspace *workspace, const struct duck *duc
                                 duckdb_value_int64(&hours, 4, row) * NS_PER_MS};
         int64_t runs = duckdb_value_int64(&hours, 3, row);
         uint64_t before = hash_string(HASH_START, json_get_text(stamps, campaign));
-        uint64_t hash = wall_hash_readings(before, workspace->root, period);
+        uint64_t hash = wall_hash_readings_at(before, workspace->root, period, clock_utc_ns());
         if (hash == before)
             continue;
         hash = wall_hash_sites(hash_bytes(hash, &runs, sizeof runs), workspace->root,

@@ -3,6 +3,7 @@
 #include "site/hour_file.h"
 #include "site/wall.h"
 #include "site/wall_db.h"
+#include "site/wall_files.h"
 #include "store/query.h"
 #include "support.h"
 
@@ -355,7 +356,28 @@ TEST(a_database_from_before_wall_power_is_read_and_then_extended)
     assert_store(&bench, false, "[[null,270]]");
 }
 
-RUN_TESTS(CASE(feeds_add_up_and_neighbouring_runs_do_not_leak_in), CASE(a_second_feed_decides),
+static uint64_t stamp(const struct bench *bench)
+{
+    struct period run = {START + 100 * NS_PER_S, START + 120 * NS_PER_S};
+    return wall_hash_readings_at(0, bench->folder, run, START + 200 * NS_PER_S);
+}
+
+TEST(a_recorder_that_goes_on_changes_no_stamp_but_late_readings_do)
+{
+    AUTO(drop_bench) struct bench bench = bench_new(SITE("'a/1'"));
+    assert_true(stamp(&bench) == 0);
+    RECORD(&bench, "a/1", 100, 119, 500);
+    uint64_t partial = stamp(&bench);
+    RECORD(&bench, "a/1", 120, 121, 500);
+    uint64_t whole = stamp(&bench);
+    RECORD(&bench, "a@1", 122, 140, 500);
+    assert_true(whole != partial && stamp(&bench) == whole);
+    RECORD(&bench, "b/1", 120, 150, 500);
+    assert_true(stamp(&bench) != whole);
+}
+
+RUN_TESTS(CASE(a_recorder_that_goes_on_changes_no_stamp_but_late_readings_do),
+          CASE(feeds_add_up_and_neighbouring_runs_do_not_leak_in), CASE(a_second_feed_decides),
           CASE(a_site_that_does_not_fit_gives_no_figure), CASE(each_run_has_the_site_of_its_time),
           CASE(a_pair_has_the_power_of_both_nodes),
           CASE(gpus_side_by_side_have_only_their_nodes_power),
