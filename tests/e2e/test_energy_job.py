@@ -1,4 +1,4 @@
-"""`energy --job`, on a real Slurm with and without accounting."""
+"""`energy --job`, on a real Slurm with accounting, and as if it had none."""
 import time
 import unittest
 
@@ -6,9 +6,9 @@ from recorded import DEFAULTS, Series, write_recording
 from rig import RigCase, wait_until
 
 
-class WithoutAccounting(RigCase):
+class Job(RigCase):
     node_count = 4
-    source = "squeue"
+    accounting = True
 
     def submit(self, nodes, command):
         return self.rig.run("sbatch", "--parsable", "-w", nodes, "-p", "cpu", "--mem=10", "-o",
@@ -25,25 +25,22 @@ class WithoutAccounting(RigCase):
         write_recording(self.folder / "rackdyno-data", site, [
             Series(f"pdu/{node}", "W", [(now_s + s, 100 * node) for s in range(-20, 400, 10)])
             for node in (1, 2, 3)])
-        other = self.submit("n2", "sleep 300")
-        alone, shared = self.submit("n3", "sleep 2"), self.submit("n[1-2]", "sleep 2")
-        wait_until(lambda: self.queued("%i") == [other], "the short jobs end")
-        wait_until(lambda: self.energy(shared)["job"]["state"] == "COMPLETED", "that is known")
-
-        answer = self.energy(shared)
-        self.assertEqual(answer["job"], {"id": shared, "state": "COMPLETED", "nodes": "n[1-2]",
-                                         "source": self.source, "shared_with": [other]})
-        self.assertIn("shared its nodes", answer["warnings"][0])
-        self.assertTrue(2 <= answer["duration_s"] < 60)
-        self.assertAlmostEqual(answer["energy_kwh"] * 3.6e6, 300 * answer["duration_s"])
+        other, shared = self.submit("n2", "sleep 300"), self.submit("n[1-2]", "sleep 1")
+        alone = self.submit("n3", "sleep 1")
+        sacct = "sacct", "-nXPo", "state", "-j", f"{other},{shared},{alone}"
+        wait_until(lambda: self.rig.run(*sacct).split() == ["RUNNING", "COMPLETED", "COMPLETED"],
+                   "the short jobs end")
         self.assertEqual(self.energy(alone)["job"]["shared_with"], [])
         self.assertIn("still running", " ".join(self.energy(other)["warnings"]))
+        for source in "sacct", "squeue":
+            answer = self.energy(shared)
+            self.assertEqual(answer["job"], {"id": shared, "state": "COMPLETED", "nodes": "n[1-2]",
+                                             "source": source, "shared_with": [other]})
+            self.assertIn("shared its nodes", answer["warnings"][0])
+            self.assertTrue(1 <= answer["duration_s"] < 60)
+            self.assertAlmostEqual(answer["energy_kwh"] * 3.6e6, 300 * answer["duration_s"])
+            self.wrap("sacct", "echo Slurm accounting storage is disabled >&2; exit 1")
         self.assertIn("does not know it", self.rackdyno("energy", "--job", 999, status=2).stderr)
-
-
-class WithAccounting(WithoutAccounting):
-    accounting = True
-    source = "sacct"
 
 
 if __name__ == "__main__":

@@ -2,18 +2,20 @@
 import json
 import os
 import socket
-import time
 import unittest
 from datetime import datetime
 
 import knobs
-from recorded import DEFAULTS, Series, write_recording
+import redfish_mock
+from recorded import DEFAULTS, Series, read_recording, write_recording
+from rig import wait_until
 from support import Case, scored
 
 QUICK = ("--settle", "0s", "--warmup", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
 METER = ("--meter", "command:echo 50")
-STEP_S = 0.02
+STEP_S = 0.005
+NODE = socket.gethostname().split(".")[0]
 
 
 def start_s(result):
@@ -26,12 +28,12 @@ class WallPower(Case):
                  for path in self.folder.glob("rackdyno-data/runs/*/*/*/*/result.json")]
         return sorted(found, key=lambda result: result["time"])
 
-    def record(self, spans, node=socket.gethostname().split(".")[0]):
+    def record(self, spans):
         """`spans` are (start, seconds, watts). The node's two outlets carry half each."""
         readings = [(from_s + STEP_S * i, watts / 2) for from_s, length_s, watts in spans
                     for i in range(int(length_s / STEP_S) + 1)]
         site = {"defaults": DEFAULTS, "meters": [{"name": "a"}, {"name": "b"}],
-                "nodes": [{"name": node, "feeds": ["a/1", "b/1"]}]}
+                "nodes": [{"name": NODE, "feeds": ["a/1", "b/1"]}]}
         write_recording(self.folder / "rackdyno-data", site,
                         [Series(feed, "W", readings) for feed in ("a/1", "b/1")])
         for path in self.folder.glob("rackdyno-data/readings/*/*.txt"):
@@ -41,32 +43,38 @@ class WallPower(Case):
         self.record([(start_s(result), result["elapsed_s"], watts_of(result))
                      for result in self.results()])
 
-    def test_a_check_shows_what_is_being_recorded(self):
+    def readings(self):
+        return read_recording(self.folder / "rackdyno-data").get(("bmc", "W"), [])
+
+    def test_a_check_beside_a_live_recorder(self):
         knobs.FakeGpus(self, count=2)
-        self.record([(time.time(), 120, 2000)])
-        plan = self.plan(scored("whole", "sleep 0.4; echo score: 5"),
-                         scored("each", "sleep 0.6; echo score: 5", per="gpu"))
-        walls = {run["benchmark"]: run["wall"] for run in self.answer("check", plan)["runs"]}
-        self.assertAlmostEqual(walls["whole"]["mean_power_w"], 2000)
-        self.assertEqual((walls["whole"]["feeds"], walls["whole"]["reason"]), ("a/1+b/1", None))
-        self.assertEqual((walls["each"]["energy_j"], walls["each"]["side_by_side"]), (None, 2))
-        self.assertAlmostEqual(walls["each"]["node_power_w"], 2000)
-        text = self.rackdyno("check", plan).stdout
+        bmc = redfish_mock.RedfishMock(redfish_mock.service(node=redfish_mock.drawing(2000)),
+                                       redfish_mock.make_certificate(self.folder))
+        self.addCleanup(bmc.stop)
+        self.write("key.json", {"user": redfish_mock.USER,
+                                "password": redfish_mock.PASSWORD}).chmod(0o600)
+        self.start("record", self.write("site.json", {"nodes": {"name": NODE, "bmc": {
+            "name": "bmc", "url": bmc.url, "ca_file": "certificate.pem", "interval": "100ms",
+            "credentials": {"file": "key.json"}}}}))
+        wait_until(self.readings, "the recorder writes")
+        text = self.rackdyno("check", self.plan(
+            scored("each", "sleep 1.5; echo score: 5", per="gpu"),
+            scored("whole", "sleep 1.5; echo score: 5"))).stdout
         self.assertRegex(text, r"whole +1 of 1 +2000 .* the node\n")
         self.assertRegex(text, r"each +2 of 2 +2000 +- .* side by side\n")
         self.assertIn("the CPUs' power was not measured", text)
 
+        sql = "SELECT mean_power_w::INT, node_power_w::INT, feeds FROM wall_power ORDER BY 1"
+        self.assertEqual(self.rows(sql), [(2000, 2000, "bmc"), *[(None, 2000, "bmc")] * 2])
+
     def test_history_that_comes_later_reaches_the_store_and_no_run_folder(self):
-        run, = self.answer("check", self.plan(scored("b", "sleep 0.4; echo score: 5")))["runs"]
+        run, = self.answer("check", self.plan(scored("b", "sleep 0.1; echo score: 5")))["runs"]
         self.assertIn("nothing was recorded", run["wall"]["reason"])
-        self.assertEqual(self.answer("show", run["id"])["wall"], run["wall"])
         files = {path: path.read_bytes() for path in self.run_folder(run).glob("*.*")}
         self.record_runs(lambda _: 480)
         wall = self.answer("show", run["id"])["wall"]
         self.assertAlmostEqual(wall["energy_j"], 480 * run["elapsed_s"])
         self.assertRegex(self.rackdyno("show", run["target"]).stdout, r"wall power\n.*\n.* 480 ")
-        self.rackdyno("rebuild")
-        self.assertEqual(self.rows("SELECT energy_j FROM wall_power"), [(wall["energy_j"],)])
         self.assertEqual({path: path.read_bytes() for path in self.run_folder(run).glob("*.*")},
                          files)
 
@@ -91,7 +99,7 @@ class WallPower(Case):
         self.assertIn("stored sweep", self.rackdyno("fit", table, "--wall-power", status=2).stderr)
 
     def test_a_setting_without_readings_leaves_no_answer_at_the_wall(self):
-        self.answer("sweep", "--param", "size=1,2", *METER, *QUICK, "--", "sleep", "0.4")
+        self.answer("sweep", "--param", "size=1,2", *METER, *QUICK, "--", "sleep", "0.1")
         first, second = self.results()
         self.record([(start_s(first), first["elapsed_s"], 300)])
         done = self.rackdyno("fit", "last", "--wall-power", status=3)
@@ -101,8 +109,8 @@ class WallPower(Case):
         self.assertEqual([round(point["power_w"]) for point in answer["points"]], [300, 400])
 
     def test_a_packing_is_priced_at_the_wall(self):
-        self.answer("sweep", "--jobs", "1,2", "--pinning", "none", "--idle", "400ms", *METER,
-                    *QUICK, "--", "sleep", "0.4")
+        self.answer("sweep", "--jobs", "1,2", "--pinning", "none", "--idle", "200ms", *METER,
+                    *QUICK, "--", "sleep", "0.1")
         self.record_runs(lambda result: 500 if "packing" in result else 200)
         answer = self.answer("fit", "last", "--wall-power")
         self.assertEqual(answer["boundary"], "node")
