@@ -32,6 +32,7 @@ class Job(RigCase):
                    "the short jobs end")
         self.assertEqual(self.energy(alone)["job"]["shared_with"], [])
         self.assertIn("still running", " ".join(self.energy(other)["warnings"]))
+        self.rig.run("scancel", other)
         for source in "sacct", "squeue":
             answer = self.energy(shared)
             self.assertEqual(answer["job"], {"id": shared, "state": "COMPLETED", "nodes": "n[1-2]",
