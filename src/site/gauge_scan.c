@@ -10,6 +10,7 @@
 #include "site/gauge_columns.h"
 #include "site/gauge_repeat.h"
 #include "site/gauge_sort.h"
+#include "site/gauge_trace.h"
 #include "table/column.h"
 
 enum { MOST_SERIES = 200000, SORT_BATCH = 1 << 21, BUCKETS = 1 << 14 };
@@ -357,12 +358,33 @@ static void add_notes(struct scan *scan)
         sheet_note(&scan->sheet, "The rows were put in order of time.");
 }
 
+static int check_trace(const struct scan *scan, bool *device_only, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist channels = {0};
+    *device_only = true;
+    for (size_t i = 0; i < scan->series_count; i++) {
+        const struct series *series = &scan->series[i];
+        if (series->visited && series->moments) {
+            strlist_add_new(&channels, series->channel);
+            *device_only = *device_only && channel_names_device(series->channel);
+        }
+    }
+    return trace_check_apart(&channels, err);
+}
+
 int gauge_file_scan(const struct gauge_file *file, bool sort,
                     const struct recording_visitor *visitor, bool *device_only,
                     struct strlist *notes, struct error *err)
 {
+    AUTO(drop_strlist) struct strlist trace_column = {0};
+    struct gauge_file chosen = *file;
+    bool trace = file_is_trace(file->path);
+    if (trace && !file->columns.count) {
+        strlist_add(&trace_column, str_equal(file->unit, "W") ? "power_w" : "energy_j");
+        chosen.columns = trace_column;
+    }
     AUTO(drop_scan)
-    struct scan scan = {.file = file, .visitor = visitor, .sorter.batch = sort ? SORT_BATCH : 0};
+    struct scan scan = {.file = &chosen, .visitor = visitor, .sorter.batch = sort ? SORT_BATCH : 0};
     if (open_scan(&scan, err) < 0)
         return -1;
     int status;
@@ -378,11 +400,11 @@ int gauge_file_scan(const struct gauge_file *file, bool sort,
         }
         release(&scan, &scan.series[i]);
     }
-    if (check_clashes(&scan, err) < 0)
+    *device_only = scan.columns.nvidia_smi;
+    if (check_clashes(&scan, err) < 0 || (trace && check_trace(&scan, device_only, err) < 0))
         return -1;
     add_notes(&scan);
     for (size_t i = 0; i < scan.sheet.notes.count; i++)
         strlist_add_new(notes, scan.sheet.notes.items[i]);
-    *device_only = scan.columns.nvidia_smi;
     return 0;
 }

@@ -1,4 +1,5 @@
 #include "site/green_metering.h"
+#include "site/gauge_trace.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,7 +70,7 @@ static int add_channels(const struct loading *loading, const struct green_meter 
             .spans = green_spans_make(gauge, core, meter->stamp_starts),
             .scale = scale_of(meter, names.items[i]),
             .group = first + (feeds->groups ? feeds->groups[i] : i),
-            .device = gauges->device_only || green_names_device(names.items[i]) ||
+            .device = gauges->device_only || channel_names_device(names.items[i]) ||
                       meter->spec.position == POSITION_DEVICE,
         };
     }

@@ -18,64 +18,6 @@ bool green_same_file(const char *a, const char *b)
     return real_a && str_equal(real_a, real_b);
 }
 
-bool green_names_device(const char *channel)
-{
-    static const char *const sensors[] = {"rapl", "nvml", "dcgm", "amdgpu"};
-    static const char *const traced[] = {"perf/", "estimate/", "cray/cpu", "cray/memory"};
-    AUTO(drop_memory) char *key = cell_key(channel);
-    AUTO(drop_strlist) struct strlist words = {0};
-    strlist_split(&words, key, "_");
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(sensors); i++)
-        found = found || strlist_has(&words, sensors[i]);
-    for (size_t i = 0; i < COUNT_OF(traced); i++)
-        found = found || str_starts(channel, traced[i]);
-    return found;
-}
-
-static bool is_trace(const char *path)
-{
-    char header[64] = "";
-    FILE *file = path ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    bool has_line = fgets(header, sizeof header, file);
-    fclose(file);
-    return has_line && str_starts(header, "format_version,time_utc,elapsed_s,meter,energy_j,");
-}
-
-/* Whether no other such channel of a trace holds the same watts. */
-static bool stands_apart(const char *channel)
-{
-    static const char *const parts[] = {"rapl/package", "rapl/dram", "perf/package",
-                                        "perf/dram",    "nvml/",     "amdgpu/"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        found = found || str_starts(channel, parts[i]);
-    /* A further die may show its socket's counter again, which a trace does not mark. */
-    bool further_die =
-        str_starts(channel, "rapl/") &&
-        (strchr(channel, ':') || (strstr(channel, "-die-") && !str_ends(channel, "-die-0")));
-    return found && !further_die;
-}
-
-/* A trace also holds the meters that `measure` left out of its total. */
-static int check_trace(const struct gauges *gauges, struct error *err)
-{
-    for (size_t i = 0; i < gauges->count && gauges->count > 1; i++) {
-        const char *channel = gauges->items[i].channel;
-        if (stands_apart(channel))
-            continue;
-        error_set(err, ERR_INPUT, "%s and %s may measure the same load", channel,
-                  gauges->items[!i].channel);
-        return error_hint(err,
-                          "pick one with \"where\": \"meter=%s\", and give each that is to be "
-                          "added an entry of its own in \"meters\"",
-                          channel);
-    }
-    return 0;
-}
-
 void drop_green_feeds(struct green_feeds *feeds)
 {
     drop_strlist(&feeds->channels);
@@ -180,16 +122,11 @@ int green_source_read(const struct green_meter *meter, const char *file, const c
 {
     struct period own = {period.from_utc_ns - meter->clock_offset_ns,
                          period.to_utc_ns - meter->clock_offset_ns};
-    AUTO(drop_strlist) struct strlist columns = {0};
-    bool trace = is_trace(file);
-    strlist_add_all(&columns, channels);
-    if (trace && !columns.count)
-        strlist_add(&columns, str_equal(meter->unit, "W") ? "power_w" : "energy_j");
     struct gauge_file table = {.path = file,
                                .sheet = meter->sheet,
                                .unit = meter->unit,
                                .time_column = meter->time_column,
-                               .columns = columns,
+                               .columns = *channels,
                                .channel_columns = meter->channel_columns,
                                .where = meter->where,
                                .interleaved = meter->interleaved,
@@ -197,8 +134,6 @@ int green_source_read(const struct green_meter *meter, const char *file, const c
     if (file ? gauges_from_file(&table, own, out, err) < 0
              : gauges_from_recording(workspace, channels, own, out, err) < 0)
         return green_blame_input(err);
-    if (trace && check_trace(out, err) < 0)
-        return -1;
     for (size_t i = 0; i < out->count; i++)
         for (size_t k = 0; k < out->items[i].count; k++)
             out->items[i].readings[k].utc_ns += meter->clock_offset_ns;

@@ -21,7 +21,5 @@ MUST_CHECK int green_source_read(const struct green_meter *meter, const char *fi
                                  struct period period, struct gauges *out, struct error *err);
 /* False if either is NULL or missing. */
 bool green_same_file(const char *a, const char *b);
-/* Whether the name is that of a CPU's or GPU's own sensor, as in a trace of `measure`. */
-bool green_names_device(const char *channel);
 /* The period with a margin on both sides. */
 struct period green_widen(struct period period, int64_t margin_ns);

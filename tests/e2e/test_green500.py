@@ -149,9 +149,14 @@ class Made(Case):
             answer = self.judge(submission)
             self.assertAlmostEqual(answer["core"]["mean_power_w"], 300, delta=60)
             self.assertEqual((levels(answer)["position"], answer["boundary"]), (0, "device"))
+        answer = self.answer("energy", "trace.csv")
+        self.assertAlmostEqual(answer["mean_power_w"], 300, delta=60)
+        self.assertEqual(answer["boundary"], "device")
         submission = traced("--meter", "command:echo 900")
+        self.assertIn("--where meter=command/1",
+                      self.rackdyno("energy", "trace.csv", status=2).stderr)
         done = self.rackdyno("green500", self.write("both.json", submission), status=2)
-        self.assertIn('"where": "meter=command/1"', done.stderr)
+        self.assertIn('"where" meter=command/1', done.stderr)
         submission["meters"][0]["where"] = "meter=command/1"
         answer = self.judge(submission)
         self.assertAlmostEqual(answer["core"]["mean_power_w"], 900, delta=90)
