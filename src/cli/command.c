@@ -109,20 +109,33 @@ static int read_option(struct parse *parse, char ***cursor, struct error *err)
     return error_unknown(err, "option", name, &known);
 }
 
-static int read_command(struct parse *parse, const struct command *const *commands,
-                        const char *word, struct error *err)
+static const struct command *find_command(const struct command *const *commands, const char *name)
 {
+    while (*commands && !str_equal((*commands)->name, name))
+        commands++;
+    return *commands;
+}
+
+/* Leaves the cursor on the last word of the name. */
+static int read_command(struct parse *parse, const struct command *const *commands, char ***cursor,
+                        struct error *err)
+{
+    const char *word = **cursor;
+    AUTO(drop_memory) char *two_words = xformat("%s %s", word, (*cursor)[1] ? (*cursor)[1] : "");
+    parse->command = find_command(commands, two_words);
+    if (parse->command)
+        ++*cursor;
+    else
+        parse->command = find_command(commands, word);
+    if (parse->command) {
+        parse->tables[TABLE_COMMAND] =
+            options_new(parse->command->options, parse->command->args_size);
+        return 0;
+    }
     AUTO(drop_strlist) struct strlist known = {0};
-    for (; *commands; commands++) {
-        if (str_equal((*commands)->name, word)) {
-            parse->command = *commands;
-            parse->tables[TABLE_COMMAND] =
-                options_new((*commands)->options, (*commands)->args_size);
-            return 0;
-        }
+    for (; *commands; commands++)
         if (!(*commands)->internal)
             strlist_add(&known, (*commands)->name);
-    }
     return error_unknown(err, "command", word, &known);
 }
 
@@ -152,7 +165,7 @@ static int read_words(struct parse *parse, const struct command *const *commands
         } else if (!parse->command && str_equal(word, "help")) {
             ((struct common_args *)parse->tables[TABLE_COMMON].values)->help = true;
         } else if (!parse->command) {
-            if (read_command(parse, commands, word, err) < 0)
+            if (read_command(parse, commands, &cursor, err) < 0)
                 return -1;
         } else {
             if (parse->command->topic && !parse->operands.count && read_topic(parse, word, err) < 0)

@@ -26,7 +26,7 @@ struct topic {
 };
 
 struct command {
-    const char *name;
+    const char *name; /* one word, or two: "govern simulate" */
     const char *summary;
     const char *operands; /* for the usage line: "[PLAN]" */
     const char *details;  /* optional lines for --help, each ending in a newline */

@@ -37,10 +37,10 @@ class Programs(Case):
     def test_every_command_has_help_with_an_example(self):
         for program in (RACKDYNO, RACKDYNO_NODE):
             listing = self.rackdyno("--help", program=program).stdout
-            commands = re.findall(r"^  ([a-z]+)  ", listing, re.M)
+            commands = re.findall(r"^  ([a-z][a-z0-9]+(?: [a-z]+)?)  ", listing, re.M)
             self.assertIn("measure", commands)
             for command in commands:
-                text = self.rackdyno(command, "--help", program=program).stdout
+                text = self.rackdyno(*command.split(), "--help", program=program).stdout
                 self.assertIn(f"Example:\n  {program.name} {command}", text)
                 self.assertLessEqual(max(map(len, text.splitlines())), 100, text)
 
