@@ -36,7 +36,50 @@ struct scribe {
     bool disk_fails;
     struct error disk_error;
     struct instant last_look;
+    int64_t start_utc_ns;
+    json_t *stored_until; /* by series_key(): its last moment before the start */
 };
+
+static char *series_key(const char *channel, enum reading_kind kind)
+{
+    return xformat("%d %s", kind, channel);
+}
+
+static void *begin_stored(void *context, const char *channel, enum reading_kind kind)
+{
+    AUTO(drop_memory) char *key = series_key(channel, kind);
+    json_t *until = json_integer(0);
+    json_object_set_new_nocheck(context, key, until);
+    return until;
+}
+
+static void take_stored(void *series, const struct site_reading *reading)
+{
+    json_integer_set(series, reading->utc_ns);
+}
+
+/* A source with a history starts with samples of the recent past, which may be stored already.
+ * Stored again, they would look like a clock that was set back. */
+static int note_what_is_stored(const struct site *site, struct scribe *scribe, struct error *err)
+{
+    struct period recent = {scribe->start_utc_ns - NS_PER_H, scribe->start_utc_ns};
+    struct recording_visitor visitor = {begin_stored, take_stored, scribe->stored_until};
+    bool wanted = false;
+    for (size_t i = 0; i < site->meter_count; i++)
+        wanted = wanted || site->meters[i].ops->history;
+    if (!wanted ||
+        recording_scan(scribe->writer.workspace_folder, recent, &visitor, NULL, err) == 0)
+        return 0;
+    return err->kind == ERR_UNAVAILABLE ? 0 : -1;
+}
+
+static bool is_stored(const struct scribe *scribe, const struct taken_reading *taken)
+{
+    if (taken->reading.utc_ns >= scribe->start_utc_ns)
+        return false;
+    AUTO(drop_memory) char *key = series_key(taken->series->channel, taken->reading.kind);
+    return taken->reading.utc_ns <= json_get_integer(scribe->stored_until, key);
+}
 
 static void poll_alone(struct watch *watch)
 {
@@ -168,8 +211,11 @@ static void empty_inbox(struct recorder *recorder, struct scribe *scribe, bool d
     if (scribe->writer.workspace_folder) {
         for (size_t i = 0; i < delivery.reading_count; i++) {
             const struct taken_reading *taken = &delivery.readings[i];
-            hour_writer_add(&scribe->writer, taken->series->number, taken->series->channel,
-                            &taken->reading);
+            if (is_stored(scribe, taken))
+                scribe->readings--;
+            else
+                hour_writer_add(&scribe->writer, taken->series->number, taken->series->channel,
+                                &taken->reading);
         }
         flush(scribe, durable);
     }
@@ -233,10 +279,17 @@ int recorder_run(struct site *site, const struct recorder_request *request, json
 {
     const char *folder = request->workspace_folder;
     AUTO(drop_fd) int lock = folder ? recording_lock(folder, err) : -1;
-    if (folder && (lock < 0 || recording_keep_site(folder, clock_utc_ns(), site, err) < 0))
+    AUTO(drop_json) json_t *stored_until = json_object();
+    struct instant start = instant_now();
+    struct scribe scribe = {request,
+                            {.workspace_folder = folder},
+                            .last_look = start,
+                            .start_utc_ns = start.utc_ns,
+                            .stored_until = stored_until};
+    if (folder && (lock < 0 || recording_keep_site(folder, start.utc_ns, site, err) < 0 ||
+                   note_what_is_stored(site, &scribe, err) < 0))
         return -1;
     int64_t duration_ns = folder ? request->duration_ns : patience_ns(site);
-    struct scribe scribe = {request, {.workspace_folder = folder}, .last_look = instant_now()};
     struct recorder *recorder = recorder_new(site, !folder);
     int status = start_crews(recorder, err);
     if (status == 0)

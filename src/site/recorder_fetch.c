@@ -59,7 +59,7 @@ static void *merger_series(void *context, const char *channel, enum reading_kind
     text_format(&key, "%d", kind);
     text_add_printable(&key, channel, strlen(channel));
     json_t *place = json_object_get(merger->places, key.data);
-    if (place)
+    if (place && merger->series)
         return merger->series[json_integer_value(place)];
     struct merged_series *series = xcalloc(1, sizeof *series);
     *series = (struct merged_series){merger, xstrdup(channel), merger->series_count, 0};

@@ -30,7 +30,7 @@ static void resolve(struct lookup *lookup, int flags)
     struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = flags | AI_NUMERICSERV};
     struct addrinfo *found = NULL;
     lookup->code = getaddrinfo(lookup->host, lookup->port, &hints, &found);
-    if (lookup->code)
+    if (lookup->code || !found)
         return;
     /* Many a PDU with both kinds of address has its agent on IPv4 alone. */
     const struct addrinfo *chosen = found;

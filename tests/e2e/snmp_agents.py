@@ -39,10 +39,10 @@ def find(*names):
 class Agent:
     """A subclass sets `command` and `env`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=None):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True)
-        self.port = free_port()
+        self.port = port or free_port()
         self.host = f"127.0.0.1:{self.port}"
         self.command, self.env, self.child = [], {}, None
 
@@ -50,7 +50,9 @@ class Agent:
         with open(self.folder / "log", "ab") as log:
             self.child = subprocess.Popen([str(word) for word in self.command], stdout=log,
                                           stderr=log, env={**os.environ, **self.env})
-        with silent_socket() as probe:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            # On another address, so that it cannot take a port that the agent is about to bind.
+            probe.bind(("127.0.0.2", 0))
             probe.settimeout(0.05)
             deadline = time.monotonic() + 60
             while self.child.poll() is None and time.monotonic() < deadline:
@@ -72,8 +74,8 @@ class Agent:
 class Snmpd(Agent):
     """net-snmp's agent, with these lines of snmpd.conf."""
 
-    def __init__(self, folder, *lines):
-        super().__init__(folder)
+    def __init__(self, folder, *lines, port=None):
+        super().__init__(folder, port)
         self.config = self.folder / "agent.conf"
         self.config.write_text("\n".join([f"agentaddress udp:{self.host}", *lines, ""]))
         modules = "override,pass_persist,system_mib,vacm_conf,usmConf,usmUser,snmpEngine"

@@ -7,7 +7,7 @@ import unittest
 
 from recorded import read_recording
 from snmp_agents import Eaton, Snmpd, Snmpsim, free_port, silent_socket
-from support import SHARED_DATA, Case
+from support import ROOT, SHARED_DATA, Case
 
 V2C = {"community": "secret-community"}
 V3 = {"user": "secret-user", "password": "secret-password", "privacy_password": "secret-privacy"}
@@ -225,14 +225,14 @@ class Recording(RecordCase):
         self.wait_until(lambda: self.series("pdu"))
         self.assertIn(f"process {child.pid} on", self.rackdyno("record", site, status=3).stderr)
 
-        # To the writer, a limit on the size of files is a disk that is full, here in mid-line.
+        # To the writer, a limit on the size of files is a disk that is full.
         before = resource.prlimit(child.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (100, before[1]))
         self.read_until(child, "keeping the readings in memory")
         refused_s = time.time()
         resource.prlimit(child.pid, resource.RLIMIT_FSIZE, before)
         self.read_until(child, "the disk takes readings again; 0 have been lost")
-        self.assertTrue([one for one in self.series("pdu") if refused_s - 1 < one.utc_s < refused_s])
+        self.assertTrue([one for one in self.series("pdu") if 0 < refused_s - one.utc_s < 1])
 
         child.kill()
         child.wait()
@@ -262,6 +262,11 @@ class Checks(RecordCase):
         self.assertFalse((self.folder / "rackdyno-data").exists())
         silent.setblocking(False)
         self.assertRaises(BlockingIOError, silent.recv, 100)
+
+    def test_the_example_is_a_site(self):
+        done = self.rackdyno("record", ROOT / "examples" / "site.json", "--dry-run", status=1)
+        self.assertRegex(done.stdout, r"\ng03 +gpu +96 +gpu-a/3 gpu-b/3\n")
+        self.assertIn("secrets/pdu.json", done.stderr)
 
     def test_bad_usage(self):
         site = self.site({"name": "a", "host": self.silent_host()})
