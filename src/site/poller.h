@@ -8,6 +8,8 @@
 struct poll_sink {
     /* `part` is NULL for the whole meter. */
     void (*take)(void *context, const char *part, const struct site_reading *reading);
+    /* Says that the poll, though it may succeed, lacks a reading that the meter used to give. */
+    void (*lack)(void *context, const struct error *what);
     void *context;
 };
 

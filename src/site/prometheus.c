@@ -28,11 +28,11 @@ static const struct unit {
 
 /* What has been given of one channel. */
 struct track {
-    char *part; /* NULL for the whole meter */
-    char *labels;
+    char *part;   /* NULL for the whole meter */
+    char *labels; /* of the series that gave the last reading */
     int64_t last_ms;
-    bool replaced; /* by another series, of which nothing has been given yet */
-    bool in_reply;
+    const json_t *in_reply; /* its latest series, while a reply is matched */
+    bool usable;            /* the last reply had a sample of it, new or not */
 };
 
 struct tracks {
@@ -160,14 +160,41 @@ static const char *part_of(const struct prometheus_config *config, const json_t 
     return config->part_label ? json_get_text(labels, config->part_label) : NULL;
 }
 
-/* Gives each series its track. It is done before any reading, as one of two series may be wrong. */
-static int match_series(const struct prometheus_config *config, const json_t *result,
-                        struct tracks *tracks, struct error *err)
+static size_t sample_count(const json_t *series)
 {
-    for (size_t i = 0; i < tracks->count; i++)
-        tracks->items[i].in_reply = false;
-    for (size_t i = 0; i < json_array_size(result); i++) {
-        const json_t *series = json_array_get(result, i);
+    return json_array_size(json_object_get(series, "values"));
+}
+
+static double sample_time_s(const json_t *series, size_t index)
+{
+    const json_t *sample = json_array_get(json_object_get(series, "values"), index);
+    return json_number_value(json_array_get(sample, 0));
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    double a_s = sample_time_s(*(const json_t *const *)left, 0);
+    double b_s = sample_time_s(*(const json_t *const *)right, 0);
+    return (a_s > b_s) - (a_s < b_s);
+}
+
+/* As when a label changes. One sample of each may just be two targets that are scraped in turn. */
+static bool succeeds(const json_t *series, const json_t *before)
+{
+    return sample_time_s(series, 0) > sample_time_s(before, sample_count(before) - 1) &&
+           sample_count(series) + sample_count(before) > 2;
+}
+
+/* Gives each series its track. It is done before any reading, as one of two series may be wrong. */
+static int match_series(const struct prometheus_config *config, const json_t **by_start,
+                        size_t count, struct tracks *tracks, struct error *err)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        tracks->items[i].in_reply = NULL;
+        tracks->items[i].usable = false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const json_t *series = by_start[i];
         const json_t *metric = json_object_get(series, "metric");
         if (!json_is_object(metric))
             return error_set(err, ERR_SYSTEM, "the server gave a series without labels");
@@ -179,18 +206,17 @@ static int match_series(const struct prometheus_config *config, const json_t *re
             return error_hint(err, "correct \"part_label\", or narrow the query");
         }
         struct track *track = find_track(tracks, part);
-        if (track->in_reply) {
+        if (track->in_reply && !succeeds(series, track->in_reply)) {
+            AUTO(drop_memory) char *other =
+                json_canonical(json_object_get(track->in_reply, "metric"));
             error_set(err, ERR_INPUT,
                       "the query gives several series where one was expected, and they are not "
                       "added: %.180s and %.180s",
-                      track->labels, labels);
+                      other, labels);
             return error_hint(err, "narrow the query, or name the label that tells them apart in "
                                    "\"part_label\"");
         }
-        track->in_reply = true;
-        track->replaced = track->replaced || (track->last_ms && !str_equal(labels, track->labels));
-        free(track->labels);
-        track->labels = TAKE(labels);
+        track->in_reply = series;
     }
     return 0;
 }
@@ -200,10 +226,12 @@ struct tally {
 };
 
 /* A channel's first live reading is the newest, or goes back no further than `first_after_ms`. */
-static void give_series(const struct prometheus_config *config, const json_t *values,
+static void give_series(const struct prometheus_config *config, const json_t *series,
                         struct prometheus_span span, int64_t first_after_ms, struct track *track,
                         const struct poll_sink *sink, struct tally *tally)
 {
+    const json_t *values = json_object_get(series, "values");
+    AUTO(drop_memory) char *labels = json_canonical(json_object_get(series, "metric"));
     size_t count = json_array_size(values);
     tally->samples += count;
     for (size_t i = 0; i < count; i++) {
@@ -216,18 +244,23 @@ static void give_series(const struct prometheus_config *config, const json_t *va
             parse_number(text, &value, &no_number) < 0 || value < 0)
             continue;
         tally->usable++;
+        track->usable = true;
         if ((int64_t)ms <= track->last_ms ||
             (!track->last_ms && (int64_t)ms <= first_after_ms && i + 1 < count))
             continue;
+        bool is_other = !str_equal(labels, track->labels);
         struct site_reading reading = {
             .utc_ns = (int64_t)ms * NS_PER_MS,
             .kind = config->unit.kind,
             .value = value * config->unit.scale,
-            .reset = track->replaced && config->unit.kind == READING_ENERGY_J,
+            .reset = is_other && track->last_ms && config->unit.kind == READING_ENERGY_J,
         };
         sink->take(sink->context, track->part, &reading);
         track->last_ms = (int64_t)ms;
-        track->replaced = false;
+        if (is_other) {
+            free(track->labels);
+            track->labels = xstrdup(labels);
+        }
     }
 }
 
@@ -235,19 +268,40 @@ static int give_result(const struct prometheus_config *config, const json_t *res
                        struct prometheus_span span, int64_t first_after_ms, struct tracks *tracks,
                        const struct poll_sink *sink, struct tally *tally, struct error *err)
 {
-    if (match_series(config, result, tracks, err) < 0)
+    size_t count = json_array_size(result);
+    AUTO(drop_memory) const json_t **by_start = xcalloc(count + 1, sizeof(json_t *));
+    for (size_t i = 0; i < count; i++)
+        by_start[i] = json_array_get(result, i);
+    array_sort(by_start, count, sizeof(json_t *), compare_starts);
+    if (match_series(config, by_start, count, tracks, err) < 0)
         return -1;
-    for (size_t i = 0; i < json_array_size(result); i++) {
-        const json_t *series = json_array_get(result, i);
-        give_series(config, json_object_get(series, "values"), span, first_after_ms,
-                    find_track(tracks, part_of(config, series)), sink, tally);
-    }
+    for (size_t i = 0; i < count; i++)
+        give_series(config, by_start[i], span, first_after_ms,
+                    find_track(tracks, part_of(config, by_start[i])), sink, tally);
     return 0;
 }
 
 static int64_t whole_ms(int64_t duration_ns)
 {
     return duration_ns < NS_PER_MS ? 1 : duration_ns / NS_PER_MS;
+}
+
+static void tell_missed(const struct prometheus_config *config, const struct poll_sink *sink)
+{
+    AUTO(drop_text) struct text missed = {0};
+    for (size_t i = 0; i < config->live.count; i++) {
+        const struct track *track = &config->live.items[i];
+        if (!track->part || !track->last_ms || track->usable)
+            continue;
+        text_add(&missed, missed.length ? ", part " : "part ");
+        text_add_printable(&missed, track->part, strlen(track->part));
+    }
+    if (!missed.length)
+        return;
+    struct error what;
+    error_set(&what, ERR_UNAVAILABLE, "it gives no value for: %s", text_str(&missed));
+    error_hint(&what, "check the exporter; if a series has ended for good, restart the recorder");
+    sink->lack(sink->context, &what);
 }
 
 static int poll_session(void *data, const struct poll_sink *sink, struct error *err)
@@ -265,8 +319,10 @@ static int poll_session(void *data, const struct poll_sink *sink, struct error *
             0 ||
         give_result(config, result, span, now_ms - step_ms, &config->live, sink, &tally, err) < 0)
         return -1;
-    if (tally.usable > 0)
+    if (tally.usable > 0) {
+        tell_missed(config, sink);
         return 0;
+    }
     if (tally.samples > 0)
         return error_set(err, ERR_UNAVAILABLE, "the query's values are negative or not numbers");
     error_set(err, ERR_UNAVAILABLE, "the query finds no samples from the last %s",

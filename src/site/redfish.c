@@ -108,6 +108,28 @@ static int nothing_read(struct redfish_session *session, bool moved, struct erro
     return error_hint(err, "that is usual while a node is off or its BMC starts");
 }
 
+static void note_missed(const struct redfish_tap *tap, struct text *missed)
+{
+    text_add(missed, missed->length ? ", " : "");
+    text_add(missed, tap->part ? "part " : "total");
+    if (tap->part)
+        text_add_printable(missed, tap->part, strlen(tap->part));
+    text_add(missed, redfish_tap_kind(tap) == READING_POWER_W ? " power" : " energy");
+}
+
+/* `failure` is the last request's that failed, or NULL. */
+static void tell_missed(const struct poll_sink *sink, const struct text *missed,
+                        const struct error *failure)
+{
+    struct error what;
+    error_set(&what, ERR_UNAVAILABLE, "it gives no value for: %s", text_str(missed));
+    error_hint(&what, "%s",
+               failure ? failure->message
+                       : "that is usual while a node or an outlet is off; if the firmware has "
+                         "changed, restart the recorder");
+    sink->lack(sink->context, &what);
+}
+
 /* One resource that fails costs only its own readings. */
 static int poll_session(void *data, const struct poll_sink *sink, struct error *err)
 {
@@ -115,6 +137,7 @@ static int poll_session(void *data, const struct poll_sink *sink, struct error *
     struct redfish_client *client = &session->client;
     struct redfish_taps *taps = &session->config->taps;
     AUTO(drop_json) json_t *resource = NULL;
+    AUTO(drop_text) struct text missed = {0};
     int64_t utc_ns = 0;
     size_t taken = 0;
     bool failed = false;
@@ -134,18 +157,25 @@ static int poll_session(void *data, const struct poll_sink *sink, struct error *
             if (err->kind != ERR_SYSTEM)
                 return -1;
             failed = true;
+            note_missed(tap, &missed);
             continue;
         }
         moved = moved && !resource;
-        if (isnan(reading.value))
+        if (isnan(reading.value)) {
+            if (tap->has_read)
+                note_missed(tap, &missed);
             continue;
+        }
+        tap->has_read = true;
         reading.utc_ns = utc_ns;
         sink->take(sink->context, tap->part, &reading);
         taken++;
     }
-    if (taken > 0)
-        return 0;
-    return failed ? -1 : nothing_read(session, moved, err);
+    if (taken == 0)
+        return failed ? -1 : nothing_read(session, moved, err);
+    if (missed.length)
+        tell_missed(sink, &missed, failed ? err : NULL);
+    return 0;
 }
 
 const struct poller_ops redfish_poller = {

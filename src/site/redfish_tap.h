@@ -21,6 +21,7 @@ struct redfish_tap {
     bool of_chassis;  /* which its BMC alone keeps above 0, so that 0 means "not measured" */
     char *part;       /* NULL for the whole meter */
     char *reset_time; /* a counter's, as last seen */
+    bool has_read;    /* in some poll; until then, the model may lack this reading */
 };
 
 /* Starts as {0}. */

@@ -146,9 +146,14 @@ static void hold(void *context, const char *part, const struct site_reading *rea
         (struct taken_reading){find_series(watch, part, reading->kind), *reading};
 }
 
+static void hear_lack(void *context, const struct error *what)
+{
+    watch_lack(context, what);
+}
+
 struct poll_sink watch_sink(struct watch *watch)
 {
-    return (struct poll_sink){hold, watch};
+    return (struct poll_sink){hold, hear_lack, watch};
 }
 
 void watch_describe(struct watch *watch, const char *device)
@@ -160,7 +165,12 @@ void watch_describe(struct watch *watch, const char *device)
 
 void watch_lack(struct watch *watch, const struct error *what)
 {
-    watch->lack = *what;
+    struct error all = *what;
+    if (watch->lacks) {
+        error_set(&all, what->kind, "%s, and %s", watch->lack.message, what->message);
+        error_hint(&all, "%s", watch->lack.hint);
+    }
+    watch->lack = all;
     watch->lacks = true;
 }
 

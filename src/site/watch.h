@@ -97,7 +97,8 @@ bool watch_begin(struct watch *watch, struct instant now);
 struct poll_sink watch_sink(struct watch *watch);
 /* Says what the meter has turned out to be, for the report. */
 void watch_describe(struct watch *watch, const char *device);
-/* Says that the poll under way, though it may succeed, lacks some channel. */
+/* Says that the poll under way, though it may succeed, lacks some channel. A second call
+ * adds to the message of the first. */
 void watch_lack(struct watch *watch, const struct error *what);
 /* Does that for a part that the site file names and that has never had a reading. */
 void watch_check_parts(struct watch *watch);

@@ -239,6 +239,27 @@ class Redfish(Recording):
         self.run_meters({("busy", "W"): 300}, {"busy": "HTTP 503"})
         self.assertEqual((mock.logins, mock.refused_logouts), (1, 0))
 
+    def test_a_part_that_stops_reading_is_told(self):
+        def watts(value):
+            return {"PowerWatts": {"Reading": value}, "EnergykWh": {"Reading": None}}
+
+        def pdu(*later):
+            return redfish.pdu(watts(800), {"1": script(watts(100), watts(100), *later),
+                                            "2": watts(None)})
+
+        self.add("null", pdu(watts(None), watts(100)), all_outlets=True)
+        self.add("broken", pdu(500), all_outlets=True)
+        self.add("masked", pdu(404))
+        values = {(name, "W"): 800 for name in self.meters}
+        values.update({(name + "/1", "W"): 100 for name in self.meters})
+        self.run_meters(values,
+                        {"null": "has all its readings again",
+                         "broken": "no value for: part 1 power",
+                         "masked": "no value for: part 1 power, and no reading for the part 2"},
+                        nodes=[{"name": "n[1-2]", "feeds": "masked/[1-2]"}])
+        self.assertIn("null: it gives no value for: part 1 power\n", self.log.read_text())
+        self.assertIn("HTTP 500", self.log.read_text())
+
     def test_resets_null_readings_and_ended_sessions(self):
         def counted(kwh, since, watts=300):
             return {"PowerWatts": {"Reading": watts},
@@ -351,8 +372,12 @@ class Prometheus(Recording):
             'live_kw{node="a"}': [(at, 0.25) for at in soon],
             'live_kw{node="b"}': [(at, 0.5) for at in soon],
             "live_wh": [(at, 1000 * (1 + at % 2)) for at in soon],
+            'relabelled_wh{pod="z"}': [(at, 5) for at in range(now - 9, now - 5)],
+            'relabelled_wh{pod="a"}': [(at, 900) for at in soon],
             "live_nan": [(at, "NaN") for at in soon],
             "stale_w": [(now - 100, 400)],
+            'fitful_kw{node="a"}': [(at, 0.25) for at in soon],
+            'fitful_kw{node="b"}': [(at, 0.5 if at % 2 else "NaN") for at in soon],
             'past_w{node="a"}': cls.past,
             'past_w{node="b"}': [(at, 1000) for at in past],
             "past_wh": cls.counter,
@@ -372,8 +397,10 @@ class Prometheus(Recording):
         site = self.prometheus_site({
             "one": {"query": 'live_kw{node="a"}'},
             "each": {"query": "live_kw", "part_label": "node"},
+            "fitful": {"query": "fitful_kw * 1", "part_label": "node"},
             "total": {"query": "sum(live_kw)"},
             "counter": {"query": "live_wh", "unit": "Wh"},
+            "relabelled": {"query": "relabelled_wh", "unit": "Wh", "max_age": "5m"},
             "several": {"query": "live_kw"},
             "unlabelled": {"query": "live_kw", "part_label": "host"},
             "stale": {"query": "stale_w"},
@@ -388,11 +415,15 @@ class Prometheus(Recording):
         })
         found = self.record(
             site, {("one", "W"): 250, ("each/a", "W"): 250, ("each/b", "W"): 500,
-                   ("total", "W"): 750, ("counter", "J"): None},
+                   ("total", "W"): 750, ("counter", "J"): None, ("fitful/a", "W"): 250,
+                   ("fitful/b", "W"): 500, ("relabelled", "J"): None},
             {"several": "several series", "unlabelled": "no label 'host'", "stale": "no samples",
              "half-old": "no samples", "invalid": "not numbers", "typo": "parse error",
              "wrong": "refused the user or the password", "token": "refused the token",
-             "plain": "unencrypted", "silent": "timed out", "counter": "reset"})
+             "plain": "unencrypted", "silent": "timed out", "counter": "reset",
+             "fitful": "no value for: part b"})
+        self.assertEqual([each[1:] for each in found["relabelled", "J"][:2]],
+                         [(18e3, False), (324e4, True)])
         times = [each.seconds for each in found["one", "W"]]
         self.assertEqual(times, list(range(int(times[0]), int(times[-1]) + 1)))
         self.assertEqual({each.value for each in found["counter", "J"]}, {KWH, 2 * KWH})
