@@ -45,7 +45,7 @@ function(add_layers library)
   add_library(${library} STATIC ${sources})
 endfunction()
 
-add_layers(node_layers base output analysis parser device meter knob probe job)
+add_layers(node_layers base output analysis parser device meter knob probe job governor)
 target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
                                          ${CMAKE_DL_LIBS} m)
 
@@ -56,7 +56,7 @@ embed_kernel(gpu_triad_images "${PROJECT_SOURCE_DIR}/src/probe/gpu_triad_kernel.
              "the gpu-triad probe")
 target_sources(node_layers PRIVATE "${PROJECT_BINARY_DIR}/kernels/gpu_triad_images.c")
 
-add_layers(host_layers plan scheduler store table diagnosis site campaign sweep)
+add_layers(host_layers plan scheduler store table diagnosis site serving campaign sweep)
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
 target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
                                          ${NETSNMP_LIBRARY})
