@@ -38,6 +38,9 @@ static int64_t window_ns(const struct tally *tally)
     return tally->period.to_utc_ns - tally->period.from_utc_ns;
 }
 
+/* A fifth of the best meters' own error. */
+#define SLIGHT_EDGE_SHARE 0.002
+
 /* Meters are polled in turn, so their first and last readings never quite agree. */
 static bool is_ragged(const struct tally *tally, const struct integral *integral)
 {
@@ -56,9 +59,11 @@ static struct sum add_up(const struct tally *tally, const struct load *load)
             strlist_add(&sum.missing, load->feeds.items[i]);
             continue;
         }
-        if (channel->integral.covered_ns < window_ns(tally))
-            strlist_add(is_ragged(tally, &channel->integral) ? &sum.ragged : &sum.partial,
-                        channel->name);
+        int64_t unread_ns = window_ns(tally) - channel->integral.covered_ns;
+        if (unread_ns > 0 && !is_ragged(tally, &channel->integral))
+            strlist_add(&sum.partial, channel->name);
+        else if ((double)unread_ns > SLIGHT_EDGE_SHARE * window)
+            strlist_add(&sum.ragged, channel->name);
         sum.energy_j += channel->integral.energy_j;
         sum.power_w += integral_mean_w(&channel->integral);
         sum.coverage += (double)channel->integral.covered_ns / window;

@@ -36,6 +36,12 @@ class Files(Case):
         self.assertIn("18 kg CO2eq, PARTIAL: coverage 66.6 %", done.stdout)
         self.assertIn("not known for all of the window", done.stderr)
 
+    def test_meters_polled_in_turn_are_partial_only_if_it_matters(self):
+        for lag_s, complete in ((1, True), (30, False)):
+            self.write("p.csv", "time,meter,power_w\n" + "".join(
+                f"{START_S + s},a,900\n{START_S + s + lag_s},b,800\n" for s in range(0, 3601, 60)))
+            self.assertEqual(self.answer("energy", "p.csv")["complete"], complete)
+
     def test_a_gap_is_no_zero(self):
         seconds = [*range(0, 901, 60), *range(2700, 3601, 60)]
         self.write("p.csv", "time,power_kw\n" + "".join(f"{START_S + s},2\n" for s in seconds))
