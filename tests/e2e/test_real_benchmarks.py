@@ -83,7 +83,8 @@ class RealBenchmarks(RigCase):
         self.assert_headline(result, "performance", "ns/day", printed, 0)
 
     def test_each_example_can_be_placed(self):
-        plans = sorted(EXAMPLES.glob("*.json"))
+        not_plans = {EXAMPLES / "site.json", EXAMPLES / "green500.json"}
+        plans = sorted(set(EXAMPLES.glob("*.json")) - not_plans)
         self.assertGreaterEqual(len(plans), 10)
         for plan in plans:
             with self.subTest(plan.name):
