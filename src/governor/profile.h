@@ -2,7 +2,7 @@
  * the file's format. */
 #pragma once
 
-#include "base/error.h"
+#include "base/json.h"
 #include "governor/policy.h"
 
 enum phase { PHASE_IDLE, PHASE_DECODE, PHASE_PREFILL };
@@ -33,5 +33,9 @@ struct profile {
 void drop_profile(struct profile *profile);
 MUST_CHECK int profile_load(const char *path, struct profile *out, struct error *err);
 MUST_CHECK int profile_save(const struct profile *profile, const char *path, struct error *err);
-/* One for each locked clock at which it has both phases. The caller frees them. */
+/* What profile_save() writes, for the caller to release. */
+NEVER_NULL json_t *profile_json(const struct profile *profile);
+/* One for each locked clock at which it has both phases, ascending; NULL if there is none. A point
+ * counts only beside one of the same load with no lock, at the profile's power limit. The caller
+ * frees them. */
 struct clock_trait *profile_traits(const struct profile *profile, size_t *count);
