@@ -55,6 +55,11 @@
     X(NV_LINK_LIMIT, NVML_NVLINK_MAX_LINKS, 18)                                                    \
     X(NV_VALUE_ULONG, NVML_VALUE_TYPE_UNSIGNED_LONG, 2)                                            \
     X(NV_VALUE_U64, NVML_VALUE_TYPE_UNSIGNED_LONG_LONG, 3)                                         \
+    X(NV_GPM_SM_ACTIVE, NVML_GPM_METRIC_SM_UTIL, 2)                                                \
+    X(NV_GPM_TENSOR_ACTIVE, NVML_GPM_METRIC_ANY_TENSOR_UTIL, 5)                                    \
+    X(NV_GPM_DRAM_BANDWIDTH, NVML_GPM_METRIC_DRAM_BW_UTIL, 10)                                     \
+    X(NV_GPM_SUPPORT_VERSION, NVML_GPM_SUPPORT_VERSION, 1)                                         \
+    X(NV_GPM_REQUEST_VERSION, NVML_GPM_METRICS_GET_VERSION, 1)                                     \
     X(NV_UUID_SIZE, NVML_DEVICE_UUID_V2_BUFFER_SIZE, 96)
 
 #define NV_DEFINE_CONSTANT(ours, theirs, value) ours = (value),
@@ -85,6 +90,25 @@ struct nv_field {
         unsigned long long u64;
     } value;
 };
+
+/* NVIDIA's GPM structs have no tags, so only a typedef can be compared with them. */
+typedef struct nvmlGpmSample_st *nv_gpm_sample;
+
+typedef struct {
+    unsigned version, supported;
+} nv_gpm_support;
+
+typedef struct {
+    unsigned id, status;
+    double value;
+    char *names[3];
+} nv_gpm_metric;
+
+typedef struct {
+    unsigned version, count;
+    nv_gpm_sample earlier, later;
+    nv_gpm_metric metrics[1024]; /* NVIDIA's array keeps growing, under the same version */
+} nv_gpm_request;
 
 /* X(member of struct nvml, symbol, parameters...). Each returns an unsigned status. */
 #define NV_REQUIRED_CALLS(X)                                                                       \
@@ -140,6 +164,11 @@ struct nv_field {
       unsigned *min_mw, unsigned *max_mw)                                                          \
     X(requested_power_limit, nvmlDeviceGetPowerManagementLimit, nv_device device,                  \
       unsigned *out_mw)                                                                            \
+    X(gpm_support, nvmlGpmQueryDeviceSupport, nv_device device, nv_gpm_support *out)               \
+    X(gpm_new, nvmlGpmSampleAlloc, nv_gpm_sample *out)                                             \
+    X(gpm_free, nvmlGpmSampleFree, nv_gpm_sample sample)                                           \
+    X(gpm_sample, nvmlGpmSampleGet, nv_device device, nv_gpm_sample sample)                        \
+    X(gpm_metrics, nvmlGpmMetricsGet, nv_gpm_request *request)                                     \
     X(set_power_limit, nvmlDeviceSetPowerManagementLimit, nv_device device, unsigned limit_mw)
 
 #define NV_DEFINE_MEMBER(member, symbol, ...) unsigned (*member)(__VA_ARGS__);

@@ -21,15 +21,26 @@ STRUCTS = {
         "value.u64": "value.ullVal"}),
 }
 
+# Likewise for those that are typedefs.
+TYPEDEFS = {
+    "nv_gpm_support": ("nvmlGpmSupport_t", {
+        "version": "version", "supported": "isSupportedDevice"}),
+    "nv_gpm_metric": ("nvmlGpmMetric_t", {
+        "id": "metricId", "status": "nvmlReturn", "value": "value"}),
+    "nv_gpm_request": ("nvmlGpmMetricsGet_t", {
+        "version": "version", "count": "numMetrics", "earlier": "sample1", "later": "sample2",
+        "metrics[1].value": "metrics[1].value"}),
+}
+
 PRELUDE = r"""
 #include <nvml.h>
 #include "device/nvml.h"
 #define SAME_TYPE(a, b) __builtin_types_compatible_p(__typeof__(a), __typeof__(b))
 #define CONSTANT(ours, theirs, value) _Static_assert((long)ours == (long)theirs, #ours);
 #define SIZE(ours, theirs) _Static_assert(sizeof(struct ours) == sizeof(struct theirs), #ours);
-#define MEMBER(ours, a, theirs, b) _Static_assert( \
-    offsetof(struct ours, a) == offsetof(struct theirs, b) && \
-    SAME_TYPE(((struct ours *)0)->a, ((struct theirs *)0)->b), #ours "." #a);
+#define FIELD(ours, a, theirs, b) _Static_assert(offsetof(ours, a) == offsetof(theirs, b) && \
+    SAME_TYPE(((ours *)0)->a, ((theirs *)0)->b), #ours "." #a);
+#define MEMBER(ours, a, theirs, b) FIELD(struct ours, a, struct theirs, b)
 #define CALL(member, symbol, ...) \
     _Static_assert(SAME_TYPE(&symbol, unsigned (*)(__VA_ARGS__)), #symbol);
 """
@@ -55,8 +66,14 @@ class Declarations(unittest.TestCase):
             self.check([f"SIZE({ours}, {theirs})"] +
                        [f"MEMBER({ours}, {a}, {theirs}, {b})" for a, b in members.items()])
 
+    def test_gpm_layouts(self):
+        for ours, (theirs, members) in TYPEDEFS.items():
+            self.check([f'_Static_assert(sizeof({ours}) >= sizeof({theirs}), "{ours}");'] +
+                       [f"FIELD({ours}, {a}, {theirs}, {b})" for a, b in members.items()])
+
     def test_prototypes(self):
-        renames = [f"#define {ours} {theirs}" for ours, (theirs, _) in STRUCTS.items()]
+        renames = [f"#define {ours} {theirs}"
+                   for ours, (theirs, _) in {**STRUCTS, **TYPEDEFS}.items()]
         self.check(renames + ["NV_REQUIRED_CALLS(CALL)", "NV_OPTIONAL_CALLS(CALL)"])
 
     def test_a_wrong_declaration_is_noticed(self):

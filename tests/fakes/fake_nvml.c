@@ -14,11 +14,8 @@
  *   COUNTER_WATTS=VALUES  the energy counter's rate, if it is to disagree with WATTS
  *   MODULE_WATTS=VALUES it is part of a Grace Hopper module, which the counter then covers
  *   CLOCK_MHZ=VALUES    default 1410
- *   UTIL=VALUES         in percent, default 97
  *   TEMP_C=VALUES       default 60
  *   MEMORY_WATTS=VALUES the memory's power; absent if unset
- *   THROTTLE=VALUES     NV_REASON bits, such as 0x44; absent if unset
- *   NO_EVENT_REASONS=LIST  these give those bits only under the older name
  *   DRIVER=TEXT         default 550.54.15
  *   VBIOS=VALUES        default 92.00.45.00.03
  *   LIMIT_WATTS=VALUES  the power limit at first; by default the card's own
@@ -42,8 +39,9 @@
  *   HANG_CALL=N         the Nth call never returns
  *   INIT_STATUS=N       what nvmlInit returns
  *
- * nvml_controls.h has those for clocks and power limits. A variable whose name ends in _<node>,
- * such as FAKE_NVML_WATTS_n7, takes the place of the plain one on that node.
+ * nvml_controls.h has those for clocks and power limits, and nvml_activity.h those for what a GPU
+ * is doing. A variable whose name ends in _<node>, such as FAKE_NVML_WATTS_n7, takes the place of
+ * the plain one on that node.
  */
 #include <stdatomic.h>
 #include <string.h>
@@ -369,26 +367,7 @@ unsigned nvmlDeviceGetTemperature(nv_device device, unsigned sensor, unsigned *o
     return sensor == NV_TEMPERATURE_GPU ? enter(device) : NV_INVALID_ARGUMENT;
 }
 
-unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *out)
-{
-    *out = (struct nv_utilization){.gpu_pct = (unsigned)number("UTIL", place_of(device), 97),
-                                   .memory_pct = 40};
-    return enter_unless(device, "MIG");
-}
-
-unsigned nvmlDeviceGetCurrentClocksThrottleReasons(nv_device device, unsigned long long *out)
-{
-    *out = (unsigned long long)number("THROTTLE", place_of(device), 0);
-    *out |= card_of(device).capped > 0 ? NV_REASON_POWER_CAP : 0;
-    return setting("THROTTLE") || setting("STATE") ? enter(device) : NV_NOT_SUPPORTED;
-}
-
-unsigned nvmlDeviceGetCurrentClocksEventReasons(nv_device device, unsigned long long *out)
-{
-    return listed("NO_EVENT_REASONS", place_of(device))
-               ? NV_NOT_SUPPORTED
-               : nvmlDeviceGetCurrentClocksThrottleReasons(device, out);
-}
+#include "nvml_activity.h"
 
 unsigned nvmlSystemGetDriverVersion(char *text, unsigned size)
 {
