@@ -1,22 +1,57 @@
+/* Puts the parts together: whatever calls for the default clock comes first, then the mode's clock,
+ * which rises at once and falls only after a wait. */
 #include "governor/policy.h"
 
-#include <math.h>
+#include "governor/policy_follow.h"
+#include "governor/policy_math.h"
+#include "governor/policy_predictive.h"
+#include "governor/policy_reactive.h"
 
 const char *const governor_mode_names[] = {"conservative", "standard", "predictive", NULL};
 const char *const regime_names[] = {"unknown", "idle", "memory-bound", "compute-bound", NULL};
 
-#define STALE_S 1.0
-#define SETTLE_S 1.0
+/* A longer gap between decisions leaves the averages out of date. */
+#define STEP_MOST_S 1.0
+/* A change of clock can take this long to show. */
+#define SWITCH_S 0.5
+/* How long a lower clock must have been safe, and by how much it must be lower. */
+#define DWELL_S 1.0
+#define FIRST_DWELL_S 1.5
+#define DEAD_BAND 0.03
 
 struct policy {
     struct policy_config config;
-    double calm_since_s;
+    double top_mhz;
+    bool follows_by_profile;
+    struct regime_watch regime;
+    struct follow_watch follow;
+    struct engine_watch engine;
+    struct speed_model speed;
+    double started_at_s, decided_at_s, locked_at_s;
+    double planned_mhz;
+    double held_mhz; /* the top clock stands for no lock */
+    double lower_since_s, lower_mhz;
 };
 
 struct policy *policy_new(const struct policy_config *config)
 {
     struct policy *policy = xcalloc(1, sizeof *policy);
-    *policy = (struct policy){.config = *config, .calm_since_s = NAN};
+    double top_mhz = config->clock_count ? config->clocks_mhz[config->clock_count - 1] : NAN;
+    *policy = (struct policy){
+        .config = *config,
+        .top_mhz = top_mhz,
+        .follows_by_profile = follow_in_traits(config->traits, config->trait_count),
+        .regime = regime_start(top_mhz),
+        .follow = follow_start(),
+        .engine = engine_start(),
+        .speed = speed_start(top_mhz),
+        .started_at_s = NAN,
+        .decided_at_s = NAN,
+        .locked_at_s = -INFINITY,
+        .planned_mhz = INFINITY,
+        .held_mhz = top_mhz,
+        .lower_since_s = NAN,
+    };
     return policy;
 }
 
@@ -25,40 +60,119 @@ void drop_policy(struct policy **policy)
     free(TAKE(*policy));
 }
 
-static struct decision judge(const struct policy_config *config, const struct signals *signals)
+static struct decision release(struct policy *policy, enum regime regime, const char *reason)
 {
-    enum regime regime = REGIME_IDLE;
-    if (!signals->gpu_count || !config->clock_count)
-        return (struct decision){NAN, REGIME_UNKNOWN, "ambiguous-telemetry"};
-    for (size_t i = 0; i < signals->gpu_count; i++) {
-        const struct gpu_signals *gpu = &signals->gpus[i];
-        if (!(gpu->age_s <= STALE_S))
-            return (struct decision){NAN, REGIME_UNKNOWN, "stale-telemetry"};
-        if (isnan(gpu->util_pct) || isnan(gpu->memory_util_pct) || gpu->distressed)
-            return (struct decision){NAN, REGIME_UNKNOWN, "ambiguous-telemetry"};
-        if (gpu->util_pct < 5)
-            continue;
-        if (gpu->memory_util_pct < 0.35 * gpu->util_pct)
-            return (struct decision){NAN, REGIME_COMPUTE_BOUND, "compute-bound"};
-        regime = REGIME_MEMORY_BOUND;
+    policy->held_mhz = policy->top_mhz;
+    policy->lower_since_s = NAN;
+    return (struct decision){NAN, regime, reason};
+}
+
+static bool plans(const struct policy *policy)
+{
+    return policy->config.mode == MODE_PREDICTIVE && policy->engine.live &&
+           speed_known(&policy->speed);
+}
+
+/* NULL, or the reason that the engine gives for the default clock. */
+static const char *watch_engine(struct policy *policy, const struct signals *signals)
+{
+    const struct engine_signals *engine = signals->engine;
+    if (!engine)
+        return policy->config.mode == MODE_PREDICTIVE ? "metrics-lost" : NULL;
+    const char *fault = signals_engine_fault(engine);
+    if (fault)
+        return fault;
+    struct engine_interval interval;
+    if (engine_update(&policy->engine, &policy->config, engine, signals->now_s, &interval)) {
+        speed_learn(&policy->speed, &interval);
+        if (plans(policy))
+            policy->planned_mhz = predictive_clock_mhz(&(struct plan_input){
+                &policy->config, &policy->speed, &policy->engine, policy->held_mhz});
     }
-    if (config->mode == MODE_PREDICTIVE && !(signals->engine && signals->engine->age_s <= STALE_S))
-        return (struct decision){NAN, regime, "metrics-lost"};
-    if (signals->engine && signals->engine->waiting > 0)
-        return (struct decision){NAN, regime, "latency-pressure"};
+    if (policy->engine.restarted) { /* perhaps with another model */
+        policy->speed = speed_start(policy->top_mhz);
+        policy->follow = follow_start();
+        return "engine-restarted";
+    }
+    return engine_pressed(&policy->engine, &policy->config, engine, plans(policy))
+               ? "latency-pressure"
+               : NULL;
+}
+
+/* The lowest on offer that is no lower than `wanted_mhz`, or else the top. */
+static double offered_mhz(const struct policy_config *config, double wanted_mhz)
+{
     size_t at = config->clock_count - 1;
-    double share = config->mode == MODE_CONSERVATIVE ? 0.85 : 0.7;
-    while (at && config->clocks_mhz[at - 1] >= share * config->clocks_mhz[config->clock_count - 1])
+    while (at > 0 && config->clocks_mhz[at - 1] >= wanted_mhz)
         at--;
-    return (struct decision){config->clocks_mhz[at], regime, regime_names[regime]};
+    return config->clocks_mhz[at];
+}
+
+static void hold(struct policy *policy, double wanted_mhz, double now_s)
+{
+    if (wanted_mhz >= (1 - DEAD_BAND) * policy->held_mhz) {
+        policy->lower_since_s = NAN;
+        /* Overshooting spares a slowly rising load a switch at every step. */
+        if (wanted_mhz > policy->held_mhz)
+            policy->held_mhz =
+                offered_mhz(&policy->config, fmax(wanted_mhz, (1 + DEAD_BAND) * policy->held_mhz));
+        return;
+    }
+    if (isnan(policy->lower_since_s)) {
+        policy->lower_since_s = now_s;
+        policy->lower_mhz = wanted_mhz;
+    }
+    policy->lower_mhz = fmax(policy->lower_mhz, wanted_mhz);
+    if (now_s - policy->lower_since_s >= DWELL_S && now_s - policy->started_at_s >= FIRST_DWELL_S) {
+        policy->held_mhz = offered_mhz(&policy->config, policy->lower_mhz);
+        policy->lower_since_s = NAN;
+    }
+}
+
+static struct decision follow_mode(struct policy *policy, double now_s)
+{
+    const struct regime_watch *watch = &policy->regime;
+    bool planned = plans(policy);
+    double wanted_mhz = planned ? policy->planned_mhz
+                        : policy->config.mode == MODE_CONSERVATIVE
+                            ? conservative_clock_mhz(&policy->config, watch)
+                            : standard_clock_mhz(&policy->config, watch);
+    if (!(wanted_mhz < (1 - DEAD_BAND) * watch->free_mhz))
+        return release(policy, watch->regime, planned ? "latency-risk" : "high-load");
+    hold(policy, wanted_mhz, now_s);
+    if (policy->held_mhz >= policy->top_mhz)
+        return (struct decision){NAN, watch->regime, "settling"};
+    policy->locked_at_s = now_s;
+    return (struct decision){policy->held_mhz, watch->regime,
+                             planned ? "planned" : regime_names[watch->regime]};
 }
 
 struct decision policy_decide(struct policy *policy, const struct signals *signals)
 {
-    struct decision decision = judge(&policy->config, signals);
-    if (isnan(decision.clock_mhz) || isnan(policy->calm_since_s))
-        policy->calm_since_s = signals->now_s;
-    if (!isnan(decision.clock_mhz) && signals->now_s - policy->calm_since_s < SETTLE_S)
-        return (struct decision){NAN, decision.regime, "settling"};
-    return decision;
+    struct gpu_view view;
+    const char *fault = signals_view(signals, &view);
+    if (fault || !policy->config.clock_count)
+        return release(policy, REGIME_UNKNOWN, fault ? fault : "ambiguous-telemetry");
+    double now_s = signals->now_s, step_s = now_s - policy->decided_at_s;
+    policy->decided_at_s = now_s;
+    if (!(step_s >= 0 && step_s <= STEP_MOST_S)) {
+        policy->started_at_s = now_s;
+        return release(policy, REGIME_UNKNOWN, "settling");
+    }
+
+    bool unlocked = now_s - policy->locked_at_s > SWITCH_S;
+    regime_update(&policy->regime, &view, unlocked, step_s);
+    speed_tick(&policy->speed, &view, step_s);
+    const char *by_card =
+        follow_update(&policy->follow, &view, policy->regime.share, unlocked, now_s);
+    const char *by_engine = watch_engine(policy, signals);
+    enum regime regime = policy->regime.regime;
+    if (by_engine)
+        return release(policy, regime, by_engine);
+    if (regime == REGIME_COMPUTE_BOUND)
+        return release(policy, regime, "compute-bound");
+    if (policy->follows_by_profile || by_card)
+        return release(policy, regime,
+                       policy->follows_by_profile ? "decode-follows-clock" : by_card);
+    return follow_mode(policy, now_s);
 }

@@ -41,3 +41,21 @@ struct signals {
     size_t gpu_count;
     const struct engine_signals *engine; /* NULL if the engine is not watched */
 };
+
+/* GPUs that serve one model, taken as one: that which holds the others up speaks for all. */
+struct gpu_view {
+    double clock_mhz;    /* the lowest */
+    double busy;         /* the highest, 0 to 1 */
+    double memory_ratio; /* the lowest share of its busy time that a GPU accessed memory */
+    double tensor_ratio; /* the highest likewise of the tensor cores; NaN unless all have GPM */
+    bool power_capped;
+};
+
+/* NULL, or the reason not to act on the GPUs' signals, in which case `out` is of no use. The
+ * ratios are NaN if no GPU is busy enough to have one. */
+const char *signals_view(const struct signals *signals, struct gpu_view *out);
+/* NULL, or the reason not to act on an engine's signals. */
+const char *signals_engine_fault(const struct engine_signals *engine);
+/* How many are known to have taken longer than `limit_s`: those in the bucket that straddles it
+ * are left out. NaN if the histogram cannot say. */
+double histogram_count_above(const struct latency_histogram *histogram, double limit_s);

@@ -1,0 +1,188 @@
+#include "governor/policy_predictive.h"
+
+#include "governor/policy_math.h"
+
+/* A trajectory holds one clock for the near stage and one for the far. The near stage expects the
+ * last seconds' load to go on, and the far stage that of the last many. */
+#define NEAR_S 1.0
+#define FAR_S 2.0
+#define LOWEST_SHARE 0.36
+enum { RUNGS = 17 };
+
+/* Costs are in seconds at the card's power limit. */
+#define SWITCH_COST 0.005
+#define LATE_COST 30.0 /* for each second in which every request is late */
+#define RISK_MOST 0.02
+/* Short answers are those that miss the TPOT limit, since one burst of prompts is all they see. */
+#define SHORT_ANSWER_TOKENS 40.0
+/* How much longer than the mean the prompt is to which a token belongs, at least. */
+#define LONG_PROMPT_TOKENS_LEAST 512.0
+
+/* A clock that the plan may use. */
+struct rung {
+    double clock_mhz;
+    struct speed speed;
+    double idle_power, decode_power, prefill_power; /* as shares of the power limit */
+};
+
+struct load {
+    double prompt_rate;    /* tokens a second */
+    double backlog_tokens; /* of prompts that wait */
+    double lump_tokens;    /* the mean length of the prompt to which a token belongs */
+    double running;
+};
+
+struct outcome {
+    double cost, risk, backlog_tokens;
+};
+
+/* Power rises slowly until the voltage has to. The shapes are those of an H100. */
+static void usual_power(struct rung *rung, double share)
+{
+    double high = fmax(0, share - 0.5);
+    rung->idle_power = 0.1 + 0.3 * high * high;
+    rung->decode_power = 0.25 + 0.18 * share + 0.32 * share * share;
+    rung->prefill_power = 0.16 + 0.7 * share + 4 * high * high;
+}
+
+static void profiled_power(struct rung *rung, const struct policy_config *config)
+{
+    const struct clock_trait *low = config->traits, *last = low + config->trait_count - 1;
+    while (low + 1 < last && low[1].clock_mhz < rung->clock_mhz)
+        low++;
+    double part =
+        clamped((rung->clock_mhz - low->clock_mhz) / (low[1].clock_mhz - low->clock_mhz), 0, 1);
+    double decode_w = low->decode_power_w + part * (low[1].decode_power_w - low->decode_power_w);
+    double prefill_w =
+        low->prefill_power_w + part * (low[1].prefill_power_w - low->prefill_power_w);
+    if (!(decode_w > 0 && prefill_w > 0 && last->prefill_power_w > 0))
+        return;
+    rung->decode_power = decode_w / last->prefill_power_w;
+    rung->prefill_power = prefill_w / last->prefill_power_w;
+}
+
+static struct rung rung_at(const struct plan_input *input, double clock_mhz)
+{
+    struct rung rung = {.clock_mhz = clock_mhz, .speed = speed_at(input->speed, clock_mhz)};
+    usual_power(&rung, clock_mhz / input->speed->top_mhz);
+    if (input->config->trait_count > 1)
+        profiled_power(&rung, input->config);
+    return rung;
+}
+
+/* The share of requests that wait too long for their first token. Prompts queue for the time that
+ * decode leaves, and the tail of such a queue is exponential. */
+static double ttft_risk(const struct plan_input *input, const struct rung *rung,
+                        const struct load *load, double gap_s)
+{
+    double token_s = rung->speed.prompt_token_s + gap_s / 2048;
+    double share = load->prompt_rate * token_s, lump_s = load->lump_tokens * token_s;
+    double spare_s =
+        input->config->ttft_limit_s - gap_s - 1.0 * lump_s - load->backlog_tokens * token_s;
+    if (share >= 1 || spare_s <= 0)
+        return 1;
+    return share * exp(-2 * (1 - share) * spare_s / lump_s);
+}
+
+/* The share whose mean gap is too long: prompts take more of a short answer's time than it can
+ * spare. */
+static double tpot_risk(const struct plan_input *input, const struct rung *rung,
+                        const struct load *load, double gap_s)
+{
+    double token_s = rung->speed.prompt_token_s, limit_s = input->config->tpot_limit_s;
+    double answer_s = SHORT_ANSWER_TOKENS * limit_s, share = load->prompt_rate * token_s;
+    double spare = 1 - share - gap_s / limit_s - 0.5 * load->backlog_tokens * token_s / answer_s;
+    if (spare <= 0)
+        return 1;
+    double variance = share * load->lump_tokens * token_s / answer_s;
+    return 0.3 * exp(-spare * spare / (2 * variance));
+}
+
+static struct outcome stage(const struct plan_input *input, const struct rung *rung,
+                            const struct load *load, double time_s)
+{
+    const struct speed *speed = &rung->speed;
+    /* By Little's law, requests pile up as their tokens slow down. */
+    struct speed held = speed_at(input->speed, input->held_mhz);
+    double share = fmin(0.95, load->prompt_rate * speed->prompt_token_s);
+    double held_share = fmin(0.95, load->prompt_rate * held.prompt_token_s);
+    double growth = speed->pass_s / held.pass_s * (1 - held_share) / (1 - share);
+    double running = load->running * pow(growth, 0.5);
+    double gap_s = speed->pass_s + running * speed->stream_s;
+
+    double busy = fmax(share, 1 - exp(-load->running * growth));
+    double power = share * rung->prefill_power + (busy - share) * rung->decode_power +
+                   (1 - busy) * rung->idle_power;
+    double risk = ttft_risk(input, rung, load, gap_s) + tpot_risk(input, rung, load, gap_s);
+    double cleared_tokens = time_s * (1 / speed->prompt_token_s - load->prompt_rate);
+    return (struct outcome){
+        .cost = time_s * (power + LATE_COST * risk),
+        .risk = risk,
+        .backlog_tokens = fmax(0, load->backlog_tokens - cleared_tokens),
+    };
+}
+
+static double switch_cost(double from_mhz, double to_mhz)
+{
+    return fabs(to_mhz / from_mhz - 1) > 0.02 ? SWITCH_COST : 0;
+}
+
+/* The least that the far stage costs after a near stage at `from_mhz`. */
+static double far_cost(const struct rung *rungs, const double *costs, double from_mhz)
+{
+    double least = INFINITY;
+    for (size_t i = 0; i < RUNGS; i++)
+        least = fmin(least, costs[i] + switch_cost(from_mhz, rungs[i].clock_mhz));
+    return least;
+}
+
+static void cost_far_stage(const struct plan_input *input, const struct rung *rungs,
+                           const struct load *load, double *costs)
+{
+    for (size_t i = 0; i < RUNGS; i++)
+        costs[i] = stage(input, &rungs[i], load, FAR_S).cost;
+}
+
+double predictive_clock_mhz(const struct plan_input *input)
+{
+    const struct engine_watch *engine = input->engine;
+    double lump_tokens =
+        fmax(LONG_PROMPT_TOKENS_LEAST, engine->rate_variance / fmax(engine->mean_rate, 1));
+    double prompt_tokens =
+        engine->request_rate > 0 ? engine->mean_rate / engine->request_rate : lump_tokens;
+    struct load far = {
+        .prompt_rate = engine->lasting_prompt_rate,
+        .lump_tokens = lump_tokens,
+        .running = engine->mean_running,
+    };
+    struct load near = far;
+    near.prompt_rate += 0.5 * fmax(0, engine->prompt_rate - far.prompt_rate);
+    near.backlog_tokens = 1 * engine->waiting * prompt_tokens;
+    near.running = fmax(engine->running, far.running);
+
+    struct rung rungs[RUNGS];
+    for (size_t i = 0; i < RUNGS; i++)
+        rungs[i] = rung_at(input, input->speed->top_mhz *
+                                      (1 - (1 - LOWEST_SHARE) * (double)i / (RUNGS - 1)));
+    if (!(stage(input, &rungs[0], &near, NEAR_S).risk <= RISK_MOST))
+        return INFINITY;
+
+    double clear_costs[RUNGS], backlog_costs[RUNGS], least = INFINITY, best_mhz = INFINITY;
+    cost_far_stage(input, rungs, &far, clear_costs);
+    for (size_t i = 0; i < RUNGS; i++) {
+        struct outcome first = stage(input, &rungs[i], &near, NEAR_S);
+        if (first.cost >= least)
+            continue;
+        far.backlog_tokens = first.backlog_tokens;
+        if (far.backlog_tokens > 0)
+            cost_far_stage(input, rungs, &far, backlog_costs);
+        double cost = switch_cost(input->held_mhz, rungs[i].clock_mhz) + first.cost +
+                      far_cost(rungs, far.backlog_tokens > 0 ? backlog_costs : clear_costs,
+                               rungs[i].clock_mhz);
+        if (cost < least) {
+            least = cost;
+            best_mhz = rungs[i].clock_mhz;
+        }
+    }
+    return best_mhz;
+}

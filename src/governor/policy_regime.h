@@ -1,0 +1,20 @@
+/* What bounds the GPUs' work, from their telemetry alone. */
+#pragma once
+
+#include "governor/policy.h"
+
+struct regime_watch {
+    enum regime regime;
+    double decode_ratio; /* the memory ratio of pure decode, as far as it has been seen */
+    /* The share of time spent on compute-bound work: lately, and over the last second. */
+    double share, recent_share;
+    /* That share times the clock, which is the clock at which such work would take all the time:
+     * over a few seconds, and over many. */
+    double demand_mhz, lasting_demand_mhz;
+    double free_mhz; /* where the card decodes with no lock */
+};
+
+struct regime_watch regime_start(double top_mhz);
+/* `unlocked` says that no lock has been asked for in a while. */
+void regime_update(struct regime_watch *watch, const struct gpu_view *view, bool unlocked,
+                   double step_s);

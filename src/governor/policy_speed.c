@@ -1,0 +1,111 @@
+#include "governor/policy_speed.h"
+
+#include <string.h>
+
+#include "governor/policy_math.h"
+
+/* Prompt tokens are counted when the prompt is done, so a window must hold several. */
+#define WINDOW_S 2.0
+#define LESSONS_LEAST 3
+#define BUSY_LEAST_S 0.2
+#define NOISE 0.08
+#define DRIFT 0.005
+
+enum { PASS, PASS_CLOCKED, STREAM, STREAM_CLOCKED, PROMPT, PROMPT_CLOCKED };
+
+/* How the terms stand to a pass at the top clock for an 8B model on an H100. Only the start
+ * depends on them: the first lesson gives the scale, and each term is then free to move. */
+static const double usual[SPEED_TERMS] = {0.8, 0.2, 0.002, 0.004, 0.0006, 0.0025};
+
+struct speed_model speed_start(double top_mhz)
+{
+    return (struct speed_model){.top_mhz = top_mhz};
+}
+
+void speed_tick(struct speed_model *model, const struct gpu_view *view, double step_s)
+{
+    model->ticks_s += step_s;
+    model->busy_s += view->busy * step_s;
+    model->slowness_s += view->busy * step_s * model->top_mhz / view->clock_mhz;
+}
+
+static double dot(const double *left, const double *right)
+{
+    double sum = 0;
+    for (size_t i = 0; i < SPEED_TERMS; i++)
+        sum += left[i] * right[i];
+    return sum;
+}
+
+static void first_lesson(struct speed_model *model)
+{
+    double scale_s = model->window_busy_s / dot(usual, model->work);
+    for (size_t i = 0; i < SPEED_TERMS; i++) {
+        model->terms_s[i] = scale_s * usual[i];
+        model->covariance[i][i] = pow(0.5 * model->terms_s[i], 2);
+    }
+}
+
+/* A step of a Kalman filter whose state is the terms, and which measures the busy time. */
+static void lesson(struct speed_model *model)
+{
+    double gain[SPEED_TERMS];
+    for (size_t i = 0; i < SPEED_TERMS; i++) {
+        model->covariance[i][i] += pow(DRIFT * model->terms_s[i], 2);
+        gain[i] = dot(model->covariance[i], model->work);
+    }
+    double variance = dot(gain, model->work) + pow(NOISE * model->window_s, 2);
+    double most_s = 3 * sqrt(variance);
+    double error_s =
+        clamped(model->window_busy_s - dot(model->terms_s, model->work), -most_s, most_s);
+    for (size_t i = 0; i < SPEED_TERMS; i++) {
+        double term_s = model->terms_s[i];
+        model->terms_s[i] = fmax(term_s / 2, term_s + gain[i] * error_s / variance);
+        for (size_t j = 0; j < SPEED_TERMS; j++)
+            model->covariance[i][j] -= gain[i] * gain[j] / variance;
+    }
+}
+
+void speed_learn(struct speed_model *model, const struct engine_interval *interval)
+{
+    double slowness = model->busy_s > 0 ? model->slowness_s / model->busy_s : 1;
+    double busy = model->ticks_s > 0 ? model->busy_s / model->ticks_s : 0;
+    model->ticks_s = model->busy_s = model->slowness_s = 0;
+    /* The gauge also counts the time with nothing running, in which there are no passes. */
+    double batch = fmax(1, interval->running / fmax(busy, 0.1));
+    double amounts[] = {interval->output_tokens / batch, interval->output_tokens,
+                        interval->prompt_tokens};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        model->work[2 * i] += amounts[i];
+        model->work[2 * i + 1] += amounts[i] * slowness;
+    }
+    model->window_s += interval->time_s;
+    model->window_busy_s += busy * interval->time_s;
+    if (model->window_s < WINDOW_S)
+        return;
+    if (model->window_busy_s > BUSY_LEAST_S && model->work[PASS] >= 1) {
+        if (model->lessons == 0)
+            first_lesson(model);
+        else
+            lesson(model);
+        model->lessons++;
+    }
+    model->window_s = model->window_busy_s = 0;
+    memset(model->work, 0, sizeof model->work);
+}
+
+bool speed_known(const struct speed_model *model)
+{
+    return model->lessons >= LESSONS_LEAST;
+}
+
+struct speed speed_at(const struct speed_model *model, double clock_mhz)
+{
+    const double *terms_s = model->terms_s;
+    double slowness = model->top_mhz / clock_mhz;
+    return (struct speed){
+        .pass_s = terms_s[PASS] + terms_s[PASS_CLOCKED] * slowness,
+        .stream_s = terms_s[STREAM] + terms_s[STREAM_CLOCKED] * slowness,
+        .prompt_token_s = terms_s[PROMPT] + terms_s[PROMPT_CLOCKED] * slowness,
+    };
+}
