@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "device/nvml.h"
 #include "knob/change.h"
 #include "knob/owner.h"
@@ -28,6 +29,8 @@ struct guardian {
     struct nvml nvml;
     struct entry *held;
     size_t held_count;
+    int64_t lease_ns, heard_mono_ns; /* the lease is 0 if there is none */
+    bool lapsed;                     /* and the owner has not been told */
 };
 
 struct request {
@@ -151,38 +154,98 @@ static int lock_for_change(const struct guardian *self, const struct entry *entr
     return error_set(err, ERR_SYSTEM, "the owner has let go of its lock");
 }
 
+/* NaN puts the old value back. */
+static int change(const struct guardian *self, struct entry *entry, double value, struct error *err)
+{
+    if (!isnan(value) && entry_check(self->host, entry, &value, err) < 0)
+        return -1;
+    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
+    if (lock_fd < 0)
+        return -1;
+    return isnan(value) ? entry_undo(self->host, entry, err)
+                        : entry_apply(self->host, entry, value, err);
+}
+
 static int do_set(struct guardian *self, const struct request *request, struct error *err)
 {
     double value;
     if (knob_parse_value(request->knob, request->words[2], &value, err) < 0)
         return -1;
     struct entry *entry = claim(self, request, false, err);
-    if (!entry || entry_check(self->host, entry, &value, err) < 0)
-        return -1;
-    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
-    return lock_fd < 0 ? -1 : entry_apply(self->host, entry, value, err);
+    return entry ? change(self, entry, value, err) : -1;
 }
 
 static int do_reset(struct guardian *self, const struct request *request, struct error *err)
 {
     struct entry *entry = find_held(self, request);
-    if (!entry)
-        return 0;
-    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
-    return lock_fd < 0 ? -1 : entry_undo(self->host, entry, err);
+    return entry ? change(self, entry, NAN, err) : 0;
 }
 
-struct release {
+struct task {
     const struct guardian *guardian;
     struct entry *entry;
+    double value;
     bool failed;
     struct error error;
 };
 
+static void *move_entry(void *argument)
+{
+    struct task *task = argument;
+    task->failed = change(task->guardian, task->entry, task->value, &task->error) < 0;
+    return NULL;
+}
+
+/* Changes all that is held of `knob`, or with NULL of any. Gives how many that was, or -1. */
+static int move(struct guardian *self, const struct knob *knob, double value, struct error *err)
+{
+    AUTO(drop_memory) struct task *tasks = NULL;
+    size_t count = 0;
+    for (struct entry *entry = self->held; entry && entry < self->held + self->held_count; entry++)
+        if ((!knob || entry->knob == knob) && !(isnan(value) && isnan(entry->value)))
+            *APPEND(tasks, count) = (struct task){.guardian = self, .entry = entry, .value = value};
+    recovery_in_parallel(move_entry, tasks, count, sizeof *tasks);
+    for (size_t i = 0; i < count; i++) {
+        if (tasks[i].failed) {
+            *err = tasks[i].error;
+            return -1;
+        }
+    }
+    return (int)count;
+}
+
+static int do_move(struct guardian *self, const struct request *request, struct error *err)
+{
+    const struct knob *knob;
+    double value = NAN;
+    if (knob_find(request->words[0], &knob, err) < 0 ||
+        (!str_equal(request->words[1], "-") &&
+         knob_parse_value(knob, request->words[1], &value, err) < 0))
+        return -1;
+    return move(self, knob, value, err) < 0 ? -1 : 0;
+}
+
+static int do_lease(struct guardian *self, const struct request *request, struct error *err)
+{
+    json_put_bool(request->answer, "lapsed", self->lapsed);
+    self->lapsed = false;
+    return parse_duration_ns(request->words[0], &self->lease_ns, err);
+}
+
+/* What cannot be undone now is tried again after each further lease. */
+static void enforce_lease(struct guardian *self)
+{
+    struct error tried_again;
+    if (!self->lease_ns || clock_mono_ns() - self->heard_mono_ns < self->lease_ns)
+        return;
+    self->lapsed |= move(self, NULL, NAN, &tried_again) != 0;
+    self->heard_mono_ns = clock_mono_ns();
+}
+
 /* It goes by our own copy, so that a journal that has been wiped or damaged costs nothing. */
 static void *release_entry(void *argument)
 {
-    struct release *task = argument;
+    struct task *task = argument;
     const struct host *host = task->guardian->host;
     struct entry_key key = knob_journal_key(task->entry->knob, &task->entry->gpu);
     AUTO(drop_entry) struct entry recorded = {0};
@@ -196,9 +259,9 @@ static void *release_entry(void *argument)
 
 static int release_all(struct guardian *self, struct error *err)
 {
-    AUTO(drop_memory) struct release *tasks = xcalloc(self->held_count, sizeof *tasks);
+    AUTO(drop_memory) struct task *tasks = xcalloc(self->held_count, sizeof *tasks);
     for (size_t i = 0; i < self->held_count; i++)
-        tasks[i] = (struct release){.guardian = self, .entry = &self->held[i]};
+        tasks[i] = (struct task){.guardian = self, .entry = &self->held[i]};
     recovery_in_parallel(release_entry, tasks, self->held_count, sizeof *tasks);
     int result = 0;
     for (size_t i = 0; i < self->held_count; i++) {
@@ -281,6 +344,8 @@ static const struct verb {
     {"take-over", 2, true, do_take_over},
     {"set", 3, true, do_set},
     {"reset", 2, true, do_reset},
+    {"move", 2, false, do_move},
+    {"lease", 1, false, do_lease},
     {"restore-clock", 1, false, do_restore_clock},
     {"recover", 2, false, do_recover},
     {"keep", 0, false, do_keep},
@@ -320,12 +385,15 @@ static void serve_requests(struct guardian *self)
         pid_t pid;
         if (status < 0 || (self->begun && !owner_holds(self->owner_fd, &pid)))
             return;
-        if (status == 0)
+        if (status == 0) {
+            enforce_lease(self);
             continue;
+        }
         AUTO(drop_json) json_t *answer = json_object();
         struct error err;
         if (!wire_answer(answer, carry_out(self, line, answer, &err) < 0 ? &err : NULL))
             return;
+        self->heard_mono_ns = clock_mono_ns();
     }
 }
 

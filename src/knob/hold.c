@@ -1,6 +1,7 @@
 #include "knob/hold.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "device/nvml.h"
@@ -107,6 +108,23 @@ int knob_hold_reset(struct knob_hold *hold, const struct knob *knob, const struc
                     struct error *err)
 {
     return ask_about(hold, "reset", knob, gpu, "", err);
+}
+
+int knob_hold_move(struct knob_hold *hold, const struct knob *knob, double value, struct error *err)
+{
+    AUTO(drop_memory) char *request = isnan(value) ? xformat("move %s -", knob->name)
+                                                   : xformat("move %s %.10g", knob->name, value);
+    return ask(hold, request, NULL, err);
+}
+
+int knob_hold_lease(struct knob_hold *hold, int64_t lease_ns, bool *lapsed, struct error *err)
+{
+    AUTO(drop_memory) char *request = xformat("lease %lldms", (long long)(lease_ns / NS_PER_MS));
+    AUTO(drop_json) json_t *answer = NULL;
+    if (ask(hold, request, &answer, err) < 0)
+        return -1;
+    *lapsed = json_is_true(json_object_get(answer, "lapsed"));
+    return 0;
 }
 
 int knob_hold_restore_clock(struct knob_hold *hold, double clock_mhz, struct error *err)

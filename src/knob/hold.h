@@ -22,6 +22,14 @@ MUST_CHECK int knob_hold_set(struct knob_hold *hold, const struct knob *knob, co
 /* Puts the old value back, and keeps the knob. */
 MUST_CHECK int knob_hold_reset(struct knob_hold *hold, const struct knob *knob,
                                const struct gpu *gpu, struct error *err);
+/* Sets the knob on every device on which it is claimed, all at once; NaN puts the old values back.
+ * After a failure, some may have moved. */
+MUST_CHECK int knob_hold_move(struct knob_hold *hold, const struct knob *knob, double value,
+                              struct error *err);
+/* From now on, if we ask nothing for `lease_ns`, the guardian takes us to be hung: it puts the old
+ * values back, and keeps the knobs for us. `*lapsed` says if it has since this was last called. */
+MUST_CHECK int knob_hold_lease(struct knob_hold *hold, int64_t lease_ns, bool *lapsed,
+                               struct error *err);
 /* From now on, the GPU clocks that this hold changes go back to `clock_mhz` and not to the default:
  * for sites that lock them, since NVML cannot read a lock back. Call it before the first claim. */
 MUST_CHECK int knob_hold_restore_clock(struct knob_hold *hold, double clock_mhz, struct error *err);
