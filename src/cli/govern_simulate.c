@@ -14,13 +14,16 @@
 #define USUAL_LOADS "30,60,90"
 enum { LOADS_MOST = 32, PREFILL_CONCURRENCY = 32 };
 
+/* In the order of `enum sim_engine`. */
+static const char *const engine_names[] = {"vllm", "sglang", "tgi", "llama.cpp", NULL};
+
 struct simulate_args {
     const char *trace, *profile;
     struct strlist loads, modes;
-    int part, traffic;
+    int part, traffic, engine;
     int64_t ttft_ns, tpot_ns, clock_change_ns, concurrency, requests, kv_tokens, seed;
     double power_limit_w;
-    bool no_gpm, quick, check;
+    bool no_gpm, quick, every_clock, check;
     struct sheet_options sheet;
 };
 
@@ -88,6 +91,12 @@ static const struct option_spec simulate_options[] = {
      .min = "2",
      .help = "The tokens that the KV cache holds",
      OPT_INTEGER(struct simulate_args, kv_tokens)},
+    {.name = "engine",
+     .value_name = "NAME",
+     .fallback = "vllm",
+     .choices = engine_names,
+     .help = "Whose metrics the predictive mode gets to see",
+     OPT_CHOICE(struct simulate_args, engine)},
     {.name = "no-gpm",
      .help = "Hide the GPM counters from the governor",
      OPT_FLAG(struct simulate_args, no_gpm)},
@@ -106,6 +115,9 @@ static const struct option_spec simulate_options[] = {
     {.name = "quick",
      .help = "Leave out the fixed clocks and the modes' capacities",
      OPT_FLAG(struct simulate_args, quick)},
+    {.name = "every-clock",
+     .help = "Try every fixed clock that the card offers, which takes longer",
+     OPT_FLAG(struct simulate_args, every_clock)},
     {.name = "check",
      .help = "Simulate no trace, but say how well the profile's points are predicted",
      OPT_FLAG(struct simulate_args, check)},
@@ -237,6 +249,7 @@ static void put_setup(json_t *answer, const struct simulate_args *args,
                     isinf(card->power_limit_w) ? NAN : card->power_limit_w);
     json_put_number(answer, "kv_tokens", card->kv_tokens);
     json_put_bool(answer, "gpm", card->gpm);
+    json_put_text(answer, "engine", engine_names[args->engine]);
     json_put_text(answer, "trace", args->trace);
     json_put_text(answer, "part", trace_part_names[args->part]);
     json_put_text(answer, "traffic", traffic_kind_names[args->traffic]);
@@ -294,9 +307,11 @@ static int simulate_run(const struct invocation *call, struct error *err)
                                         .ttft_limit_s = (double)args->ttft_ns / NS_PER_S,
                                         .tpot_limit_s = (double)args->tpot_ns / NS_PER_S,
                                         .clock_change_s = (double)args->clock_change_ns / NS_PER_S,
+                                        .engine = (enum sim_engine)args->engine,
                                         .seed = (uint64_t)args->seed},
                               .loads_pct = loads_pct,
-                              .fixed = !args->quick,
+                              .fixed = !args->quick || args->every_clock,
+                              .every_clock = args->every_clock,
                               .capacities = !args->quick};
     struct trace_choice choice = {.part = (enum trace_part)args->part,
                                   .kind = (enum traffic_kind)args->traffic,
@@ -316,8 +331,13 @@ static int simulate_run(const struct invocation *call, struct error *err)
 
     AUTO(drop_json) json_t *answer = begin_answer(args, &card);
     put_setup(answer, args, &study.setup);
-    if (card.caveat)
-        strlist_add(&trace.notes, card.caveat);
+    for (size_t i = 0; i < card.caveat_count; i++)
+        strlist_add(&trace.notes, card.caveats[i]);
+    if (profile.point_count && !args->kv_tokens)
+        strlist_adopt(
+            &trace.notes,
+            xformat("The KV cache is taken to hold %.0f tokens; --kv-tokens changes that.",
+                    card.kv_tokens));
     if (sim_study_run(&study, answer, &trace.notes, err) < 0)
         return -1;
     json_object_set_new(answer, "notes", json_from_strlist(&trace.notes));

@@ -9,6 +9,9 @@
 #define ROBUST_SHARE 0.02
 /* A term that is e times its usual value costs as much as an error of this share in one point. */
 #define USUAL_WEIGHT 0.01
+/* A fit is poor if over a quarter of the loaded points are further off than this share. */
+#define POOR_SHARE 0.1
+/* A point does not say how long its replies were. This is what they add to a stream's context. */
 #define REPLY_CONTEXT_TOKENS 224.0
 enum { ROUNDS_MOST = 200, CLOCKS_LEAST = 3 };
 
@@ -244,6 +247,40 @@ static void describe_card(const struct profile *profile, struct fit *fit)
     card->prefill_memory_util_pct = utils_pct[PHASE_PREFILL];
 }
 
+static void add_caveats(struct fit *fit)
+{
+    struct card *card = &fit->card;
+    size_t loaded = 0, poor = 0;
+    double least_streams = INFINITY, most_streams = 0;
+    for (size_t i = 0; i < fit->point_count; i++) {
+        const struct profile_point *point = &fit->points[i];
+        if (point->phase == PHASE_IDLE)
+            continue;
+        struct step step = calibrate_step(card, point);
+        struct step_cost cost = card_step(card, &step, point->clock_mhz);
+        double tokens_per_s = (step.streams + step.prompt_tokens) / cost.time_s;
+        loaded++;
+        poor += fabs(tokens_per_s / point->tokens_per_s - 1) > POOR_SHARE ||
+                fabs(cost.power_w / point->power_w - 1) > POOR_SHARE;
+        if (point->phase == PHASE_DECODE) {
+            least_streams = fmin(least_streams, step.streams);
+            most_streams = fmax(most_streams, step.streams);
+        }
+    }
+    if (4 * poor > loaded)
+        card->caveats[card->caveat_count++] = "The simulator fits this profile poorly, so do not "
+                                              "rely on these figures; --check lists the points.";
+    if (loaded == fit->point_count)
+        card->caveats[card->caveat_count++] =
+            "The profile has no idle point, so idle power is estimated.";
+    if (least_streams == most_streams)
+        card->caveats[card->caveat_count++] =
+            "The profile has decode at one concurrency, so what batching costs is estimated.";
+    if (isinf(card->power_limit_w))
+        card->caveats[card->caveat_count++] =
+            "The profile gives no power limit; none holds unless --power-limit is given.";
+}
+
 static size_t count_decode_clocks(const struct fit *fit)
 {
     size_t count = 0;
@@ -287,6 +324,7 @@ int calibrate(const struct profile *profile, struct card *out, struct error *err
         error_set(err, ERR_INPUT, "no card fits its points");
         return error_hint(err, "check that they are in tokens/s, W and MHz");
     }
+    add_caveats(&fit);
     *out = fit.card;
     return 0;
 }

@@ -31,7 +31,8 @@ enum card_term {
 /* It owns nothing, and may be copied. Power is that of one GPU. */
 struct card {
     char name[96];
-    const char *caveat; /* what is assumed of this card in particular, or NULL */
+    const char *caveats[4]; /* a sentence for each doubt about this card in particular */
+    size_t caveat_count;
     double terms[TERM_COUNT];
     double clocks_mhz[CARD_CLOCKS_MOST]; /* on offer, ascending */
     size_t clock_count;

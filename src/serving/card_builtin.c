@@ -70,7 +70,8 @@ bool card_builtin(const char *name, struct card *out)
         if (!str_equal(card->key, name))
             continue;
         *out = (struct card){
-            .caveat = card->caveat,
+            .caveats = {card->caveat},
+            .caveat_count = card->caveat ? 1 : 0,
             .clock_count = (size_t)((card->highest_mhz - card->lowest_mhz) / CLOCK_STEP_MHZ) + 1,
             .boost_mhz = card->boost_mhz,
             .lowest_measured_mhz = card->lowest_measured_mhz,

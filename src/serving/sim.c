@@ -71,11 +71,13 @@ static void finish(struct server *server, size_t place, double first_token_s)
 {
     const struct request *request = &server->requests[place];
     bool late = server->ttfts_s[place] > server->setup->ttft_limit_s;
+    double tpot_s = NAN;
     if (request->output_tokens > 1) {
-        double tpot_s = (server->gpu.now_s - first_token_s) / (request->output_tokens - 1);
+        tpot_s = (server->gpu.now_s - first_token_s) / (request->output_tokens - 1);
         server->tpots_s[server->tpot_count++] = tpot_s;
         late |= tpot_s > server->setup->tpot_limit_s;
     }
+    sim_telemetry_end(&server->gpu.telemetry, request, tpot_s);
     server->late += late;
     server->finished++;
     server->reserved_tokens -= whole_tokens(request);

@@ -14,6 +14,9 @@ struct sim_traffic {
     size_t concurrency; /* if not 0, arrival times are ignored and so many are kept in flight */
 };
 
+/* Whose metrics the server shows. It schedules alike under every name. */
+enum sim_engine { SIM_VLLM, SIM_SGLANG, SIM_TGI, SIM_LLAMA_CPP };
+
 struct sim_controller {
     /* Called every control period. Gives the clock to lock, or NaN for none. */
     double (*decide)(void *context, const struct signals *signals);
@@ -25,6 +28,7 @@ struct sim_setup {
     const struct card *card;
     struct sim_traffic traffic;
     double ttft_limit_s, tpot_limit_s;
+    enum sim_engine engine;
     double locked_mhz;                /* at the start; NaN for no lock */
     struct sim_controller controller; /* optional */
     double clock_change_s;            /* 0 draws each from 5 to 500 ms */

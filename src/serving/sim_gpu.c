@@ -27,7 +27,7 @@ void sim_gpu_start(struct sim_gpu *gpu, const struct sim_setup *setup)
                             .wanted_mhz = ceiling_mhz,
                             .change_at_s = INFINITY,
                             .random = setup->seed};
-    sim_telemetry_start(&gpu->telemetry, setup->card);
+    sim_telemetry_start(&gpu->telemetry, setup->card, setup->engine);
 }
 
 static double draw_change_s(struct sim_gpu *gpu)
@@ -45,7 +45,7 @@ static void handle_events(struct sim_gpu *gpu, double clock_mhz, bool capped)
         gpu->ceiling_mhz = gpu->coming_mhz;
         gpu->change_at_s = INFINITY;
     }
-    if (gpu->now_s >= gpu->next_tick_s) {
+    if (gpu->setup->controller.decide && gpu->now_s >= gpu->next_tick_s) {
         const struct sim_controller *controller = &gpu->setup->controller;
         struct signals signals = sim_telemetry_tick(&gpu->telemetry, gpu->now_s, clock_mhz, capped);
         if (!controller->watches_engine)

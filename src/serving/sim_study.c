@@ -16,6 +16,10 @@
 /* No lower clock is tried after one with so many late requests, or such a loss. */
 #define HOPELESS_PCT 50.0
 
+/* The governor decides 20 times in each simulated second, busy or not. */
+#define SIMULATED_MOST_DAYS 30.0
+#define SECONDS_PER_DAY 86400.0
+
 enum { NO_MODE = -1 };
 
 struct contender {
@@ -100,9 +104,17 @@ static int find_default_capacity(const struct sim_study *study, double *out, str
     }
     if (*out > 0)
         return 0;
-    struct sim_result quiet = run(study, default_clocks, least);
+    struct sim_study alone = *study;
+    alone.setup.traffic.concurrency = 1;
+    struct sim_result quiet = run(&alone, default_clocks, 1);
+    if (quiet.within_limits) {
+        error_set(err, ERR_INPUT,
+                  "the trace's bursts miss the limits even if the server is otherwise idle");
+        return error_hint(err, "look for stray or coarsely rounded arrival times, or ignore them "
+                               "with --concurrency N");
+    }
     error_set(err, ERR_INPUT,
-              "default clocks miss the limits even on a server that is almost idle: P99 TTFT is %s "
+              "default clocks miss the limits even with one request at a time: P99 TTFT is %s "
               "s and P99 TPOT %s s",
               format_number(quiet.ttft_p99_s).text, format_number(quiet.tpot_p99_s).text);
     return error_hint(err, "raise --ttft or --tpot, or choose a faster --profile");
@@ -191,7 +203,8 @@ static void add_fixed(const struct trial *trial, json_t *policies, json_t *fixed
         place = card_clock_place(card, clocks_mhz[place] - COARSE_MHZ);
     double centre_mhz = clocks_mhz[ladder->best];
     for (size_t place = 0; place < top; place++)
-        if (!ladder->tried[place] && fabs(clocks_mhz[place] - centre_mhz) < COARSE_MHZ)
+        if (!ladder->tried[place] &&
+            (trial->study->every_clock || fabs(clocks_mhz[place] - centre_mhz) < COARSE_MHZ))
             try_clock(trial, ladder, place);
     for (size_t place = 0; place <= top; place++)
         if (ladder->tried[place])
@@ -233,6 +246,14 @@ int sim_study_run(const struct sim_study *study, json_t *answer, struct strlist 
         trial.load_pct = paced ? study->loads_pct[load] : NAN;
         trial.speed = trial.capacity_speed * trial.load_pct / 100;
         trial.baseline = run(study, default_clocks, trial.speed);
+        double days = trial.baseline.elapsed_s / SECONDS_PER_DAY;
+        if (days > SIMULATED_MOST_DAYS) {
+            error_set(err, ERR_INPUT,
+                      "the traffic would last %s days, and at most %g are simulated",
+                      format_number(days).text, SIMULATED_MOST_DAYS);
+            return error_hint(
+                err, "use fewer with --requests, and check that the profile is in tokens/s");
+        }
         put_capacity(add_row(policies, &trial, default_clocks, &trial.baseline), &trial,
                      trial.capacity_speed);
         if (study->fixed)

@@ -11,14 +11,15 @@ struct sim_study {
     const double *loads_pct;
     size_t load_count;
     bool modes[MODE_PREDICTIVE + 1];
-    bool fixed;      /* look for the best fixed clock */
-    bool capacities; /* of the other policies too */
+    bool fixed;       /* look for the best fixed clock */
+    bool every_clock; /* among all on offer, with no short cut */
+    bool capacities;  /* of the other policies too */
     const struct clock_trait *traits;
     size_t trait_count;
 };
 
 /* Adds the figures of docs/govern-simulate.md to `answer`, and their caveats to `notes`. Fails with
  * ERR_INPUT if the traffic has no capacity: if default clocks miss the limits at every rate, or at
- * none. */
+ * none; or if it would last for months. */
 MUST_CHECK int sim_study_run(const struct sim_study *study, json_t *answer, struct strlist *notes,
                              struct error *err);

@@ -25,9 +25,28 @@ static const double ttft_buckets_s[] = {0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.
 static const double gap_buckets_s[] = {0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5,
                                        0.75, 1,     2.5,  5,     7.5, 10,   20,  40,  80};
 
-void sim_telemetry_start(struct sim_telemetry *telemetry, const struct card *card)
+static struct engine_signals shown_metrics(const struct sim_telemetry *telemetry)
 {
-    *telemetry = (struct sim_telemetry){.card = card, .last_clock_mhz = NAN, .scraped_at_s = NAN};
+    static const struct latency_histogram none = {.count = NAN, .sum_s = NAN};
+    struct engine_signals shown = telemetry->engine;
+    if (telemetry->kind == SIM_VLLM)
+        return shown;
+    shown.tokens_lag = true;
+    shown.prompt_tokens = telemetry->ended_prompt_tokens;
+    shown.output_tokens = telemetry->ended_output_tokens;
+    if (telemetry->kind == SIM_SGLANG)
+        return shown;
+    shown.kv_usage = NAN;
+    shown.ttft = none;
+    shown.token_gap = telemetry->kind == SIM_TGI ? telemetry->ended_tpot : none;
+    return shown;
+}
+
+void sim_telemetry_start(struct sim_telemetry *telemetry, const struct card *card,
+                         enum sim_engine kind)
+{
+    *telemetry = (struct sim_telemetry){
+        .card = card, .kind = kind, .last_clock_mhz = NAN, .scraped_at_s = NAN};
     struct step decode = {.streams = 1}, prefill = {.prompt_tokens = STEP_TOKENS_MOST};
     double decode_s = card_step_within(card, &decode, card->boost_mhz, 0).time_s;
     double prefill_s = card_step_within(card, &prefill, card->boost_mhz, 0).time_s;
@@ -48,7 +67,8 @@ void sim_telemetry_start(struct sim_telemetry *telemetry, const struct card *car
     memcpy(engine->ttft.upper_s, ttft_buckets_s, sizeof ttft_buckets_s);
     engine->token_gap.bucket_count = COUNT_OF(gap_buckets_s);
     memcpy(engine->token_gap.upper_s, gap_buckets_s, sizeof gap_buckets_s);
-    telemetry->in_transit = *engine;
+    telemetry->ended_tpot = engine->token_gap;
+    telemetry->in_transit = shown_metrics(telemetry);
 }
 
 void sim_telemetry_add(struct sim_telemetry *telemetry, const struct step *step,
@@ -77,6 +97,15 @@ void sim_telemetry_observe(struct latency_histogram *histogram, double value_s, 
             histogram->cumulative[i] += count;
             return;
         }
+}
+
+void sim_telemetry_end(struct sim_telemetry *telemetry, const struct request *request,
+                       double tpot_s)
+{
+    telemetry->ended_prompt_tokens += request->prompt_tokens;
+    telemetry->ended_output_tokens += request->output_tokens;
+    if (!isnan(tpot_s))
+        sim_telemetry_observe(&telemetry->ended_tpot, tpot_s, 1);
 }
 
 /* Each total's rise in a second, over a window that ended `delay` ticks ago. */
@@ -123,7 +152,7 @@ static void accumulate(struct latency_histogram *histogram)
 static void refresh_engine(struct sim_telemetry *telemetry, double now_s)
 {
     if (telemetry->ticks % SCRAPE_INTERVAL == 0)
-        telemetry->in_transit = telemetry->engine;
+        telemetry->in_transit = shown_metrics(telemetry);
     if (telemetry->ticks % SCRAPE_INTERVAL == 1) {
         telemetry->scraped = telemetry->in_transit;
         accumulate(&telemetry->scraped.ttft);

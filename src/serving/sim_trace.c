@@ -4,6 +4,8 @@
 enum { SINGLE_STREAM_REQUESTS = 200 };
 /* With fewer, the 99th percentile hangs on a handful of requests. */
 enum { REQUESTS_FEW = 1000 };
+/* From about here on, attention adds over a quarter to a prompt's cost in an 8B model. */
+enum { PROMPT_LONG_TOKENS = 16384 };
 
 const char *const trace_part_names[] = {"all", "first-half", "second-half", NULL};
 const char *const traffic_kind_names[] = {"mixed", "prefill-only", "single-stream", NULL};
@@ -37,12 +39,14 @@ int sim_trace_choose(struct requests *trace, const struct trace_choice *choice, 
         return error_hint(err, "use more of the trace, or ignore its times with --concurrency N");
     }
     double longest = 0;
+    size_t long_prompts = 0;
     for (size_t i = 0; i < trace->count; i++) {
         struct request *request = &trace->items[i];
         if (choice->kind == TRAFFIC_PREFILL_ONLY)
             request->output_tokens = 1;
         if (choice->kind == TRAFFIC_SINGLE_STREAM)
             request->prompt_tokens = 1;
+        long_prompts += request->prompt_tokens > PROMPT_LONG_TOKENS;
         double tokens = (double)request->prompt_tokens + request->output_tokens;
         longest = tokens > longest ? tokens : longest;
     }
@@ -56,6 +60,10 @@ int sim_trace_choose(struct requests *trace, const struct trace_choice *choice, 
             &trace->notes,
             xformat("%zu requests are few for a 99th percentile, so the capacity is rough.",
                     trace->count));
+    if (long_prompts)
+        strlist_adopt(&trace->notes, xformat("Prompts of over %d tokens (%zu here) take longer "
+                                             "than simulated: every prompt token costs the same.",
+                                             PROMPT_LONG_TOKENS, long_prompts));
     *out = (struct sim_traffic){.requests = trace->items,
                                 .count = trace->count,
                                 .speed = 1,
