@@ -11,8 +11,11 @@
 #define USUAL_WEIGHT 0.01
 /* A fit is poor if over a quarter of the loaded points are further off than this share. */
 #define POOR_SHARE 0.1
-/* A point does not say how long its replies were. This is what they add to a stream's context. */
-#define REPLY_CONTEXT_TOKENS 224.0
+/* A point does not say how long its replies were. On average a stream holds half of the 256 tokens
+ * that `govern characterise` asks for. */
+#define REPLY_CONTEXT_TOKENS 128.0
+/* For a point that does not give the length of its prompts. */
+#define USUAL_DECODE_PROMPT_TOKENS 128.0
 enum { ROUNDS_MOST = 200, CLOCKS_LEAST = 3 };
 
 struct fit {
@@ -42,7 +45,7 @@ double calibrate_prompt_tokens(const struct profile_point *point)
 {
     if (point->prompt_tokens >= 1)
         return point->prompt_tokens;
-    return point->phase == PHASE_PREFILL ? STEP_TOKENS_MOST : 32;
+    return point->phase == PHASE_PREFILL ? STEP_TOKENS_MOST : USUAL_DECODE_PROMPT_TOKENS;
 }
 
 struct step calibrate_step(const struct card *card, const struct profile_point *point)
