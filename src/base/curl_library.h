@@ -15,6 +15,13 @@
     CALL(easy_getinfo, curl_easy_getinfo)                                                          \
     CALL(easy_strerror, curl_easy_strerror)                                                        \
     CALL(easy_cleanup, curl_easy_cleanup)                                                          \
+    CALL(multi_init, curl_multi_init)                                                              \
+    CALL(multi_setopt, curl_multi_setopt)                                                          \
+    CALL(multi_add_handle, curl_multi_add_handle)                                                  \
+    CALL(multi_remove_handle, curl_multi_remove_handle)                                            \
+    CALL(multi_socket_action, curl_multi_socket_action)                                            \
+    CALL(multi_info_read, curl_multi_info_read)                                                    \
+    CALL(multi_cleanup, curl_multi_cleanup)                                                        \
     CALL(slist_append, curl_slist_append)                                                          \
     CALL(slist_free_all, curl_slist_free_all)
 

@@ -1,11 +1,9 @@
 #include "base/http.h"
 
-#include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
-#include "base/curl_library.h"
+#include "base/curl_handle.h"
 #include "base/file.h"
 #include "base/quantity.h"
 
@@ -92,14 +90,6 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-/* libcurl's own sockets would pass to every program that another thread starts. */
-static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
-{
-    (void)context;
-    (void)purpose;
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
 #define SET(client, option, value) (client)->curl->easy_setopt((client)->handle, option, value)
 
 int http_open(const struct http_server *server, struct http_client **out, struct error *err)
@@ -107,59 +97,27 @@ int http_open(const struct http_server *server, struct http_client **out, struct
     const struct curl_library *curl;
     if (curl_library_load(&curl, err) < 0)
         return -1;
-    CURL *handle = curl->easy_init();
+    CURL *handle = curl_handle_new(curl, server);
     if (!handle)
         return error_set(err, ERR_SYSTEM, "libcurl cannot make a client");
     struct http_client *client = xcalloc(1, sizeof *client);
     *client = (struct http_client){.server = server, .curl = curl, .handle = handle};
-    SET(client, CURLOPT_NOSIGNAL, 1L);
-    SET(client, CURLOPT_USERAGENT, "rackdyno/" RACKDYNO_VERSION);
     SET(client, CURLOPT_ERRORBUFFER, client->detail);
     SET(client, CURLOPT_WRITEFUNCTION, take_body);
     SET(client, CURLOPT_WRITEDATA, client);
     SET(client, CURLOPT_HEADERFUNCTION, take_header);
     SET(client, CURLOPT_HEADERDATA, client);
-    SET(client, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    SET(client, CURLOPT_SSL_VERIFYPEER, server->skip_tls_verification ? 0L : 1L);
-    SET(client, CURLOPT_SSL_VERIFYHOST, server->skip_tls_verification ? 0L : 2L);
-    if (server->ca_file || server->skip_tls_verification) {
-        /* Without verification, this spares each client its copy of the system's authorities. */
-        SET(client, CURLOPT_CAINFO, server->ca_file);
-        SET(client, CURLOPT_CAPATH, (char *)NULL);
-    }
-    if (!server->use_proxy)
-        SET(client, CURLOPT_PROXY, "");
     *out = client;
     return 0;
-}
-
-/* Writing to a TLS connection that the server has closed raises SIGPIPE, unless that is held. */
-static sigset_t hold_sigpipe(void)
-{
-    sigset_t only;
-    sigset_t before;
-    sigemptyset(&only);
-    sigaddset(&only, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &only, &before);
-    return before;
-}
-
-static void release_sigpipe(const sigset_t *before)
-{
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGPIPE);
-    sigtimedwait(&only, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
 void drop_http_client(struct http_client **client)
 {
     if (!*client)
         return;
-    sigset_t before = hold_sigpipe();
+    sigset_t before = sigpipe_hold();
     (*client)->curl->easy_cleanup((*client)->handle);
-    release_sigpipe(&before);
+    sigpipe_release(&before);
     free(TAKE(*client));
 }
 
@@ -234,9 +192,9 @@ static int exchange(struct http_client *client, const struct http_request *reque
     client->reply = reply;
     client->limit_bytes = request->limit_bytes;
     client->detail[0] = '\0';
-    sigset_t before = hold_sigpipe();
+    sigset_t before = sigpipe_hold();
     CURLcode code = client->curl->easy_perform(client->handle);
-    release_sigpipe(&before);
+    sigpipe_release(&before);
     client->reply = NULL;
     SET(client, CURLOPT_HTTPHEADER, (struct curl_slist *)NULL);
     client->curl->slist_free_all(headers);

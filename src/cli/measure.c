@@ -68,25 +68,6 @@ static const struct option_spec measure_options[] = {
     {0},
 };
 
-static int choose_gpus(const struct host *host, const struct strlist *words, struct gpus *out,
-                       struct error *err)
-{
-    AUTO(drop_gpus) struct gpus all = {0};
-    if (gpus_list(host, &all, err) < 0)
-        return -1;
-    AUTO(drop_memory) bool *chosen = xcalloc(all.count, sizeof *chosen);
-    for (size_t i = 0; i < words->count; i++) {
-        const struct gpu *gpu;
-        if (gpus_find(&all, words->items[i], &gpu, err) < 0)
-            return all.problems.count ? error_hint(err, "%s", all.problems.items[0]) : -1;
-        chosen[gpu - all.items] = true;
-    }
-    for (size_t i = 0; i < all.count; i++)
-        if (chosen[i])
-            *APPEND(out->items, out->count) = all.items[i];
-    return 0;
-}
-
 /* They stay blocked to the end, so that a late one cannot cost the result. */
 static sigset_t block_signals(void)
 {
@@ -244,7 +225,7 @@ static int measure_run(const struct invocation *call, struct error *err)
     AUTO(drop_gpus) struct gpus gpus = {0};
     if (host_open(&host, err) < 0)
         return -1;
-    if (args->gpus.count && choose_gpus(host, &args->gpus, &gpus, err) < 0)
+    if (args->gpus.count && gpus_choose(host, &args->gpus, &gpus, err) < 0)
         return error_wrap(err, "--gpu");
     struct sampler_config config = {
         .interval_ns = args->interval_ns,

@@ -301,3 +301,22 @@ void gpu_confine_env(const struct gpu *gpu, struct strlist *env)
         env_set(env, "CUDA_VISIBLE_DEVICES",
                 gpu->instance_uuid[0] ? gpu->instance_uuid : gpu->uuid);
 }
+
+int gpus_choose(const struct host *host, const struct strlist *words, struct gpus *out,
+                struct error *err)
+{
+    AUTO(drop_gpus) struct gpus all = {0};
+    if (gpus_list(host, &all, err) < 0)
+        return -1;
+    AUTO(drop_memory) bool *chosen = xcalloc(all.count, sizeof *chosen);
+    for (size_t i = 0; i < words->count; i++) {
+        const struct gpu *gpu;
+        if (gpus_find(&all, words->items[i], &gpu, err) < 0)
+            return all.problems.count ? error_hint(err, "%s", all.problems.items[0]) : -1;
+        chosen[gpu - all.items] = true;
+    }
+    for (size_t i = 0; i < all.count; i++)
+        if (chosen[i])
+            *APPEND(out->items, out->count) = all.items[i];
+    return 0;
+}

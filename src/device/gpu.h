@@ -54,5 +54,9 @@ size_t gpus_installed(const struct host *host);
 MUST_CHECK int gpus_find(const struct gpus *gpus, const char *word, const struct gpu **out,
                          struct error *err);
 
+/* The GPUs that `words` name, as gpus_find() reads them, each once. */
+MUST_CHECK int gpus_choose(const struct host *host, const struct strlist *words, struct gpus *out,
+                           struct error *err);
+
 /* Changes `env` so that a child sees this GPU alone, named by its UUID or its instance's. */
 void gpu_confine_env(const struct gpu *gpu, struct strlist *env);

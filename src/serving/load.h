@@ -71,12 +71,12 @@ struct load_options {
     SHEET_NUMBER_OPTIONS(args, member)
 // clang-format on
 
-enum load_kind { LOAD_CONCURRENCY, LOAD_RATE, LOAD_REPLAY };
-extern const char *const load_kind_names[];
+enum load_pattern { LOAD_CONCURRENCY, LOAD_RATE, LOAD_REPLAY };
+extern const char *const load_pattern_names[];
 
 /* Equal steps send the same lengths at the same times. A caller may make its own. */
 struct load_step {
-    enum load_kind kind;
+    enum load_pattern kind;
     double level;                 /* open requests, requests a second, or the replay's speed */
     const struct requests *trace; /* gives the lengths unless NULL; LOAD_REPLAY needs one */
     int32_t prompt_tokens, output_tokens;
@@ -96,6 +96,10 @@ MUST_CHECK int load_plan_make(const struct load_options *options, struct load_pl
                               struct error *err);
 void drop_load_plan(struct load_plan *plan);
 
+/* The requests that a 99th percentile needs, and so the verdict LOAD_WITHIN. */
+#define LOAD_ENOUGH 100
+extern const char *const load_verdict_names[];
+
 /* NaN where there are too few requests, and where the rank falls on one that failed. */
 struct percentiles {
     double p50_s, p90_s, p99_s;
@@ -106,12 +110,13 @@ struct load_result {
     /* Of the requests that were due in the window. `late` includes `failed`. */
     size_t requests, failed, late;
     size_t unfinished; /* cut off by an interrupt while within the limits; not in `requests` */
+    json_t *failures;  /* [{cause, requests}] */
     struct percentiles ttft, tpot;
     /* At most 1 % missed each limit. Unknown if the client fell behind, or too few were sent. */
     enum load_verdict { LOAD_UNKNOWN, LOAD_WITHIN, LOAD_BEYOND } verdict;
     double mean_prompt_tokens, mean_output_tokens;
 
-    /* Of all that the server did in the window. */
+    /* Of all that the server did in the window, less the requests that failed. */
     double window_s;
     double offered_per_s, requests_per_s, prompt_tokens_per_s, output_tokens_per_s;
     double energy_j, mean_power_w, output_tokens_per_j;
@@ -127,10 +132,18 @@ void drop_load_result(struct load_result *result);
 /* The step and its result as one object, for the caller to release. See docs/load.md. */
 NEVER_NULL json_t *load_result_json(const struct load_step *step, const struct load_result *result);
 
+/* Each points into the results, or is NULL. */
+struct load_capacity {
+    const struct load_result *within; /* the highest step within the limits, below `beyond` */
+    const struct load_result *beyond; /* the lowest step beyond them */
+};
+/* `results` are by rising level. */
+struct load_capacity load_capacity(const struct load_result *results, size_t count);
+
 /* Whose energy to count. */
 struct load_meters {
     const struct host *host;
-    const struct gpus *gpus; /* NULL for those of gpus_list() */
+    const struct gpus *gpus; /* these alone; NULL for all that the node's meters see */
 };
 
 struct load_client;
