@@ -15,9 +15,20 @@ const char *const regime_names[] = {"unknown", "idle", "memory-bound", "compute-
 /* A change of clock can take this long to show. */
 #define SWITCH_S 0.5
 /* How long a lower clock must have been safe, and by how much it must be lower. */
-#define DWELL_S 1.0
+#define DWELL_S 0.6
+/* A plan has already paid for its switches. */
+#define PLANNED_DWELL_S 0.25
 #define FIRST_DWELL_S 1.5
 #define DEAD_BAND 0.03
+/* The same within the dead band. */
+#define SLIGHT_DWELL_S 4.0
+#define OVERSHOOT 0.015
+
+/* A time for which a lower clock would have done. */
+struct lull {
+    double since_s, most_mhz;
+};
+static const struct lull no_lull = {INFINITY, 0};
 
 struct policy {
     struct policy_config config;
@@ -28,9 +39,9 @@ struct policy {
     struct engine_watch engine;
     struct speed_model speed;
     double started_at_s, decided_at_s, locked_at_s;
-    double planned_mhz;
+    struct plan plan;
     double held_mhz; /* the top clock stands for no lock */
-    double lower_since_s, lower_mhz;
+    struct lull deep, slight;
 };
 
 struct policy *policy_new(const struct policy_config *config)
@@ -48,9 +59,10 @@ struct policy *policy_new(const struct policy_config *config)
         .started_at_s = NAN,
         .decided_at_s = NAN,
         .locked_at_s = -INFINITY,
-        .planned_mhz = INFINITY,
+        .plan = {.clock_mhz = INFINITY},
         .held_mhz = top_mhz,
-        .lower_since_s = NAN,
+        .deep = no_lull,
+        .slight = no_lull,
     };
     return policy;
 }
@@ -60,10 +72,15 @@ void drop_policy(struct policy **policy)
     free(TAKE(*policy));
 }
 
+static void move_to(struct policy *policy, double clock_mhz)
+{
+    policy->held_mhz = clock_mhz;
+    policy->deep = policy->slight = no_lull;
+}
+
 static struct decision release(struct policy *policy, enum regime regime, const char *reason)
 {
-    policy->held_mhz = policy->top_mhz;
-    policy->lower_since_s = NAN;
+    move_to(policy, policy->top_mhz);
     return (struct decision){NAN, regime, reason};
 }
 
@@ -86,8 +103,9 @@ static const char *watch_engine(struct policy *policy, const struct signals *sig
     if (engine_update(&policy->engine, &policy->config, engine, signals->now_s, &interval)) {
         speed_learn(&policy->speed, &interval);
         if (plans(policy))
-            policy->planned_mhz = predictive_clock_mhz(&(struct plan_input){
-                &policy->config, &policy->speed, &policy->engine, policy->held_mhz});
+            plan_update(&policy->plan, interval.time_s,
+                        &(struct plan_input){&policy->config, &policy->speed, &policy->engine,
+                                             policy->regime.capped_mhz, policy->held_mhz});
     }
     if (policy->engine.restarted) { /* perhaps with another model */
         policy->speed = speed_start(policy->top_mhz);
@@ -108,38 +126,46 @@ static double offered_mhz(const struct policy_config *config, double wanted_mhz)
     return config->clocks_mhz[at];
 }
 
+/* Whether what is wanted has now been under `below_mhz` for `dwell_s`. */
+static bool lull_lasts(struct lull *lull, double wanted_mhz, double below_mhz, double dwell_s,
+                       double now_s)
+{
+    if (wanted_mhz >= below_mhz) {
+        *lull = no_lull;
+        return false;
+    }
+    lull->since_s = fmin(lull->since_s, now_s);
+    lull->most_mhz = fmax(lull->most_mhz, wanted_mhz);
+    return now_s - lull->since_s >= dwell_s;
+}
+
 static void hold(struct policy *policy, double wanted_mhz, double now_s)
 {
-    if (wanted_mhz >= (1 - DEAD_BAND) * policy->held_mhz) {
-        policy->lower_since_s = NAN;
-        /* Overshooting spares a slowly rising load a switch at every step. */
-        if (wanted_mhz > policy->held_mhz)
-            policy->held_mhz =
-                offered_mhz(&policy->config, fmax(wanted_mhz, (1 + DEAD_BAND) * policy->held_mhz));
-        return;
-    }
-    if (isnan(policy->lower_since_s)) {
-        policy->lower_since_s = now_s;
-        policy->lower_mhz = wanted_mhz;
-    }
-    policy->lower_mhz = fmax(policy->lower_mhz, wanted_mhz);
-    if (now_s - policy->lower_since_s >= DWELL_S && now_s - policy->started_at_s >= FIRST_DWELL_S) {
-        policy->held_mhz = offered_mhz(&policy->config, policy->lower_mhz);
-        policy->lower_since_s = NAN;
-    }
+    const struct policy_config *config = &policy->config;
+    double held_mhz = policy->held_mhz, dwell_s = plans(policy) ? PLANNED_DWELL_S : DWELL_S;
+    bool deep = lull_lasts(&policy->deep, wanted_mhz, (1 - DEAD_BAND) * held_mhz, dwell_s, now_s);
+    bool slight = lull_lasts(&policy->slight, offered_mhz(config, wanted_mhz), held_mhz,
+                             SLIGHT_DWELL_S, now_s);
+    /* Overshooting spares a slowly rising load a switch at every step. */
+    if (wanted_mhz > held_mhz)
+        move_to(policy, offered_mhz(config, fmax(wanted_mhz, (1 + OVERSHOOT) * held_mhz)));
+    else if ((deep || slight) && now_s - policy->started_at_s >= FIRST_DWELL_S)
+        move_to(policy,
+                offered_mhz(config, deep ? policy->deep.most_mhz : policy->slight.most_mhz));
 }
 
 static struct decision follow_mode(struct policy *policy, double now_s)
 {
     const struct regime_watch *watch = &policy->regime;
     bool planned = plans(policy);
-    double wanted_mhz = planned ? policy->planned_mhz
+    double wanted_mhz = planned ? policy->plan.clock_mhz
                         : policy->config.mode == MODE_CONSERVATIVE
                             ? conservative_clock_mhz(&policy->config, watch)
                             : standard_clock_mhz(&policy->config, watch);
-    if (!(wanted_mhz < (1 - DEAD_BAND) * watch->free_mhz))
+    if (!(wanted_mhz < (1 - DEAD_BAND) * watch->free_mhz) ||
+        offered_mhz(&policy->config, wanted_mhz) == policy->top_mhz)
         return release(policy, watch->regime, planned ? "latency-risk" : "high-load");
-    hold(policy, wanted_mhz, now_s);
+    hold(policy, fmax(wanted_mhz, follow_trial_mhz(&policy->follow, now_s)), now_s);
     if (policy->held_mhz >= policy->top_mhz)
         return (struct decision){NAN, watch->regime, "settling"};
     policy->locked_at_s = now_s;
@@ -162,14 +188,17 @@ struct decision policy_decide(struct policy *policy, const struct signals *signa
 
     bool unlocked = now_s - policy->locked_at_s > SWITCH_S;
     regime_update(&policy->regime, &view, unlocked, step_s);
-    speed_tick(&policy->speed, &view, step_s);
+    speed_tick(&policy->speed, &view, policy->regime.capped_mhz, step_s);
     const char *by_card =
         follow_update(&policy->follow, &view, policy->regime.share, unlocked, now_s);
     const char *by_engine = watch_engine(policy, signals);
     enum regime regime = policy->regime.regime;
     if (by_engine)
         return release(policy, regime, by_engine);
-    if (regime == REGIME_COMPUTE_BOUND)
+    if (engine_prompts_only(&policy->engine))
+        return release(policy, REGIME_COMPUTE_BOUND, "compute-bound");
+    /* A plan allows for bursts of prompts. */
+    if (plans(policy) ? policy->regime.prompts_only : regime == REGIME_COMPUTE_BOUND)
         return release(policy, regime, "compute-bound");
     if (policy->follows_by_profile || by_card)
         return release(policy, regime,

@@ -4,18 +4,20 @@
 
 #define SAME_SCRAPE_S 0.01
 #define INTERVAL_MOST_S 3.0
-#define RATE_S 2.0
-#define LASTING_S 15.0
+#define RATE_S 4.0
+#define LASTING_S 12.0
+#define ANSWERS_S 2.0
 #define MEAN_S 60.0
-#define TAIL_S 2.0
+#define TAIL_S 1.0
 /* The shares above the limit that are pressure. Single gaps are long whenever a prompt is served,
  * and the limit is on a request's mean gap, so it takes many more of them. */
 #define TTFT_TAIL_MOST 0.02
-#define GAP_TAIL_MOST 0.3
+#define GAP_TAIL_MOST 0.6
+#define PROMPTS_ONLY_TOKENS 2.0
 /* An engine preempts requests once its cache is full, and slow requests hold it for longer. */
 #define KV_USAGE_MOST 0.85
-#define QUEUE_MOST 8
-#define QUEUED_SHARE_OF_LIMIT 0.5
+#define QUEUE_MOST 6
+#define QUEUED_SHARE_OF_LIMIT 0.1
 
 struct engine_watch engine_start(void)
 {
@@ -62,6 +64,8 @@ static void update_rates(struct engine_watch *watch, const struct engine_interva
     smooth(&watch->prompt_rate, rate, step_s, fmin(RATE_S, watch->watched_s));
     smooth(&watch->lasting_prompt_rate, rate, step_s, fmin(LASTING_S, watch->watched_s));
     smooth(&watch->mean_running, interval->running, step_s, RATE_S);
+    smooth(&watch->recent_request_rate, requests / step_s, step_s, ANSWERS_S);
+    smooth(&watch->output_rate, interval->output_tokens / step_s, step_s, ANSWERS_S);
     double memory_s = fmin(MEAN_S, watch->watched_s), off = rate - watch->lasting_prompt_rate;
     smooth(&watch->mean_rate, rate, step_s, memory_s);
     smooth(&watch->rate_variance, off * off * step_s, step_s, memory_s);
@@ -104,6 +108,11 @@ bool engine_update(struct engine_watch *watch, const struct policy_config *confi
     if (watch->live)
         update_rates(watch, interval, requests);
     return watch->live;
+}
+
+bool engine_prompts_only(const struct engine_watch *watch)
+{
+    return watch->live && watch->output_rate < PROMPTS_ONLY_TOKENS * watch->recent_request_rate;
 }
 
 bool engine_pressed(const struct engine_watch *watch, const struct policy_config *config,

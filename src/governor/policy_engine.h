@@ -25,6 +25,7 @@ struct engine_watch {
     /* Averages over a minute or so, a second: prompt tokens, their variance, and first tokens. */
     double mean_rate, rate_variance, request_rate;
     double mean_running;
+    double recent_request_rate, output_rate; /* over a few seconds */
 };
 
 struct engine_watch engine_start(void);
@@ -32,6 +33,8 @@ struct engine_watch engine_start(void);
 bool engine_update(struct engine_watch *watch, const struct policy_config *config,
                    const struct engine_signals *engine, double now_s,
                    struct engine_interval *interval);
+/* Whether requests end with their first token or so, as in scoring and classifying. */
+bool engine_prompts_only(const struct engine_watch *watch);
 /* Whether latency is in danger. `planned` is for a caller that accounts for a short queue. */
 bool engine_pressed(const struct engine_watch *watch, const struct policy_config *config,
                     const struct engine_signals *engine, bool planned);

@@ -4,19 +4,35 @@
 
 /* A trajectory holds one clock for the near stage and one for the far. The near stage expects the
  * last seconds' load to go on, and the far stage that of the last many. */
-#define NEAR_S 1.0
+#define NEAR_S 2.0
 #define FAR_S 2.0
-#define LOWEST_SHARE 0.36
+#define LOWEST_SHARE 0.33
 enum { RUNGS = 17 };
 
 /* Costs are in seconds at the card's power limit. */
-#define SWITCH_COST 0.005
-#define LATE_COST 30.0 /* for each second in which every request is late */
-#define RISK_MOST 0.02
+#define SWITCH_COST 0.015
+#define LATE_COST 26.0 /* for each second in which every request is late */
+/* The limits allow 1 % to be late. As that is used up, risk grows dearer. */
+#define RISK_BUDGET 0.0014
+#define RISK_MEMORY_S 150.0
+#define RISK_COUNTED_MOST 0.035 /* so that one burst does not use it all */
+/* With more than this even at the top clock, there is nothing to plan. */
+#define RISK_MOST 0.06
+
+/* The risks have the forms that queueing theory suggests. These weights, like the costs, were
+ * fitted on the first half of the trace that bench/govern uses. */
+#define TTFT_TAIL_SLOPE 4.5
+#define OWN_LUMPS 2.3 /* the length of a prompt that is among the longest */
+#define BACKLOG_WEIGHT 4.5
+#define PROMPTS_PER_WAITING 2.8 /* the gauge misses those that have been begun */
+#define SURGE_WEIGHT 0.2        /* how much of a recent rise is expected to last */
+#define PILE_UP_POWER 0.7       /* how much of a pile-up comes within a stage */
 /* Short answers are those that miss the TPOT limit, since one burst of prompts is all they see. */
 #define SHORT_ANSWER_TOKENS 40.0
-/* How much longer than the mean the prompt is to which a token belongs, at least. */
-#define LONG_PROMPT_TOKENS_LEAST 512.0
+#define SHORT_ANSWER_SHARE 0.055
+
+#define STEP_TOKENS 2048.0 /* of prompts, in one pass; vLLM's setting */
+#define LUMP_TOKENS_LEAST 512.0
 
 /* A clock that the plan may use. */
 struct rung {
@@ -30,6 +46,8 @@ struct load {
     double backlog_tokens; /* of prompts that wait */
     double lump_tokens;    /* the mean length of the prompt to which a token belongs */
     double running;
+    double late_cost;
+    struct speed held; /* at which so many run */
 };
 
 struct outcome {
@@ -61,7 +79,7 @@ static void profiled_power(struct rung *rung, const struct policy_config *config
     rung->prefill_power = prefill_w / last->prefill_power_w;
 }
 
-static struct rung rung_at(const struct plan_input *input, double clock_mhz)
+static struct rung uncapped_rung(const struct plan_input *input, double clock_mhz)
 {
     struct rung rung = {.clock_mhz = clock_mhz, .speed = speed_at(input->speed, clock_mhz)};
     usual_power(&rung, clock_mhz / input->speed->top_mhz);
@@ -70,18 +88,29 @@ static struct rung rung_at(const struct plan_input *input, double clock_mhz)
     return rung;
 }
 
+static struct rung rung_at(const struct plan_input *input, double clock_mhz)
+{
+    struct rung rung = uncapped_rung(input, clock_mhz);
+    if (clock_mhz > input->capped_mhz) {
+        struct rung capped = uncapped_rung(input, input->capped_mhz);
+        rung.speed.prompt_token_s = capped.speed.prompt_token_s;
+        rung.prefill_power = capped.prefill_power;
+    }
+    return rung;
+}
+
 /* The share of requests that wait too long for their first token. Prompts queue for the time that
  * decode leaves, and the tail of such a queue is exponential. */
 static double ttft_risk(const struct plan_input *input, const struct rung *rung,
                         const struct load *load, double gap_s)
 {
-    double token_s = rung->speed.prompt_token_s + gap_s / 2048;
+    double token_s = rung->speed.prompt_token_s + gap_s / STEP_TOKENS;
     double share = load->prompt_rate * token_s, lump_s = load->lump_tokens * token_s;
     double spare_s =
-        input->config->ttft_limit_s - gap_s - 1.0 * lump_s - load->backlog_tokens * token_s;
+        input->config->ttft_limit_s - gap_s - OWN_LUMPS * lump_s - load->backlog_tokens * token_s;
     if (share >= 1 || spare_s <= 0)
         return 1;
-    return share * exp(-2 * (1 - share) * spare_s / lump_s);
+    return share * exp(-TTFT_TAIL_SLOPE * (1 - share) * spare_s / lump_s);
 }
 
 /* The share whose mean gap is too long: prompts take more of a short answer's time than it can
@@ -91,11 +120,12 @@ static double tpot_risk(const struct plan_input *input, const struct rung *rung,
 {
     double token_s = rung->speed.prompt_token_s, limit_s = input->config->tpot_limit_s;
     double answer_s = SHORT_ANSWER_TOKENS * limit_s, share = load->prompt_rate * token_s;
-    double spare = 1 - share - gap_s / limit_s - 0.5 * load->backlog_tokens * token_s / answer_s;
+    double spare =
+        1 - share - gap_s / limit_s - BACKLOG_WEIGHT * load->backlog_tokens * token_s / answer_s;
     if (spare <= 0)
         return 1;
     double variance = share * load->lump_tokens * token_s / answer_s;
-    return 0.3 * exp(-spare * spare / (2 * variance));
+    return SHORT_ANSWER_SHARE * exp(-spare * spare / (2 * variance));
 }
 
 static struct outcome stage(const struct plan_input *input, const struct rung *rung,
@@ -103,11 +133,11 @@ static struct outcome stage(const struct plan_input *input, const struct rung *r
 {
     const struct speed *speed = &rung->speed;
     /* By Little's law, requests pile up as their tokens slow down. */
-    struct speed held = speed_at(input->speed, input->held_mhz);
+    struct speed held = load->held;
     double share = fmin(0.95, load->prompt_rate * speed->prompt_token_s);
     double held_share = fmin(0.95, load->prompt_rate * held.prompt_token_s);
     double growth = speed->pass_s / held.pass_s * (1 - held_share) / (1 - share);
-    double running = load->running * pow(growth, 0.5);
+    double running = load->running * pow(growth, PILE_UP_POWER);
     double gap_s = speed->pass_s + running * speed->stream_s;
 
     double busy = fmax(share, 1 - exp(-load->running * growth));
@@ -116,7 +146,7 @@ static struct outcome stage(const struct plan_input *input, const struct rung *r
     double risk = ttft_risk(input, rung, load, gap_s) + tpot_risk(input, rung, load, gap_s);
     double cleared_tokens = time_s * (1 / speed->prompt_token_s - load->prompt_rate);
     return (struct outcome){
-        .cost = time_s * (power + LATE_COST * risk),
+        .cost = time_s * (power + load->late_cost * risk),
         .risk = risk,
         .backlog_tokens = fmax(0, load->backlog_tokens - cleared_tokens),
     };
@@ -143,46 +173,57 @@ static void cost_far_stage(const struct plan_input *input, const struct rung *ru
         costs[i] = stage(input, &rungs[i], load, FAR_S).cost;
 }
 
-double predictive_clock_mhz(const struct plan_input *input)
+static double cheapest_mhz(const struct plan_input *input, const struct rung *rungs,
+                           struct load near, struct load far)
 {
-    const struct engine_watch *engine = input->engine;
-    double lump_tokens =
-        fmax(LONG_PROMPT_TOKENS_LEAST, engine->rate_variance / fmax(engine->mean_rate, 1));
-    double prompt_tokens =
-        engine->request_rate > 0 ? engine->mean_rate / engine->request_rate : lump_tokens;
-    struct load far = {
-        .prompt_rate = engine->lasting_prompt_rate,
-        .lump_tokens = lump_tokens,
-        .running = engine->mean_running,
-    };
-    struct load near = far;
-    near.prompt_rate += 0.5 * fmax(0, engine->prompt_rate - far.prompt_rate);
-    near.backlog_tokens = 1 * engine->waiting * prompt_tokens;
-    near.running = fmax(engine->running, far.running);
-
-    struct rung rungs[RUNGS];
-    for (size_t i = 0; i < RUNGS; i++)
-        rungs[i] = rung_at(input, input->speed->top_mhz *
-                                      (1 - (1 - LOWEST_SHARE) * (double)i / (RUNGS - 1)));
-    if (!(stage(input, &rungs[0], &near, NEAR_S).risk <= RISK_MOST))
-        return INFINITY;
-
     double clear_costs[RUNGS], backlog_costs[RUNGS], least = INFINITY, best_mhz = INFINITY;
     cost_far_stage(input, rungs, &far, clear_costs);
     for (size_t i = 0; i < RUNGS; i++) {
         struct outcome first = stage(input, &rungs[i], &near, NEAR_S);
         if (first.cost >= least)
             continue;
-        far.backlog_tokens = first.backlog_tokens;
-        if (far.backlog_tokens > 0)
+        const double *far_costs = clear_costs;
+        if (first.backlog_tokens > 0) {
+            far.backlog_tokens = first.backlog_tokens;
             cost_far_stage(input, rungs, &far, backlog_costs);
+            far_costs = backlog_costs;
+        }
         double cost = switch_cost(input->held_mhz, rungs[i].clock_mhz) + first.cost +
-                      far_cost(rungs, far.backlog_tokens > 0 ? backlog_costs : clear_costs,
-                               rungs[i].clock_mhz);
+                      far_cost(rungs, far_costs, rungs[i].clock_mhz);
         if (cost < least) {
             least = cost;
             best_mhz = rungs[i].clock_mhz;
         }
     }
     return best_mhz;
+}
+
+void plan_update(struct plan *plan, double step_s, const struct plan_input *input)
+{
+    const struct engine_watch *engine = input->engine;
+    double lump_tokens =
+        fmax(LUMP_TOKENS_LEAST, engine->rate_variance / fmax(engine->mean_rate, 1));
+    double prompt_tokens =
+        engine->request_rate > 0 ? engine->mean_rate / engine->request_rate : lump_tokens;
+    struct load far = {
+        .prompt_rate = engine->lasting_prompt_rate,
+        .lump_tokens = lump_tokens,
+        .running = engine->mean_running,
+        .late_cost = LATE_COST * (1 + pow(plan->risk_run / RISK_BUDGET, 2)),
+        .held = rung_at(input, input->held_mhz).speed,
+    };
+    struct load near = far;
+    near.prompt_rate += SURGE_WEIGHT * fmax(0, engine->prompt_rate - far.prompt_rate);
+    near.backlog_tokens = PROMPTS_PER_WAITING * engine->waiting * prompt_tokens;
+    near.running = fmax(engine->running, far.running);
+
+    struct rung rungs[RUNGS];
+    for (size_t i = 0; i < RUNGS; i++)
+        rungs[i] = rung_at(input, input->speed->top_mhz *
+                                      (1 - (1 - LOWEST_SHARE) * (double)i / (RUNGS - 1)));
+    struct rung held = rung_at(input, input->held_mhz);
+    smooth(&plan->risk_run, fmin(RISK_COUNTED_MOST, stage(input, &held, &near, NEAR_S).risk),
+           step_s, RISK_MEMORY_S);
+    bool safe = stage(input, &rungs[0], &near, NEAR_S).risk <= RISK_MOST;
+    plan->clock_mhz = safe ? cheapest_mhz(input, rungs, near, far) : INFINITY;
 }

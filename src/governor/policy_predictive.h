@@ -7,8 +7,15 @@ struct plan_input {
     const struct policy_config *config;
     const struct speed_model *speed; /* known */
     const struct engine_watch *engine;
-    double held_mhz; /* the top clock stands for no lock */
+    double capped_mhz; /* above this, the power limit keeps prompts from gaining */
+    double held_mhz;   /* the top clock stands for no lock */
 };
 
-/* The first clock of the cheapest trajectory; infinite if the limits need all that the card has. */
-double predictive_clock_mhz(const struct plan_input *input);
+struct plan {
+    double
+        clock_mhz;   /* the cheapest trajectory's first; infinite if the limits need all there is */
+    double risk_run; /* the share of requests expected to have been late in the last minutes */
+};
+
+/* To be called with each scrape, `step_s` after the last. */
+void plan_update(struct plan *plan, double step_s, const struct plan_input *input);

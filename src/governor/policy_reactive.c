@@ -5,8 +5,12 @@
 struct temper {
     double floor_share;  /* of the free clock, where there is no profile */
     double decode_speed; /* the least, where there is one */
-    double share_most;   /* of time that compute-bound work may come to take */
+    double rise;         /* of the floor with the demand, as a busier server is slowed more */
+    double headroom;     /* times the clock that keeps compute-bound work to its share */
 };
+
+/* A burst counts for less than a load that lasts. */
+#define BURST_WEIGHT 0.85
 
 static double floor_mhz(const struct policy_config *config, const struct regime_watch *watch,
                         const struct temper *temper)
@@ -29,29 +33,32 @@ static double floor_mhz(const struct policy_config *config, const struct regime_
     return lowest_mhz;
 }
 
-static double clock_mhz(const struct policy_config *config, const struct regime_watch *watch,
-                        const struct temper *temper)
-{
-    double demand_mhz = fmax(0.85 * watch->demand_mhz, watch->lasting_demand_mhz);
-    return fmax(floor_mhz(config, watch, temper), demand_mhz / temper->share_most);
-}
-
-/* The tighter the limits, the shorter the queue that breaks them, and so the more time must be
- * left spare. The figures suit a model that takes some 7 ms a token on an empty server. */
+/* Of the time, for compute-bound work. The tighter the limits, the shorter the queue that breaks
+ * them, and so the more time must be left spare. The figures suit a model that takes some 7 ms a
+ * token on an empty server. */
 static double share_most(const struct policy_config *config)
 {
     double slack = fmin(config->ttft_limit_s / 0.5, config->tpot_limit_s / 0.03);
-    return clamped(0.42 + 0.12 * log(slack), 0.2, 0.65);
+    return clamped(0.34 + 0.19 * log(slack), 0.2, 0.65);
+}
+
+static double clock_mhz(const struct policy_config *config, const struct regime_watch *watch,
+                        const struct temper *temper)
+{
+    double demand_mhz = fmax(BURST_WEIGHT * watch->demand_mhz, watch->lasting_demand_mhz);
+    return fmax(floor_mhz(config, watch, temper) + temper->rise * watch->lasting_demand_mhz,
+                temper->headroom * demand_mhz / share_most(config));
 }
 
 double conservative_clock_mhz(const struct policy_config *config, const struct regime_watch *watch)
 {
-    struct temper temper = {0.84, 0.98, 0.9 * share_most(config)};
+    struct temper temper = {
+        .floor_share = 0.795, .decode_speed = 0.97, .rise = 0.2, .headroom = 1.1};
     return clock_mhz(config, watch, &temper);
 }
 
 double standard_clock_mhz(const struct policy_config *config, const struct regime_watch *watch)
 {
-    struct temper temper = {0.62, 0.9, share_most(config)};
+    struct temper temper = {.floor_share = 0.58, .decode_speed = 0.9, .headroom = 1};
     return clock_mhz(config, watch, &temper);
 }

@@ -11,9 +11,22 @@
 #define PREFILL_TENSOR_RATIO 0.65
 #define COMPUTE_BOUND_FROM 0.8
 #define COMPUTE_BOUND_UNTIL 0.65
+/* One reading of this share is enough. */
+#define BURST_FROM 0.92
+#define PROMPTS_ONLY_FROM 0.82
+#define PROMPTS_ONLY_UNTIL 0.76
+/* Short prompts are only half bound by compute. What tells them from a mix is that a mix has
+ * moments of pure decode. */
+#define SHORT_PROMPTS_FROM 0.35
+#define DECODING_UNTIL 0.25
+#define UNDECODED_MOST_S 3.0
+#define MIX_S 4.0
+#define CAPPED_CLOCK_S 0.3
 #define RECENT_S 0.5
 #define DEMAND_S 2.0
 #define LASTING_S 15.0
+/* With more compute-bound work, it may be that which meets the power limit. */
+#define DECODE_SHARE_MOST 0.1
 #define FREE_CLOCK_S 0.5
 
 struct regime_watch regime_start(double top_mhz)
@@ -21,9 +34,11 @@ struct regime_watch regime_start(double top_mhz)
     return (struct regime_watch){
         .decode_ratio = DECODE_RATIO_LEAST,
         .recent_share = NAN,
+        .undecoded_s = UNDECODED_MOST_S,
         .demand_mhz = NAN,
         .lasting_demand_mhz = NAN,
         .free_mhz = top_mhz,
+        .capped_mhz = top_mhz,
     };
 }
 
@@ -38,6 +53,24 @@ static double compute_share(const struct regime_watch *watch, const struct gpu_v
     return clamped(fmax(by_memory, view->tensor_ratio / PREFILL_TENSOR_RATIO), 0, 1);
 }
 
+static void classify(struct regime_watch *watch, const struct gpu_view *view)
+{
+    double mix_least = watch->prompts_only ? PROMPTS_ONLY_UNTIL : PROMPTS_ONLY_FROM;
+    watch->prompts_only =
+        watch->mix_busy > IDLE_BUSY && watch->mix_share > mix_least * watch->mix_busy;
+    /* Under the power limit, lifting the lock would gain a burst nothing. */
+    bool burst = watch->share > BURST_FROM && view->clock_mhz < 0.9 * watch->capped_mhz &&
+                 !view->power_capped;
+    bool short_prompts = watch->undecoded_s >= UNDECODED_MOST_S && watch->mix_busy > IDLE_BUSY &&
+                         watch->mix_share > SHORT_PROMPTS_FROM * watch->mix_busy;
+    bool was_bound = watch->regime == REGIME_COMPUTE_BOUND;
+    if (burst || short_prompts || watch->prompts_only ||
+        watch->recent_share > (was_bound ? COMPUTE_BOUND_UNTIL : COMPUTE_BOUND_FROM))
+        watch->regime = REGIME_COMPUTE_BOUND;
+    else
+        watch->regime = view->busy < IDLE_BUSY ? REGIME_IDLE : REGIME_MEMORY_BOUND;
+}
+
 void regime_update(struct regime_watch *watch, const struct gpu_view *view, bool unlocked,
                    double step_s)
 {
@@ -50,12 +83,16 @@ void regime_update(struct regime_watch *watch, const struct gpu_view *view, bool
     smooth(&watch->recent_share, watch->share, step_s, RECENT_S);
     smooth(&watch->demand_mhz, watch->share * view->clock_mhz, step_s, DEMAND_S);
     smooth(&watch->lasting_demand_mhz, watch->share * view->clock_mhz, step_s, LASTING_S);
-    if (unlocked && view->busy > 0.5 && !(view->power_capped && watch->share > 0.2))
+    if (unlocked && view->busy > 0.5 &&
+        !(view->power_capped && fmax(watch->share, watch->recent_share) > DECODE_SHARE_MOST))
         smooth(&watch->free_mhz, view->clock_mhz, step_s, FREE_CLOCK_S);
 
-    bool was_bound = watch->regime == REGIME_COMPUTE_BOUND;
-    if (watch->recent_share > (was_bound ? COMPUTE_BOUND_UNTIL : COMPUTE_BOUND_FROM))
-        watch->regime = REGIME_COMPUTE_BOUND;
-    else
-        watch->regime = view->busy < IDLE_BUSY ? REGIME_IDLE : REGIME_MEMORY_BOUND;
+    if (view->power_capped ? watch->share > 0.5
+                           : watch->share > BURST_FROM && view->clock_mhz > watch->capped_mhz)
+        smooth(&watch->capped_mhz, view->clock_mhz, step_s, CAPPED_CLOCK_S);
+    smooth(&watch->mix_share, watch->share, step_s, MIX_S);
+    smooth(&watch->mix_busy, view->busy, step_s, MIX_S);
+    bool decoding = !isnan(view->memory_ratio) && watch->share < DECODING_UNTIL * view->busy;
+    watch->undecoded_s = decoding ? 0 : watch->undecoded_s + view->busy * step_s;
+    classify(watch, view);
 }

@@ -8,25 +8,33 @@
 #define WINDOW_S 2.0
 #define LESSONS_LEAST 3
 #define BUSY_LEAST_S 0.2
-#define NOISE 0.08
+/* Standard deviations, as shares. */
+#define NOISE 0.06
+#define NOISE_OF_ONE 1.0
+#define SCALE_DOUBT 0.5
+#define FIRST_DOUBT 0.4
 #define DRIFT 0.005
+#define SPLIT_DOUBT 0.3
 
 enum { PASS, PASS_CLOCKED, STREAM, STREAM_CLOCKED, PROMPT, PROMPT_CLOCKED };
 
 /* How the terms stand to a pass at the top clock for an 8B model on an H100. Only the start
  * depends on them: the first lesson gives the scale, and each term is then free to move. */
-static const double usual[SPEED_TERMS] = {0.8, 0.2, 0.002, 0.004, 0.0006, 0.0025};
+static const double usual[SPEED_TERMS] = {0.8, 0.2, 0.002, 0.004, 0.0003, 0.0024};
 
 struct speed_model speed_start(double top_mhz)
 {
     return (struct speed_model){.top_mhz = top_mhz};
 }
 
-void speed_tick(struct speed_model *model, const struct gpu_view *view, double step_s)
+void speed_tick(struct speed_model *model, const struct gpu_view *view, double capped_mhz,
+                double step_s)
 {
     model->ticks_s += step_s;
     model->busy_s += view->busy * step_s;
     model->slowness_s += view->busy * step_s * model->top_mhz / view->clock_mhz;
+    model->prompt_slowness_s +=
+        view->busy * step_s * model->top_mhz / fmin(view->clock_mhz, capped_mhz);
 }
 
 static double dot(const double *left, const double *right)
@@ -37,24 +45,39 @@ static double dot(const double *left, const double *right)
     return sum;
 }
 
+/* Each kind of work may be quicker or slower as a whole by `share`. How its time divides into the
+ * fixed and the clocked part is surer, and has to be: the clock rises with the load, so the two are
+ * hard to tell apart. */
+static void add_doubt(struct speed_model *model, double share)
+{
+    const double *terms_s = model->terms_s;
+    for (size_t i = 0; i < SPEED_TERMS; i++)
+        for (size_t j = i - i % 2; j < i - i % 2 + 2; j++)
+            model->covariance[i][j] +=
+                share * share * terms_s[i] * terms_s[j] * (1 + (i == j ? SPLIT_DOUBT : 0));
+}
+
 static void first_lesson(struct speed_model *model)
 {
     double scale_s = model->window_busy_s / dot(usual, model->work);
-    for (size_t i = 0; i < SPEED_TERMS; i++) {
+    for (size_t i = 0; i < SPEED_TERMS; i++)
         model->terms_s[i] = scale_s * usual[i];
-        model->covariance[i][i] = pow(0.5 * model->terms_s[i], 2);
-    }
+    for (size_t i = 0; i < SPEED_TERMS; i++)
+        for (size_t j = 0; j < SPEED_TERMS; j++)
+            model->covariance[i][j] = pow(SCALE_DOUBT, 2) * model->terms_s[i] * model->terms_s[j];
+    add_doubt(model, FIRST_DOUBT);
 }
 
 /* A step of a Kalman filter whose state is the terms, and which measures the busy time. */
 static void lesson(struct speed_model *model)
 {
     double gain[SPEED_TERMS];
-    for (size_t i = 0; i < SPEED_TERMS; i++) {
-        model->covariance[i][i] += pow(DRIFT * model->terms_s[i], 2);
+    add_doubt(model, DRIFT);
+    for (size_t i = 0; i < SPEED_TERMS; i++)
         gain[i] = dot(model->covariance[i], model->work);
-    }
-    double variance = dot(gain, model->work) + pow(NOISE * model->window_s, 2);
+    /* The fewer requests run, the less a gauge says of the number of passes. */
+    double noise = NOISE + NOISE_OF_ONE * model->work[PASS] / model->work[STREAM];
+    double variance = dot(gain, model->work) + pow(noise * model->window_s, 2);
     double most_s = 3 * sqrt(variance);
     double error_s =
         clamped(model->window_busy_s - dot(model->terms_s, model->work), -most_s, most_s);
@@ -69,15 +92,16 @@ static void lesson(struct speed_model *model)
 void speed_learn(struct speed_model *model, const struct engine_interval *interval)
 {
     double slowness = model->busy_s > 0 ? model->slowness_s / model->busy_s : 1;
+    double prompt_slowness = model->busy_s > 0 ? model->prompt_slowness_s / model->busy_s : 1;
     double busy = model->ticks_s > 0 ? model->busy_s / model->ticks_s : 0;
-    model->ticks_s = model->busy_s = model->slowness_s = 0;
+    model->ticks_s = model->busy_s = model->slowness_s = model->prompt_slowness_s = 0;
     /* The gauge also counts the time with nothing running, in which there are no passes. */
     double batch = fmax(1, interval->running / fmax(busy, 0.1));
     double amounts[] = {interval->output_tokens / batch, interval->output_tokens,
                         interval->prompt_tokens};
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
         model->work[2 * i] += amounts[i];
-        model->work[2 * i + 1] += amounts[i] * slowness;
+        model->work[2 * i + 1] += amounts[i] * (2 * i == PROMPT ? prompt_slowness : slowness);
     }
     model->window_s += interval->time_s;
     model->window_busy_s += busy * interval->time_s;

@@ -13,7 +13,7 @@ struct speed_model {
     double terms_s[SPEED_TERMS], covariance[SPEED_TERMS][SPEED_TERMS];
     double lessons;
     /* Since the last scrape. */
-    double ticks_s, busy_s, slowness_s;
+    double ticks_s, busy_s, slowness_s, prompt_slowness_s;
     /* Since the last lesson. */
     double window_s, window_busy_s, work[SPEED_TERMS];
 };
@@ -23,8 +23,9 @@ struct speed {
 };
 
 struct speed_model speed_start(double top_mhz);
-/* To be called every control period. */
-void speed_tick(struct speed_model *model, const struct gpu_view *view, double step_s);
+/* To be called every control period. Prompts run no faster than at `capped_mhz`. */
+void speed_tick(struct speed_model *model, const struct gpu_view *view, double capped_mhz,
+                double step_s);
 void speed_learn(struct speed_model *model, const struct engine_interval *interval);
 bool speed_known(const struct speed_model *model);
 /* Only once it is known. Each time is positive, and none falls as the clock does. */
