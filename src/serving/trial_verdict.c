@@ -1,0 +1,287 @@
+#include "serving/trial_verdict.h"
+
+#include <math.h>
+
+#include "analysis/stats.h"
+#include "base/text.h"
+
+const char *const trial_arm_names[] = {"default", "fixed", "governor", NULL};
+
+enum trial_arm trial_order(size_t round, size_t place)
+{
+    size_t turn = round % 2 ? ARM_COUNT - 1 - place : place;
+    return (enum trial_arm)((ARM_GOVERNOR + round / 2 + turn) % ARM_COUNT);
+}
+
+static double late_pct(const struct trial_reading *reading)
+{
+    return 100 * reading->late / reading->requests;
+}
+
+bool trial_served(const struct trial_reading *reading)
+{
+    return reading->tokens_per_s > 0 && late_pct(reading) <= 1;
+}
+
+bool trial_keeps_service(const struct trial_reading *reading, const struct trial_reading *base,
+                         const struct trial_margins *margins)
+{
+    return 100 * (1 - reading->tokens_per_s / base->tokens_per_s) <= margins->max_slowdown_pct &&
+           late_pct(reading) - late_pct(base) <= margins->max_late_points;
+}
+
+/* The steps that count: those that default clocks served. Were each run judged by its own, a step
+ * at the edge of the limits would move a whole rung of capacity by chance. */
+struct scope {
+    const struct trial_readings *readings;
+    const bool *counts;
+    size_t peak; /* the one among them with the most tokens */
+};
+
+/* A figure of one arm in one round. */
+typedef double figure(const struct scope *scope, size_t round, size_t arm);
+
+static double power_w(const struct scope *scope, size_t round, size_t arm)
+{
+    double sum_w = 0;
+    double count = 0;
+    for (size_t i = 0; i < scope->readings->steps; i++) {
+        sum_w += scope->counts[i] ? trial_reading_at(scope->readings, round, arm, i)->power_w : 0;
+        count += scope->counts[i];
+    }
+    return sum_w / count;
+}
+
+/* Of the tokens that default clocks gave at each step, so that an arm gains nothing by doing less,
+ * or by doing more of its work in the cheaper steps. */
+static double tokens_per_j(const struct scope *scope, size_t round, size_t arm)
+{
+    double tokens = 0;
+    double energy_j = 0;
+    for (size_t i = 0; i < scope->readings->steps; i++) {
+        if (!scope->counts[i])
+            continue;
+        const struct trial_reading *own = trial_reading_at(scope->readings, round, arm, i);
+        double weight = trial_reading_at(scope->readings, round, ARM_DEFAULT, i)->tokens_per_s;
+        tokens += weight;
+        energy_j += weight * own->power_w / own->tokens_per_s;
+    }
+    return tokens / energy_j;
+}
+
+static double capacity(const struct scope *scope, size_t round, size_t arm)
+{
+    return scope->counts[scope->peak]
+               ? trial_reading_at(scope->readings, round, arm, scope->peak)->tokens_per_s
+               : NAN;
+}
+
+static double lateness(const struct scope *scope, size_t round, size_t arm)
+{
+    struct trial_reading sum = {0};
+    for (size_t i = 0; i < scope->readings->steps; i++) {
+        const struct trial_reading *own = trial_reading_at(scope->readings, round, arm, i);
+        sum.late += scope->counts[i] ? own->late : 0;
+        sum.requests += scope->counts[i] ? own->requests : 0;
+    }
+    return late_pct(&sum);
+}
+
+static double tpot_p50_s(const struct scope *scope, size_t round, size_t arm)
+{
+    return scope->counts[scope->peak]
+               ? trial_reading_at(scope->readings, round, arm, scope->peak)->tpot_p50_s
+               : NAN;
+}
+
+static double ttft_p99_s(const struct scope *scope, size_t round, size_t arm)
+{
+    return scope->counts[scope->peak]
+               ? trial_reading_at(scope->readings, round, arm, scope->peak)->ttft_p99_s
+               : NAN;
+}
+
+static double saving_pct(const struct scope *scope, size_t round, size_t arm)
+{
+    return 100 * (1 - tokens_per_j(scope, round, ARM_DEFAULT) / tokens_per_j(scope, round, arm));
+}
+
+static double capacity_change(const struct scope *scope, size_t round, size_t arm)
+{
+    return 100 * (capacity(scope, round, arm) / capacity(scope, round, ARM_DEFAULT) - 1);
+}
+
+static double late_change(const struct scope *scope, size_t round, size_t arm)
+{
+    return lateness(scope, round, arm) - lateness(scope, round, ARM_DEFAULT);
+}
+
+static double over_fixed(const struct scope *scope, size_t round, size_t arm)
+{
+    return saving_pct(scope, round, arm) - saving_pct(scope, round, ARM_FIXED);
+}
+
+struct interval {
+    double mean, low, high;
+};
+
+/* The round is the unit: requests of one engine's life are not independent of each other. */
+static struct interval put_interval(json_t *object, const char *key, const struct scope *scope,
+                                    figure *of, size_t arm)
+{
+    size_t rounds = scope->readings->rounds;
+    AUTO(drop_memory) double *values = xcalloc(rounds + 1, sizeof *values);
+    for (size_t i = 0; i < rounds; i++) {
+        double value = of(scope, i, arm);
+        values[i] = isfinite(value) ? value : NAN;
+    }
+    double mean = stats_mean(values, rounds);
+    double half = stats_ci95(values, rounds);
+    json_t *item = json_object();
+    json_put_number(item, "mean", mean);
+    json_put_number(item, "low", mean - half);
+    json_put_number(item, "high", mean + half);
+    json_object_set_new(object, key, item);
+    return (struct interval){mean, mean - half, mean + half};
+}
+
+struct changes {
+    struct interval saving, capacity, late;
+};
+
+static struct changes put_figures(json_t *object, const struct scope *scope, size_t arm)
+{
+    put_interval(object, "mean_power_w", scope, power_w, arm);
+    put_interval(object, "output_tokens_per_j", scope, tokens_per_j, arm);
+    put_interval(object, "output_tokens_per_s", scope, capacity, arm);
+    put_interval(object, "late_pct", scope, lateness, arm);
+    put_interval(object, "ttft_p99_s", scope, ttft_p99_s, arm);
+    put_interval(object, "tpot_p50_s", scope, tpot_p50_s, arm);
+    struct changes changes = {0};
+    if (arm == ARM_DEFAULT)
+        return changes;
+    changes.saving = put_interval(object, "saving_pct", scope, saving_pct, arm);
+    changes.capacity = put_interval(object, "throughput_change_pct", scope, capacity_change, arm);
+    changes.late = put_interval(object, "late_change_points", scope, late_change, arm);
+    return changes;
+}
+
+static void put_steps(json_t *object, const struct scope *whole, size_t arm)
+{
+    json_t *steps = json_put_array(object, "steps");
+    for (size_t i = 0; i < whole->readings->steps; i++) {
+        AUTO(drop_memory) bool *counts = xcalloc(whole->readings->steps, sizeof *counts);
+        counts[i] = true;
+        json_t *step = json_append_object(steps);
+        json_put_bool(step, "counted", whole->counts[i]);
+        put_figures(step, &(struct scope){whole->readings, counts, i}, arm);
+    }
+}
+
+static bool put_verdict(json_t *object, const char *verdict, char *reason)
+{
+    json_put_text(object, "verdict", verdict);
+    json_put_text(object, "reason", reason);
+    free(reason);
+    return str_equal(verdict, "gain");
+}
+
+/* True for a gain. Each claim needs the whole of its interval on one side of the margin. */
+static bool decide(json_t *arm, const struct changes *is, const struct trial_margins *margins)
+{
+    if (is->late.low > margins->max_late_points)
+        return put_verdict(arm, "no-gain",
+                           xformat("it makes %.1f points more requests late, and %g are allowed",
+                                   is->late.mean, margins->max_late_points));
+    if (is->capacity.high < -margins->max_slowdown_pct)
+        return put_verdict(arm, "no-gain",
+                           xformat("it loses %.1f %% of capacity, and %g %% is allowed",
+                                   -is->capacity.mean, margins->max_slowdown_pct));
+    if (is->saving.high < margins->min_saving_pct)
+        return put_verdict(
+            arm, "no-gain",
+            xformat("it saves less than %g %% of the energy per token", margins->min_saving_pct));
+    const char *doubt = !(is->saving.low >= margins->min_saving_pct)        ? "the saving"
+                        : !(is->capacity.low >= -margins->max_slowdown_pct) ? "capacity"
+                        : !(is->late.high <= margins->max_late_points)      ? "late requests"
+                                                                            : NULL;
+    if (doubt)
+        return put_verdict(arm, "inconclusive",
+                           xformat("the rounds differ too much in %s; add to --rounds or "
+                                   "--duration",
+                                   doubt));
+    return put_verdict(arm, "gain",
+                       xformat("it saves %.1f %% of the energy per token (%.1f to %.1f), with "
+                               "capacity and late requests within their margins",
+                               is->saving.mean, is->saving.low, is->saving.high));
+}
+
+/* Fills `counts` and `peak`, and says why nothing can be judged, or gives NULL. */
+static const char *find_scope(struct scope *scope, bool *counts, json_t *warnings)
+{
+    const struct trial_readings *readings = scope->readings;
+    double most = 0;
+    double requests = 0;
+    size_t bound = 0;
+    for (size_t i = 0; i < readings->steps; i++) {
+        struct trial_reading sum = {0};
+        size_t bound_here = 0;
+        for (size_t round = 0; round < readings->rounds; round++) {
+            const struct trial_reading *own = trial_reading_at(readings, round, ARM_DEFAULT, i);
+            sum.tokens_per_s += own->tokens_per_s;
+            sum.requests += own->requests;
+            sum.late += own->late;
+            bound_here += own->client_bound;
+        }
+        counts[i] = trial_served(&sum);
+        requests += counts[i] ? sum.requests : 0;
+        if (counts[i] && sum.tokens_per_s > most) {
+            most = sum.tokens_per_s;
+            bound = bound_here;
+            scope->peak = i;
+        }
+    }
+    if (readings->rounds && counts[readings->steps - 1])
+        json_array_append_new(warnings, json_text("Default clocks served the heaviest step within "
+                                                  "the limits, so heavier loads are untried."));
+    if (readings->rounds < 2)
+        return "an interval needs two whole rounds";
+    if (most == 0)
+        return "default clocks served no step within the limits; lighten the load, or raise "
+               "--ttft and --tpot";
+    if (requests < 100)
+        return "a 99th percentile needs 100 requests; add to --duration";
+    return 2 * bound > readings->rounds
+               ? "the load's client fell behind, which could hide a loss; give it a free core"
+               : NULL;
+}
+
+void trial_judge(const struct trial_readings *readings, const struct trial_margins *margins,
+                 json_t *answer)
+{
+    AUTO(drop_memory) bool *counts = xcalloc(readings->steps, sizeof *counts);
+    struct scope scope = {readings, counts, 0};
+    const char *obstacle = find_scope(&scope, counts, json_put_array(answer, "warnings"));
+    bool gains[ARM_COUNT] = {0};
+    json_t *arms = json_put_array(answer, "arms");
+    for (size_t arm = 0; arm < ARM_COUNT; arm++) {
+        json_t *item = json_append_object(arms);
+        json_put_text(item, "name", trial_arm_names[arm]);
+        struct changes changes = put_figures(item, &scope, arm);
+        if (arm != ARM_DEFAULT)
+            gains[arm] = obstacle ? put_verdict(item, "inconclusive", xstrdup(obstacle))
+                                  : decide(item, &changes, margins);
+        put_steps(item, &scope, arm);
+    }
+    struct interval lead =
+        put_interval(answer, "governor_over_fixed_points", &scope, over_fixed, ARM_GOVERNOR);
+    const json_t *governor = json_array_get(arms, ARM_GOVERNOR);
+    json_put_text(answer, "verdict", json_get_text(governor, "verdict"));
+    json_put_text(answer, "reason", json_get_text(governor, "reason"));
+    /* A tie goes to the governor, which also copes with loads that the trial did not send. */
+    enum trial_arm best = gains[ARM_FIXED] ? ARM_FIXED : ARM_DEFAULT;
+    if (gains[ARM_GOVERNOR] && !(gains[ARM_FIXED] && lead.high < 0))
+        best = ARM_GOVERNOR;
+    json_put_text(answer, "recommended", trial_arm_names[best]);
+    json_put_integer(answer, "rounds", (int64_t)readings->rounds);
+}
