@@ -30,3 +30,4 @@ extern const struct command record_command;
 extern const struct command govern_simulate_command;
 extern const struct command govern_command;
 extern const struct command load_command;
+extern const struct command govern_trial_command;
