@@ -31,3 +31,4 @@ extern const struct command govern_simulate_command;
 extern const struct command govern_command;
 extern const struct command load_command;
 extern const struct command govern_trial_command;
+extern const struct command govern_characterise_command;
