@@ -157,17 +157,19 @@ int http_pool_start(struct http_pool *pool, struct http_call *call, struct error
     return 0;
 }
 
-void http_pool_work(struct http_pool *pool, int64_t until_mono_ns)
+int64_t http_pool_work(struct http_pool *pool, int64_t until_mono_ns)
 {
     struct epoll_event events[EVENTS_A_ROUND];
     int count = epoll_wait(pool->epoll_fd, events, EVENTS_A_ROUND, 0);
     int64_t wake_ns = until_mono_ns < pool->timer_mono_ns ? until_mono_ns : pool->timer_mono_ns;
-    int64_t wait_ns = wake_ns - clock_mono_ns();
+    int64_t before_ns = clock_mono_ns();
+    int64_t wait_ns = wake_ns - before_ns;
     /* epoll_wait() itself waits only whole milliseconds. */
     if (count == 0 && wait_ns > 0 &&
         ppoll(&(struct pollfd){.fd = pool->epoll_fd, .events = POLLIN}, 1,
               &(struct timespec){wait_ns / NS_PER_S, wait_ns % NS_PER_S}, NULL) > 0)
         count = epoll_wait(pool->epoll_fd, events, EVENTS_A_ROUND, 0);
+    int64_t waited_ns = clock_mono_ns() - before_ns;
     int running;
     for (int i = 0; i < count; i++) {
         int what = (events[i].events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
@@ -180,6 +182,7 @@ void http_pool_work(struct http_pool *pool, int64_t until_mono_ns)
         pool->timer_mono_ns = now_ns + 10 * NS_PER_MS;
         pool->curl->multi_socket_action(pool->multi, CURL_SOCKET_TIMEOUT, 0, &running);
     }
+    return waited_ns;
 }
 
 static enum http_ending ending_of(CURLcode code)

@@ -33,9 +33,10 @@ struct http_pool;
 MUST_CHECK int http_pool_open(const struct http_server *server, const char *secret_header,
                               struct http_pool **out, struct error *err);
 /* Cuts off the calls that are under way. */
-void drop_http_pool(struct http_pool **pool);
+void drop_http_pool(struct http_pool **variable);
 MUST_CHECK int http_pool_start(struct http_pool *pool, struct http_call *call, struct error *err);
-/* Does a round of what there is to do, waiting for some until `until_mono_ns` or a signal. */
-void http_pool_work(struct http_pool *pool, int64_t until_mono_ns);
+/* Does a round of what there is to do, waiting for some until `until_mono_ns` or a signal. Gives
+ * the nanoseconds that it waited. */
+int64_t http_pool_work(struct http_pool *pool, int64_t until_mono_ns);
 /* The next call that has ended, or NULL. */
 struct http_call *http_pool_ended(struct http_pool *pool);

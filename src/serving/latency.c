@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 
 #define BUSY_CLIENT_PCT 90
+#define LASTING_S 1 /* a shorter window can be busy for a passing reason */
 #define MOST_LAG_OF_LIMIT 0.1
 #define MOST_LENGTH_ERROR 0.1
 
@@ -162,9 +163,9 @@ static void add_doubts(const struct tally *tally, struct load_result *result)
 {
     if (result->client_bound)
         WARN(result,
-             "the client fell behind (%s %% of a core, requests up to %s ms late), so the figures "
+             "the client fell behind (busy %s %% of the time, P99 lag %s ms), so the figures "
              "are not the server's; give it a core of its own, or allow it more open files",
-             format_number(result->client_cpu_pct).text,
+             format_number(result->client_busy_pct).text,
              format_number(1000 * result->client_lag_p99_s).text);
     if (tally->uncounted)
         WARN(result,
@@ -217,8 +218,9 @@ void latency_sum_up(const struct exchange *exchanges, size_t count, const struct
     result->mean_prompt_tokens = tally.answered ? tally.prompt / (double)tally.answered : NAN;
     result->mean_output_tokens = tally.answered ? tally.output / (double)tally.answered : NAN;
     result->client_lag_p99_s = percentile(&tally.lag, 99);
-    result->client_bound = result->client_cpu_pct > BUSY_CLIENT_PCT ||
-                           result->client_lag_p99_s > MOST_LAG_OF_LIMIT * step->ttft_limit_s;
+    result->client_bound =
+        (result->client_busy_pct > BUSY_CLIENT_PCT && result->window_s >= LASTING_S) ||
+        result->client_lag_p99_s > MOST_LAG_OF_LIMIT * step->ttft_limit_s;
     sum_window(exchanges, count, result);
     add_doubts(&tally, result);
     result->verdict = decide(&tally, result);

@@ -15,7 +15,7 @@ struct exchange {
 /* Whether it is among the `requests` of a step with this window. */
 bool exchange_counts(const struct exchange *exchange, enum load_pattern kind, double window_s);
 
-/* Fills in all but the energy, and adds warnings. `window_s`, `client_cpu_pct` and `interrupted`
+/* Fills in all but the energy, and adds warnings. `window_s`, `client_busy_pct` and `interrupted`
  * must be set. `exchanges` has every request that was due before the window's end. */
 void latency_sum_up(const struct exchange *exchanges, size_t count, const struct load_step *step,
                     struct load_result *result);

@@ -107,6 +107,7 @@ json_t *load_result_json(const struct load_step *step, const struct load_result 
     json_put_text(object, "energy_reason", result->energy_reason);
     json_object_set(object, "meters", result->meters ? result->meters : json_null());
     json_put_number(object, "client_cpu_pct", result->client_cpu_pct);
+    json_put_number(object, "client_busy_pct", result->client_busy_pct);
     json_put_number(object, "client_lag_p99_s", result->client_lag_p99_s);
     json_put_bool(object, "client_bound", result->client_bound);
     json_put_bool(object, "interrupted", result->interrupted);

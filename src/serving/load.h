@@ -112,8 +112,6 @@ struct load_result {
     size_t unfinished; /* cut off by an interrupt while within the limits; not in `requests` */
     json_t *failures;  /* [{cause, requests}] */
     struct percentiles ttft, tpot;
-    /* At most 1 % missed each limit. Unknown if the client fell behind, or too few were sent. */
-    enum load_verdict { LOAD_UNKNOWN, LOAD_WITHIN, LOAD_BEYOND } verdict;
     double mean_prompt_tokens, mean_output_tokens;
 
     /* Of all that the server did in the window, less the requests that failed. */
@@ -124,6 +122,9 @@ struct load_result {
     json_t *meters;      /* as sampler_stop() gives it, or NULL */
 
     double client_cpu_pct, client_lag_p99_s;
+    double client_busy_pct; /* of the time, with work to do, whether or not it had a core */
+    /* At most 1 % missed each limit. Unknown if the client fell behind, or too few were sent. */
+    enum load_verdict { LOAD_UNKNOWN, LOAD_WITHIN, LOAD_BEYOND } verdict;
     bool client_bound; /* the figures say more about this program than about the server */
     bool interrupted;  /* interrupt_signal() ended it early */
     struct strlist warnings;
@@ -150,7 +151,7 @@ struct load_client;
 /* Checks the URL and reads the key; touches no network. `options` must outlive the client. */
 MUST_CHECK int load_open(const char *url, const struct load_options *options,
                          struct load_client **out, struct error *err);
-void drop_load_client(struct load_client **client);
+void drop_load_client(struct load_client **variable);
 /* Finds the model, and learns how long its prompts are from a few small requests. Call it before
  * load_run(), and again after a restart of the server. ERR_UNAVAILABLE means that nothing listens
  * or the model is still loading, so it can serve to wait for a server. */

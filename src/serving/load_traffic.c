@@ -22,6 +22,12 @@ struct flight {
     LIST_ENTRY(flight) link;
 };
 
+struct effort {
+    bool begun, known;
+    double from_s, from_cpu_s;
+    int64_t waited_ns;
+};
+
 /* Times are in seconds from the start of the window. */
 struct sender {
     struct load_client *client;
@@ -32,6 +38,7 @@ struct sender {
     int64_t zero_mono_ns;
     double window_s;
     struct rlimit files_before;
+    struct effort effort;
 
     struct load_arrivals arrivals;
     struct request next;
@@ -176,21 +183,29 @@ static void land(struct sender *sender, struct flight *flight)
     forget(sender, flight);
 }
 
+/* Follows our own effort from the first call inside the window to the first after it. */
+static void note_effort(struct sender *sender, double at_s, bool last)
+{
+    struct effort *effort = &sender->effort;
+    if (at_s < 0 || effort->known)
+        return;
+    if (!effort->begun) {
+        *effort = (struct effort){.begun = true, .from_s = at_s, .from_cpu_s = thread_cpu_s()};
+    } else if (last || at_s >= sender->window_s) {
+        double span_s = at_s - effort->from_s;
+        sender->result->client_cpu_pct = 100 * (thread_cpu_s() - effort->from_cpu_s) / span_s;
+        sender->result->client_busy_pct = 100 * (1 - ns_to_s(effort->waited_ns) / span_s);
+        effort->known = true;
+    }
+}
+
 /* Sending goes on after the window, so that its last requests meet the same load as its first. */
 static int send_all(struct sender *sender, struct error *err)
 {
-    double from_s = NAN;
-    double from_cpu_s = NAN;
     for (;;) {
         double at_s = now_s(sender);
-        if (at_s >= 0 && isnan(from_s)) {
-            from_s = at_s;
-            from_cpu_s = thread_cpu_s();
-        }
         bool stop = interrupt_signal();
-        if ((stop || at_s >= sender->window_s) && isnan(sender->result->client_cpu_pct) &&
-            at_s > from_s)
-            sender->result->client_cpu_pct = 100 * (thread_cpu_s() - from_cpu_s) / (at_s - from_s);
+        note_effort(sender, at_s, stop);
         if (!sender->awaited && fmin(at_s, next_due_s(sender)) >= sender->window_s)
             return 0;
         if (stop) {
@@ -207,7 +222,8 @@ static int send_all(struct sender *sender, struct error *err)
             wake_s = fmin(wake_s, next_due_s(sender));
         if (at_s < sender->window_s)
             wake_s = fmin(wake_s, at_s < 0 ? 0 : sender->window_s);
-        http_pool_work(sender->pool, sender->zero_mono_ns + (int64_t)ceil(wake_s * NS_PER_S));
+        sender->effort.waited_ns +=
+            http_pool_work(sender->pool, sender->zero_mono_ns + (int64_t)ceil(wake_s * NS_PER_S));
         for (struct http_call *ended; (ended = http_pool_ended(sender->pool));)
             land(sender, (struct flight *)ended);
     }
@@ -267,7 +283,7 @@ int load_traffic_send(struct load_client *client, const struct load_step *step,
                                     sender.zero_mono_ns + step->duration_ns, err) < 0)
         return -1;
     result->window_s = sender.window_s;
-    result->client_cpu_pct = NAN;
+    result->client_cpu_pct = result->client_busy_pct = NAN;
     result->failures = json_array();
     return send_all(&sender, err);
 }

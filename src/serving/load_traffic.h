@@ -11,8 +11,8 @@ struct load_traffic {
 };
 void drop_load_traffic(struct load_traffic *traffic);
 
-/* Sets `window_s`, `client_cpu_pct`, `interrupted` and `failures` in `result`. `energy`, which may
- * be NULL, is told of the window. */
+/* Sets `window_s`, the client's percentages, `interrupted` and `failures` in `result`. `energy`,
+ * which may be NULL, is told of the window. */
 MUST_CHECK int load_traffic_send(struct load_client *client, const struct load_step *step,
                                  struct load_energy *energy, struct load_traffic *out,
                                  struct load_result *result, struct error *err);

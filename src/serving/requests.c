@@ -31,6 +31,9 @@ static const char *const output_names[] = {"output_tokens",
 #define DOUBTFUL_GAP_S 10.0
 /* A bare number from here on is a time since 1970, whose unit its size gives away. */
 #define SMALLEST_EPOCH 1e9
+/* The years 2000 and 2100, as a spreadsheet numbers days. */
+#define FIRST_SERIAL_DAY 36526
+#define LAST_SERIAL_DAY 73051
 
 struct arrivals {
     struct number_column numbers;
@@ -173,8 +176,9 @@ int requests_read(const char *path, const struct sheet_options *options, struct 
         return error_hint(err, "each row needs an arrival, and at least 1 token in and out");
     }
     array_sort(found.items, found.count, sizeof *found.items, by_arrival);
+    double first = found.items[0].arrival_s;
     for (size_t i = found.count; i-- > 0;)
-        found.items[i].arrival_s -= found.items[0].arrival_s;
+        found.items[i].arrival_s -= first;
 
     double span_s = requests_span_s(&found);
     if (span_s > LONGEST_SPAN_S) {
@@ -184,6 +188,12 @@ int requests_read(const char *path, const struct sheet_options *options, struct 
     const struct sheet_column *column = &sheet.columns[arrival_at];
     AUTO(drop_memory) char *key = cell_key(column->header);
     if (arrivals.kind == ARRIVALS_NUMBERS && !column->unit[0] && !str_ends(key, "_s")) {
+        if (first >= FIRST_SERIAL_DAY && first + span_s <= LAST_SERIAL_DAY) {
+            error_set(err, ERR_INPUT,
+                      "column '%s' of '%s' may count seconds or a spreadsheet's days",
+                      column->header, path);
+            return error_hint(err, "name it arrival_s, or say --date-order serial");
+        }
         if (span_s > DOUBTFUL_GAP_S * (double)found.count) {
             error_set(err, ERR_INPUT, "column '%s' of '%s' may count seconds or milliseconds",
                       column->header, path);

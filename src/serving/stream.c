@@ -11,6 +11,8 @@ void drop_stream(struct stream *stream)
     free(stream->error);
     drop_text(&stream->line);
     drop_text(&stream->event);
+    drop_text(&stream->before);
+    drop_text(&stream->after);
     *stream = (struct stream){0};
 }
 
@@ -40,6 +42,13 @@ static bool has_text(const json_t *choice)
            json_array_size(json_object_get(delta, "tool_calls"));
 }
 
+static void add_chunk(struct stream *stream, int64_t now_ns)
+{
+    if (!stream->chunks++)
+        stream->first_ns = now_ns;
+    stream->last_ns = now_ns;
+}
+
 static void take_count(const json_t *object, const char *key, int64_t *count)
 {
     int64_t value = json_get_integer(object, key);
@@ -56,11 +65,8 @@ static void take_json(struct stream *stream, const json_t *event, int64_t now_ns
         return;
     }
     const json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
-    if (has_text(choice)) {
-        if (!stream->chunks++)
-            stream->first_ns = now_ns;
-        stream->last_ns = now_ns;
-    }
+    if (has_text(choice))
+        add_chunk(stream, now_ns);
     const char *reason = json_get_text(choice, "finish_reason");
     if (str_equal(reason, "abort") || str_equal(reason, "error"))
         fail(stream, "the server gave up on the request");
@@ -73,6 +79,42 @@ static void take_json(struct stream *stream, const json_t *event, int64_t now_ns
                &stream->cached_tokens);
 }
 
+/* The closing quote of the JSON string whose inside starts at `inside`, or the NUL before it. */
+static const char *string_end(const char *inside)
+{
+    while (*inside && *inside != '"')
+        inside += inside[0] == '\\' && inside[1] ? 2 : 1;
+    return inside;
+}
+
+/* Parsing is most of the cost of a stream, and nearly every event differs from the one before it
+ * only in its text. This notes the rest of an event, so that the next can be known by it. */
+static void learn_frame(struct stream *stream, const json_t *event, const char *data)
+{
+    const json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
+    const char *key = NULL;
+    if (json_string_length(json_object_get(choice, "text")))
+        key = "\"text\":";
+    else if (json_string_length(json_object_get(json_object_get(choice, "delta"), "content")))
+        key = "\"content\":";
+    const char *found = key ? strstr(data, key) : NULL;
+    stream->before.length = stream->after.length = 0;
+    if (!found || strstr(found + 1, key))
+        return;
+    const char *quote = found + strlen(key) + strspn(found + strlen(key), " ");
+    if (*quote != '"')
+        return;
+    text_add_bytes(&stream->before, data, (size_t)(quote + 1 - data));
+    text_add(&stream->after, string_end(quote + 1));
+}
+
+static bool fits_frame(const struct stream *stream, const char *data)
+{
+    size_t length = stream->before.length;
+    return length && strncmp(data, stream->before.data, length) == 0 && data[length] != '"' &&
+           str_equal(string_end(data + length), stream->after.data);
+}
+
 static void take_event(struct stream *stream, int64_t now_ns)
 {
     if (!stream->event.length)
@@ -81,12 +123,15 @@ static void take_event(struct stream *stream, int64_t now_ns)
     const char *data = str_trim(stream->event.data);
     if (str_equal(data, "[DONE]")) {
         stream->finished = true;
+    } else if (fits_frame(stream, data)) {
+        add_chunk(stream, now_ns);
     } else if (data[0]) {
         AUTO(drop_json) json_t *event = json_loads(data, JSON_ALLOW_NUL, NULL);
         if (json_is_object(event))
             take_json(stream, event, now_ns);
         else
             fail(stream, "an event is not a JSON object");
+        learn_frame(stream, event, data);
     }
 }
 

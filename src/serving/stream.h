@@ -14,6 +14,7 @@ struct stream {
 
     bool after_cr;
     struct text line, event;
+    struct text before, after; /* what stood around the text of the last chunk that was parsed */
 };
 void drop_stream(struct stream *stream);
 

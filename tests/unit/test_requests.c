@@ -45,6 +45,18 @@ TEST(what_is_assumed_or_left_out_is_noted)
     assert_contains(notes, "for seconds");
 }
 
+TEST(a_spreadsheets_days_are_read_when_told)
+{
+    struct error err;
+    AUTO(drop_scratch) char *folder = scratch_new();
+    scratch_write(folder, "t.csv", "time,input_length,output_length\n47911.5,1,1\n47911.75,1,1\n");
+    AUTO(drop_memory) char *path = path_join(folder, "t.csv");
+    AUTO(drop_requests) struct requests trace = {0};
+    assert_works(
+        requests_read(path, &(struct sheet_options){.date_order = DATE_SERIAL}, &trace, &err));
+    assert_near(requests_span_s(&trace), 6 * 3600, 1e-3);
+}
+
 TEST(bad_traces_are_refused)
 {
     static const char *const cases[][2] = {
@@ -54,6 +66,7 @@ TEST(bad_traces_are_refused)
         {"arrival_s,prompt_tokens,output_tokens\n0,0,1\n", "holds no request"},
         {"arrival_s,prompt_tokens,output_tokens\n0,1,1\n90000000,1,1\n", "days"},
         {"timestamp,input_length,output_length\n0,1,1\n900,1,1\n", "seconds or milliseconds"},
+        {"time,input_length,output_length\n47911.5,1,1\n47911.75,1,1\n", "a spreadsheet's days"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
@@ -73,4 +86,5 @@ TEST(the_azure_trace_is_read_whole)
 }
 
 RUN_TESTS(CASE(every_spelling_gives_the_same_requests), CASE(what_is_assumed_or_left_out_is_noted),
-          CASE(bad_traces_are_refused), CASE(the_azure_trace_is_read_whole))
+          CASE(a_spreadsheets_days_are_read_when_told), CASE(bad_traces_are_refused),
+          CASE(the_azure_trace_is_read_whole))
