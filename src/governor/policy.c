@@ -165,7 +165,10 @@ static struct decision follow_mode(struct policy *policy, double now_s)
     if (!(wanted_mhz < (1 - DEAD_BAND) * watch->free_mhz) ||
         offered_mhz(&policy->config, wanted_mhz) == policy->top_mhz)
         return release(policy, watch->regime, planned ? "latency-risk" : "high-load");
-    hold(policy, fmax(wanted_mhz, follow_trial_mhz(&policy->follow, now_s)), now_s);
+    /* A trial at the top clock would be no lock, and would never end. */
+    double trial_mhz = fmin(follow_trial_mhz(&policy->follow, now_s),
+                            policy->config.clocks_mhz[policy->config.clock_count - 2]);
+    hold(policy, fmax(wanted_mhz, trial_mhz), now_s);
     if (policy->held_mhz >= policy->top_mhz)
         return (struct decision){NAN, watch->regime, "settling"};
     policy->locked_at_s = now_s;

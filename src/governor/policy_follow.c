@@ -11,7 +11,7 @@
  * RTX 3090. */
 #define FOLLOWS_FROM 0.45
 #define CLOCK_RATIO_MOST 0.91
-#define TRIAL_CLOCK_RATIO 0.85
+#define TRIAL_CLOCK_RATIO 0.84
 #define REFERENCE_LASTS_S 10.0
 #define CLEARED_FOR_S 1800.0
 /* A change of load can look the same, so a first finding is soon checked. */

@@ -277,6 +277,21 @@ TEST(a_profile_sets_the_floor_or_forbids_a_lock)
     }
 }
 
+TEST(few_clocks_or_a_ceiling_under_the_card_s_own_clock_still_give_a_lock)
+{
+    static const double clocks_mhz[] = {1200, 1500, 1980};
+    for (size_t count = 0; count <= COUNT_OF(clocks_mhz); count++) {
+        AUTO(drop_rig) struct rig *rig = profiled_rig(MODE_STANDARD, NULL, 0);
+        drop_policy(&rig->policy);
+        rig->policy =
+            policy_new(&(struct policy_config){MODE_STANDARD, clocks_mhz, count, 2, 0.1, NULL, 0});
+        if (count < 2)
+            assert_default(run(rig, 20), count ? "high-load" : "ambiguous-telemetry");
+        else
+            assert_near(run(rig, 20).clock_mhz, 1200, 0);
+    }
+}
+
 TEST(decisions_that_are_not_carried_out_stay_steady)
 {
     AUTO(drop_rig) struct rig *rig = profiled_rig(MODE_STANDARD, NULL, 0);
@@ -296,4 +311,5 @@ RUN_TESTS(CASE(decode_gets_a_lower_clock_after_a_wait_and_keeps_it),
           CASE(prompts_with_pauses_between_them_are_compute_bound_and_no_work_is_idle),
           CASE(decode_that_follows_the_clock_is_noticed_and_retried_ever_more_rarely),
           CASE(a_profile_sets_the_floor_or_forbids_a_lock),
+          CASE(few_clocks_or_a_ceiling_under_the_card_s_own_clock_still_give_a_lock),
           CASE(decisions_that_are_not_carried_out_stay_steady))
