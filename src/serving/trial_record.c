@@ -179,6 +179,24 @@ static bool add_round(const struct trial_record *record, struct trial_readings *
     return true;
 }
 
+/* A governor that cannot read its engine, say, holds the default clock and merely gains nothing. */
+static void add_if_passive(const json_t *run, struct strlist *warnings)
+{
+    const json_t *engines = json_object_get(json_object_get(run, "governor"), "engines");
+    const json_t *reasons = json_object_get(json_array_get(engines, 0), "reasons");
+    const json_t *longest = json_array_get(reasons, 0);
+    if (!longest || json_get_number(json_array_get(engines, 0), "locked_s") > 0)
+        return;
+    for (size_t i = 1; i < json_array_size(reasons); i++)
+        if (json_get_number(json_array_get(reasons, i), "time_s") >
+            json_get_number(longest, "time_s"))
+            longest = json_array_get(reasons, i);
+    AUTO(drop_memory)
+    char *sentence = xformat("In some runs the governor never lowered the clock; its reason: %s.",
+                             json_get_text(longest, "reason"));
+    strlist_add_new(warnings, sentence);
+}
+
 static void add_warnings(const struct trial_record *record)
 {
     AUTO(drop_strlist) struct strlist warnings = {0};
@@ -186,6 +204,7 @@ static void add_warnings(const struct trial_record *record)
     json_get_strlist(record->document, "warnings", &warnings);
     for (size_t i = 0; i < json_array_size(record->runs); i++) {
         const json_t *steps = json_object_get(json_array_get(record->runs, i), "steps");
+        add_if_passive(json_array_get(record->runs, i), &warnings);
         for (size_t s = 0; s < json_array_size(steps); s++)
             failed += (size_t)json_get_integer(json_array_get(steps, s), "failed");
     }
