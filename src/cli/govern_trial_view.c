@@ -17,7 +17,7 @@ static void print_command(const json_t *settings)
         text_add(&line, " ");
         text_add_shell_word(&line, words.items[i]);
     }
-    cli_print(stdout, " %s\n", text_str(&line));
+    cli_print(stdout, "%s\n", text_str(&line));
 }
 
 static const char *arm_name(const json_t *arms, size_t arm)
@@ -127,7 +127,7 @@ static void print_advice(const json_t *answer)
     if (str_equal(best, "default")) {
         printf("Keep the default clocks.\n");
     } else if (str_equal(best, "governor")) {
-        printf("To use the governor:\n");
+        printf("To use the governor:\n ");
         print_command(settings);
     } else {
         printf("At this load the fixed clock is the better choice:\n"

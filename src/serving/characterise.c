@@ -21,6 +21,8 @@
 #define DECODE_PROMPT_TOKENS 32
 /* Enough for a prompt to be waiting whenever the GPU has finished one. */
 #define PREFILL_CONCURRENCY 4
+/* A prompt counts whole or not at all, so this many keep the error to 2 %. */
+#define PROMPTS_LEAST 50
 #define DRIFT_MOST_PCT 5
 #define BUSY_FROM_PCT 20
 #define PARTIAL_ENDING ".partial.json"
@@ -148,6 +150,9 @@ static int measure_load(struct characterisation *run, const struct load_step *st
     out->prompt_tokens = step->prompt_tokens;
     out->tokens_per_s = tokens_per_s;
     out->memory_util_pct = memory_util_pct;
+    if (prefill && result.requests < PROMPTS_LEAST)
+        strlist_add_new(&run->warnings, "Prefill's speed is coarse, as it rests on few prompts; "
+                                        "raise --duration.");
     if (out->util_pct < BUSY_FROM_PCT && prefill)
         strlist_add_new(&run->warnings, "The GPUs were nearly idle in prefill: check that --gpu "
                                         "names the engine's own.");

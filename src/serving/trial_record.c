@@ -201,18 +201,22 @@ static void add_warnings(const struct trial_record *record)
 {
     AUTO(drop_strlist) struct strlist warnings = {0};
     size_t failed = 0;
+    const char *cause = NULL;
     json_get_strlist(record->document, "warnings", &warnings);
     for (size_t i = 0; i < json_array_size(record->runs); i++) {
         const json_t *steps = json_object_get(json_array_get(record->runs, i), "steps");
         add_if_passive(json_array_get(record->runs, i), &warnings);
-        for (size_t s = 0; s < json_array_size(steps); s++)
-            failed += (size_t)json_get_integer(json_array_get(steps, s), "failed");
+        for (size_t s = 0; s < json_array_size(steps); s++) {
+            const json_t *step = json_array_get(steps, s);
+            const json_t *failure = json_array_get(json_object_get(step, "failures"), 0);
+            failed += (size_t)json_get_integer(step, "failed");
+            cause = cause ? cause : json_get_text(failure, "cause");
+        }
     }
-    if (failed)
-        strlist_adopt(&warnings,
-                      xformat("%zu request%s failed, which counts as late; the steps in " TRIAL_FILE
-                              " say why.",
-                              failed, plural(failed)));
+    if (cause)
+        strlist_adopt(&warnings, xformat("%zu request%s failed, which counts as late. The first "
+                                         "cause: %s",
+                                         failed, plural(failed), cause));
     const char *note = json_get_text(record->document, "fixed_clock_note");
     if (note)
         strlist_add(&warnings, note);

@@ -1,5 +1,6 @@
 """govern trial and govern characterise, with the real daemon, a fake NVML and a mock engine."""
 import json
+import os
 import shlex
 import signal
 import socket
@@ -123,6 +124,10 @@ class Trial(Case):
             done = self.rackdyno(*self.words("--stop", "touch stopped"), status=2)
         self.assertIn("already answers", done.stderr)
         self.assertFalse((self.folder / "stopped").exists())
+        child = self.start(*self.words("--fixed-clock", 900, "--warm-up", "0s", "--duration", "1s"))
+        self.until(lambda: list(self.folder.glob("*/trials/*/*-governor.log")))
+        os.kill(int((self.folder / "starts").read_text()), signal.SIGKILL)
+        self.assertIn("the engine stopped answering", child.communicate(timeout=60)[1])
         self.cards(lambda clock: 300, IGNORE=1)
         done = self.rackdyno(*self.words("--clocks", 900, "--warm-up", "0s", "--duration", "200ms"),
                              status=3)
