@@ -15,6 +15,8 @@ struct slot {
     struct http_pool *pool;
     CURL *handle;
     struct http_call *call; /* NULL while it is spare */
+    int64_t deadline_mono_ns;
+    bool repeated;
     struct slot *next, *next_spare;
 };
 
@@ -132,6 +134,17 @@ static bool add_spare(struct http_pool *pool)
     return true;
 }
 
+static bool launch(struct slot *slot, bool repeated)
+{
+    const struct curl_library *curl = slot->pool->curl;
+    long left_ms = (long)((slot->deadline_mono_ns - clock_mono_ns()) / NS_PER_MS);
+    slot->repeated = repeated;
+    /* To libcurl, 0 means for ever. */
+    curl->easy_setopt(slot->handle, CURLOPT_TIMEOUT_MS, left_ms > 1 ? left_ms : 1L);
+    curl->easy_setopt(slot->handle, CURLOPT_FRESH_CONNECT, (long)repeated);
+    return curl->multi_add_handle(slot->pool->multi, slot->handle) == CURLM_OK;
+}
+
 int http_pool_start(struct http_pool *pool, struct http_call *call, struct error *err)
 {
     static_assert(sizeof call->detail >= CURL_ERROR_SIZE, "libcurl writes that much");
@@ -140,17 +153,15 @@ int http_pool_start(struct http_pool *pool, struct http_call *call, struct error
     const struct curl_library *curl = pool->curl;
     struct slot *slot = pool->spare;
     AUTO(drop_memory) char *url = xformat("%s%s", pool->server->url.origin, call->path);
-    /* To libcurl, 0 means for ever. */
-    long timeout_ms = call->timeout_ns > NS_PER_MS ? (long)(call->timeout_ns / NS_PER_MS) : 1;
+    slot->deadline_mono_ns = clock_mono_ns() + call->timeout_ns;
     call->status = 0;
     call->detail[0] = '\0';
     curl->easy_setopt(slot->handle, CURLOPT_URL, url);
-    curl->easy_setopt(slot->handle, CURLOPT_TIMEOUT_MS, timeout_ms);
     curl->easy_setopt(slot->handle, CURLOPT_ERRORBUFFER, call->detail);
     curl->easy_setopt(slot->handle, CURLOPT_POSTFIELDS, call->json);
     if (!call->json)
         curl->easy_setopt(slot->handle, CURLOPT_HTTPGET, 1L);
-    if (curl->multi_add_handle(pool->multi, slot->handle) != CURLM_OK)
+    if (!launch(slot, false))
         return error_set(err, ERR_SYSTEM, "libcurl cannot start a request");
     slot->call = call;
     pool->spare = slot->next_spare;
@@ -215,27 +226,46 @@ static bool stays_here(const struct slot *slot)
     return theirs && theirs[0] && (str_equal(ours, theirs) || str_starts(theirs, "127."));
 }
 
-struct http_call *http_pool_ended(struct http_pool *pool)
+/* A server may close a kept connection just as it is used again. libcurl then takes another, but
+ * only five times in a handle's life, after which it blames the server. */
+static bool repeat_afresh(struct slot *slot, CURLcode code)
 {
+    const struct curl_library *curl = slot->pool->curl;
+    long connections_made = 0;
+    curl->easy_getinfo(slot->handle, CURLINFO_NUM_CONNECTS, &connections_made);
+    if (code != CURLE_SEND_ERROR || slot->call->status || connections_made || slot->repeated)
+        return false;
+    curl->multi_remove_handle(slot->pool->multi, slot->handle);
+    return launch(slot, true);
+}
+
+static struct http_call *end_call(struct slot *slot, CURLcode code)
+{
+    struct http_pool *pool = slot->pool;
     const struct curl_library *curl = pool->curl;
-    int waiting;
-    const CURLMsg *message = curl->multi_info_read(pool->multi, &waiting);
-    if (!message)
-        return NULL;
-    char *owner = NULL;
-    curl->easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
-    struct slot *slot = (void *)owner;
     struct http_call *call = TAKE(slot->call);
-    call->ending = ending_of(message->data.result);
+    call->ending = ending_of(code);
     call->same_machine = stays_here(slot);
     /* libcurl's own words for these hold times and counts, so that no two would be alike. */
     if (call->ending != HTTP_UNTRUSTED || !call->detail[0])
-        snprintf(call->detail, sizeof call->detail, "%s",
-                 curl->easy_strerror(message->data.result));
+        snprintf(call->detail, sizeof call->detail, "%s", curl->easy_strerror(code));
     curl->easy_getinfo(slot->handle, CURLINFO_RESPONSE_CODE, &call->status);
     curl->easy_setopt(slot->handle, CURLOPT_ERRORBUFFER, (char *)NULL);
     curl->multi_remove_handle(pool->multi, slot->handle);
     slot->next_spare = pool->spare;
     pool->spare = slot;
     return call;
+}
+
+struct http_call *http_pool_ended(struct http_pool *pool)
+{
+    int waiting;
+    for (const CURLMsg *message; (message = pool->curl->multi_info_read(pool->multi, &waiting));) {
+        char *owner = NULL;
+        CURLcode code = message->data.result;
+        pool->curl->easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
+        if (!repeat_afresh((void *)owner, code))
+            return end_call((void *)owner, code);
+    }
+    return NULL;
 }

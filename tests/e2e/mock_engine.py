@@ -29,6 +29,7 @@ SETTINGS = {
     "tokens_per_chunk": 1,
     "most_output_tokens": 0,    # stops here, as a server does that has no ignore_eos
     "strict": False,            # refuses ignore_eos
+    "keep_alive": True,         # else it hangs up on a connection's second request, unannounced
     # For each request in turn, round and round: "", "refuse" (HTTP 500), "cut" (the connection
     # drops), "short" (the stream ends with no last event), "error" (inside the stream), "hang".
     "faults": [],
@@ -117,6 +118,9 @@ class MockEngine:
                            for name, value in (line.split(": ", 1) for line in lines)}
                 body = await reader.readexactly(int(headers.get("content-length", 0)))
                 await self._route(first.split()[1], headers, body, reader, writer)
+                if not self.settings["keep_alive"]:
+                    await reader.read(1)
+                    raise ConnectionResetError
         except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
             writer.close()
 

@@ -147,6 +147,13 @@ class Failures(LoadCase):
         self.assertIn("out of memory Bearer [key]", done.stderr)
         self.assertNotIn(KEY[:8], done.stdout + done.stderr)
 
+    def test_a_kept_connection_that_the_server_has_closed_is_no_failure(self):
+        """llama-server closes each after a stream, at times just as the next request is sent."""
+        engine = self.engine(keep_alive=False, ttft_s=0, tpot_s=0)
+        step = self.step(engine.url, **self.trace(20, 0.02))
+        self.assertEqual((step["requests"], step["failures"]), (20, []))
+        self.assertEqual(len(engine.requests), PROBES + 20)
+
     def test_a_server_that_answers_nothing_ends_the_ladder(self):
         engine = self.engine(faults=["", ""] + ["refuse"] * 1000)
         step, = self.load(engine.url, concurrency="2,4", status=3)["steps"]
