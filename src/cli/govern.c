@@ -70,7 +70,7 @@ static const struct option_spec govern_options[] = {
      .fallback = "50ms",
      .min = "50ms",
      .max = "500ms",
-     .help = "The least time between two readings of an engine's metrics",
+     .help = "The time between two readings of an engine's metrics",
      OPT_DURATION_NS(struct govern_args, scrape_interval_ns)},
     {.name = "api-key-file",
      .value_name = "FILE",

@@ -3,9 +3,9 @@
 #include "base/background.h"
 #include "governor/actuator.h"
 #include "governor/gpu_watch.h"
+#include "governor/period.h"
 #include "governor/scraper.h"
 
-#define PERIOD_NS ((int64_t)(CONTROL_PERIOD_S * 1e9))
 /* A new reason for the same clock is told no more often than this. */
 #define QUIET_NS NS_PER_S
 #define END_PATIENCE_NS (5 * NS_PER_S)
@@ -128,10 +128,6 @@ static int run_period(struct loop *self, struct error *err)
     int64_t now_ns = clock_mono_ns();
     signals.now_s = ns_to_s(now_ns);
     struct decision decision = policy_decide(self->policy, &signals);
-    /* Whoever names an endpoint counts on it, whatever the mode. */
-    if (self->scrape.lost && !isnan(decision.clock_mhz))
-        decision = (struct decision){
-            .clock_mhz = NAN, .regime = decision.regime, .reason = "metrics-lost"};
 
     pthread_mutex_lock(&self->actuator_lock);
     enum actuation outcome = actuator_apply(&self->actuator, decision.clock_mhz, err);
@@ -171,8 +167,8 @@ static void *run_loop(void *argument)
     struct error failure;
     struct error unrestored;
     bool failed = false;
-    /* Periods that were missed are not made up for. All loops wake together, which costs less. */
-    while (!failed && !bell_wait(&self->stop, 0, (clock_mono_ns() / PERIOD_NS + 1) * PERIOD_NS))
+    /* Periods that were missed are not made up for. */
+    while (!failed && !bell_wait(&self->stop, 0, next_period_ns(clock_mono_ns())))
         failed = run_period(self, &failure) < 0;
     pthread_mutex_lock(&self->actuator_lock);
     bool restored = actuator_close(&self->actuator, &unrestored) == 0;

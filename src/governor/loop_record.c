@@ -7,8 +7,11 @@
 
 struct loop_record loop_record_new(void)
 {
-    return (struct loop_record){
-        .decision = {.clock_mhz = NAN, .reason = "starting"}, .clock_mhz = NAN, .power_w = NAN};
+    return (struct loop_record){.decision = {.clock_mhz = NAN, .reason = "starting"},
+                                .clock_mhz = NAN,
+                                .power_w = NAN,
+                                .waiting = NAN,
+                                .running = NAN};
 }
 
 static void integrate(struct integral *integral, double value, double time_s)
@@ -47,6 +50,8 @@ void loop_record_add(struct loop_record *record, const struct signals *signals,
         record->clock_mhz += signals->gpus[i].clock_mhz / (double)signals->gpu_count;
         record->power_w += signals->gpus[i].power_w;
     }
+    record->waiting = signals && signals->engine ? signals->engine->waiting : NAN;
+    record->running = signals && signals->engine ? signals->engine->running : NAN;
     record->periods += signals != NULL;
 }
 

@@ -14,6 +14,7 @@ struct integral {
 struct loop_record {
     struct decision decision;  /* the last */
     double clock_mhz, power_w; /* as last read: the mean clock and the total power, or NaN */
+    double waiting, running;   /* the engine's requests, likewise */
     int64_t decided_mono_ns;
     int64_t periods, clock_changes, failed_changes, lapses, scrapes, failed_scrapes;
     double locked_s;

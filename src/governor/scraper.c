@@ -7,12 +7,14 @@
 #include "base/file.h"
 #include "base/http.h"
 #include "governor/engine_metrics.h"
+#include "governor/period.h"
 
 #define TIMEOUT_NS NS_PER_S
 #define PAGE_LIMIT_BYTES (8 * MIB)
 /* An engine writes its page on the thread that streams tokens, so it is left in peace for this many
  * times as long as its quickest recent answers took. */
 #define PEACE_FACTOR 10
+#define LEAD_NS (10 * NS_PER_MS)
 #define LONGEST_PEACE_NS (400 * NS_PER_MS)
 
 struct scraper {
@@ -118,8 +120,10 @@ static void *keep_scraping(void *argument)
         /* It rises slowly: one late answer is a sign of pressure, and no time to look away. */
         quickest_ns = lesser(clock_mono_ns() - start_ns, quickest_ns + NS_PER_MS / 2);
         int64_t peace_ns = lesser(PEACE_FACTOR * quickest_ns, LONGEST_PEACE_NS);
-        if (bell_wait(&self->stop, 0,
-                      start_ns + (peace_ns > self->interval_ns ? peace_ns : self->interval_ns)))
+        int64_t due_ns = start_ns + (peace_ns > self->interval_ns ? peace_ns : self->interval_ns);
+        /* The answer is to come just before a decision, which then acts on it while it is new. */
+        int64_t lead_ns = LEAD_NS + quickest_ns;
+        if (bell_wait(&self->stop, 0, next_period_ns(due_ns + lead_ns - PERIOD_NS / 2) - lead_ns))
             return NULL;
     }
 }

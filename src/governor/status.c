@@ -56,6 +56,8 @@ json_t *status_describe(struct loop *loop)
     json_put_text(now, "regime", regime_names[record.decision.regime]);
     json_put_number(now, "clock_mhz", record.clock_mhz);
     json_put_number(now, "power_w", record.power_w);
+    json_put_number(now, "waiting", record.waiting);
+    json_put_number(now, "running", record.running);
     json_object_set_new(out, "now", now);
     return out;
 }
@@ -72,6 +74,8 @@ static const struct {
      "The clock that was decided on; absent at the default clock."},
     {PREFIX "clock_hertz", EXPOSITION_GAUGE, "clock_mhz", 1e6, "The GPUs' mean clock."},
     {PREFIX "power_watts", EXPOSITION_GAUGE, "power_w", 1, "The GPUs' total power."},
+    {PREFIX "waiting_requests", EXPOSITION_GAUGE, "waiting", 1, "As last read from the engine."},
+    {PREFIX "running_requests", EXPOSITION_GAUGE, "running", 1, "As last read from the engine."},
     {PREFIX "locked_seconds_total", EXPOSITION_COUNTER, "locked_s", 1, "Time with a lock."},
     {PREFIX "periods_total", EXPOSITION_COUNTER, "periods", 1, "Decisions made."},
     {PREFIX "clock_changes_total", EXPOSITION_COUNTER, "clock_changes", 1, "Changes of clock."},

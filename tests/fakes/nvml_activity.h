@@ -7,6 +7,7 @@
  *   GPM=LIST            these have GPM counters, whose samples must be over 100 ms apart
  *   SM_ACTIVE, TENSOR_ACTIVE, DRAM_BANDWIDTH=VALUES   those counters, by default 60, 10 and 40
  *   STALL=VALUES        while it is 1, reading the utilisation does not return
+ *   READS=PATH          gets a line for each reading of the utilisation: the GPU, and its lock
  *   SCRIPT=PATH         a file of words such as "UTIL=97,0 MEMORY_UTIL=80", which is read at each
  *                       call and overrides the VALUES above. Replace it by a rename
  */
@@ -42,6 +43,11 @@ unsigned nvmlDeviceGetUtilizationRates(nv_device device, struct nv_utilization *
         usleep(20000);
     *out = (struct nv_utilization){.gpu_pct = (unsigned)scripted("UTIL", place, 97),
                                    .memory_pct = (unsigned)scripted("MEMORY_UTIL", place, 40)};
+    if (setting("READS")) {
+        AUTO(drop_fd) int fd =
+            open(setting("READS"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        dprintf(fd, "%d %g\n", place, card_of(device).lock_mhz);
+    }
     return enter_unless(device, "MIG");
 }
 
