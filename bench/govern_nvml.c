@@ -1,9 +1,15 @@
 /* Eight GPUs in decode that answer at once, so that bench/govern-cost counts only our own work.
  * Each change of GPU 0's lock goes to $GOVERN_LOCKS, as the monotonic time and the clock. */
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter): NVML fixes them. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include <string.h>
 #include <time.h>
 
 #include "device/nvml.h"
+
+#define DECLARE(member, symbol, ...) unsigned symbol(__VA_ARGS__);
+NV_REQUIRED_CALLS(DECLARE)
+NV_OPTIONAL_CALLS(DECLARE)
 
 enum { GPUS = 8, CLOCKS = 111, TOP_MHZ = 1980 };
 
@@ -67,3 +73,4 @@ CALL(nvmlGpmQueryDeviceSupport, out->supported = 1, nv_device device, nv_gpm_sup
 CALL(nvmlGpmSampleAlloc, *out = (nv_gpm_sample)cards, nv_gpm_sample *out)
 CALL(nvmlGpmSampleGet, , nv_device device, nv_gpm_sample sample)
 CALL(nvmlGpmMetricsGet, give_metrics(request), nv_gpm_request *request)
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -237,9 +237,12 @@ int engine_metrics_parse(const char *page, struct engine_signals *out, const cha
     AUTO(drop_tally) struct tally tally = {0};
     struct exposition_reader reader = {.next = page};
     struct meaning meaning;
-    while (exposition_next(&reader))
-        if (find_meaning(reader.name, &meaning) && add_sample(&tally, &reader, meaning, err) < 0)
+    while (exposition_next(&reader)) {
+        if (!find_meaning(reader.name, &meaning))
+            exposition_skip_alike(&reader);
+        else if (add_sample(&tally, &reader, meaning, err) < 0)
             return -1;
+    }
     if (!tally.dialect) {
         error_set(err, ERR_INPUT, "it has no metrics of vLLM, SGLang, TGI or llama.cpp");
         return error_hint(err, "name the engine's own /metrics page; some engines fill it only "

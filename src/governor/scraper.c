@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/http.h"
 #include "governor/engine_metrics.h"
+#include "governor/local_get.h"
 #include "governor/period.h"
 
 #define TIMEOUT_NS NS_PER_S
@@ -19,7 +20,8 @@
 
 struct scraper {
     struct http_server server;
-    struct http_client *client;
+    struct http_client *client; /* NULL while local_get() will do */
+    int local_fd;
     char *url, *authorization;
     int64_t interval_ns;
     pthread_t thread;
@@ -30,21 +32,13 @@ struct scraper {
     int64_t read_mono_ns;
 };
 
-static bool is_this_host(const char *origin)
-{
-    static const char *const ours[] = {"http://127.0.0.1", "http://localhost", "http://[::1]"};
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (str_starts(origin, ours[i]) && strchr(":", origin[strlen(ours[i])]))
-            return true;
-    return false;
-}
-
 int scraper_open(const char *url, const char *api_key, int64_t interval_ns, struct scraper **out,
                  struct error *err)
 {
     AUTO(drop_scraper) struct scraper *self = xcalloc(1, sizeof *self);
     struct http_url *parts = &self->server.url;
     pthread_mutex_init(&self->lock, NULL);
+    self->local_fd = -1;
     self->interval_ns = interval_ns;
     self->latest.signals = engine_signals_unknown();
     if (http_url_parse(url, parts, err) < 0)
@@ -54,27 +48,41 @@ int scraper_open(const char *url, const char *api_key, int64_t interval_ns, stru
         parts->path = xstrdup("/metrics");
     }
     self->url = xformat("%s%.*s", parts->origin, (int)strcspn(parts->path, "?"), parts->path);
-    self->server.allow_plain_credentials = is_this_host(parts->origin);
+    self->server.allow_plain_credentials = local_get_suits(parts);
     if (api_key && !parts->secure && !self->server.allow_plain_credentials) {
         error_set(err, ERR_INPUT, "will not send the API key to %s unencrypted", parts->origin);
         return error_hint(err, "use https, or 127.0.0.1");
     }
     self->authorization = api_key ? xformat("Authorization: Bearer %s", api_key) : NULL;
-    if (http_open(&self->server, &self->client, err) < 0)
+    if (!local_get_suits(parts) && http_open(&self->server, &self->client, err) < 0)
         return -1;
     *out = TAKE(self);
     return 0;
+}
+
+static int get_page(struct scraper *self, struct http_reply *reply, struct error *err)
+{
+    struct http_request request = {.link = self->server.url.path,
+                                   .secret_header = self->authorization,
+                                   .timeout_ns = TIMEOUT_NS,
+                                   .limit_bytes = PAGE_LIMIT_BYTES};
+    if (!self->client) {
+        if (local_get(&self->local_fd, &self->server.url, &request, reply, err) < 0)
+            return -1;
+        if (reply->status / 100 != 3)
+            return 0;
+        drop_fd(&self->local_fd);
+        if (http_open(&self->server, &self->client, err) < 0)
+            return error_wrap(err, "%s redirects", self->url);
+    }
+    return http_send(self->client, &request, reply, err);
 }
 
 static int fetch(struct scraper *self, struct engine_signals *out, const char **kind,
                  struct error *err)
 {
     AUTO(drop_http_reply) struct http_reply reply = {0};
-    struct http_request request = {.link = self->server.url.path,
-                                   .secret_header = self->authorization,
-                                   .timeout_ns = TIMEOUT_NS,
-                                   .limit_bytes = PAGE_LIMIT_BYTES};
-    if (http_send(self->client, &request, &reply, err) < 0)
+    if (get_page(self, &reply, err) < 0)
         return error_hint(err, "check that the engine is up, and the URL");
     if (reply.status != 200) {
         error_set(err, ERR_UNAVAILABLE, "%s answers with HTTP status %ld", self->url, reply.status);
@@ -157,6 +165,7 @@ void drop_scraper(struct scraper **scraper)
     /* A thread that is stuck, as in a name's look-up, keeps its memory. */
     if (self->started && !background_join(self->thread, 2 * TIMEOUT_NS))
         return;
+    drop_fd(&self->local_fd);
     drop_http_client(&self->client);
     drop_http_server(&self->server);
     free(self->url);

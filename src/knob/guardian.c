@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "device/nvml.h"
 #include "knob/change.h"
+#include "knob/holdings.h"
 #include "knob/owner.h"
 #include "knob/recovery.h"
 #include "knob/wire.h"
@@ -20,15 +21,12 @@
 struct guardian {
     const struct host *host;
     struct caller caller;
-    struct party owner;
-    int owner_fd;
+    struct holdings held;
     bool begun;
     double restore_mhz;
     struct gpus gpus; /* listed when the first is wanted */
     /* Kept open: else the driver may unload, forget the settings, and take long to come back. */
     struct nvml nvml;
-    struct entry *held;
-    size_t held_count;
     int64_t lease_ns, heard_mono_ns; /* the lease is 0 if there is none */
     bool lapsed;                     /* and the owner has not been told */
 };
@@ -62,20 +60,6 @@ static int find_gpu(struct guardian *self, const char *uuid, const struct gpu **
                                                 : "'rackdyno knob list' shows those that are");
 }
 
-static struct entry *find_held(const struct guardian *self, const struct request *request)
-{
-    for (size_t i = 0; i < self->held_count; i++)
-        if (self->held[i].knob == request->knob &&
-            (!request->gpu || str_equal(self->held[i].gpu.uuid, request->gpu->uuid)))
-            return &self->held[i];
-    return NULL;
-}
-
-static int lock_entry(const struct guardian *self, const struct entry *entry, struct error *err)
-{
-    return knob_journal_lock(self->host, knob_journal_key(entry->knob, &entry->gpu).text, err);
-}
-
 static int do_may(struct guardian *self, const struct request *request, struct error *err)
 {
     return caller_check(self->host, &self->caller, request->knob, request->gpu,
@@ -105,7 +89,7 @@ static int clear_the_way(const struct guardian *self, const char *key, bool take
 static struct entry *claim(struct guardian *self, const struct request *request, bool take_over,
                            struct error *err)
 {
-    struct entry *held = find_held(self, request);
+    struct entry *held = holdings_find(&self->held, request->knob, request->gpu);
     if (held || do_may(self, request, err) < 0)
         return held;
     struct entry_key key = knob_journal_key(request->knob, request->gpu);
@@ -122,11 +106,11 @@ static struct entry *claim(struct guardian *self, const struct request *request,
             return NULL;
         }
     }
-    entry.holder = self->owner;
+    entry.holder = self->held.owner;
     entry.holder.since_utc_ns = clock_utc_ns();
     if (knob_journal_write(self->host, &entry, err) < 0)
         return NULL;
-    held = APPEND(self->held, self->held_count);
+    held = APPEND(self->held.items, self->held.count);
     *held = entry;
     entry = (struct entry){0};
     return held;
@@ -142,76 +126,19 @@ static int do_take_over(struct guardian *self, const struct request *request, st
     return claim(self, request, true, err) ? 0 : -1;
 }
 
-/* Once the owner is dead, another process may have restored the knob and given it away. */
-static int lock_for_change(const struct guardian *self, const struct entry *entry,
-                           struct error *err)
-{
-    int fd = lock_entry(self, entry, err);
-    pid_t pid;
-    if (fd < 0 || owner_holds(self->owner_fd, &pid))
-        return fd;
-    close(fd);
-    return error_set(err, ERR_SYSTEM, "the owner has let go of its lock");
-}
-
-/* NaN puts the old value back. */
-static int change(const struct guardian *self, struct entry *entry, double value, struct error *err)
-{
-    if (!isnan(value) && entry_check(self->host, entry, &value, err) < 0)
-        return -1;
-    AUTO(drop_fd) int lock_fd = lock_for_change(self, entry, err);
-    if (lock_fd < 0)
-        return -1;
-    return isnan(value) ? entry_undo(self->host, entry, err)
-                        : entry_apply(self->host, entry, value, err);
-}
-
 static int do_set(struct guardian *self, const struct request *request, struct error *err)
 {
     double value;
     if (knob_parse_value(request->knob, request->words[2], &value, err) < 0)
         return -1;
     struct entry *entry = claim(self, request, false, err);
-    return entry ? change(self, entry, value, err) : -1;
+    return entry ? holdings_change(&self->held, entry, value, err) : -1;
 }
 
 static int do_reset(struct guardian *self, const struct request *request, struct error *err)
 {
-    struct entry *entry = find_held(self, request);
-    return entry ? change(self, entry, NAN, err) : 0;
-}
-
-struct task {
-    const struct guardian *guardian;
-    struct entry *entry;
-    double value;
-    bool failed;
-    struct error error;
-};
-
-static void *move_entry(void *argument)
-{
-    struct task *task = argument;
-    task->failed = change(task->guardian, task->entry, task->value, &task->error) < 0;
-    return NULL;
-}
-
-/* Changes all that is held of `knob`, or with NULL of any. Gives how many that was, or -1. */
-static int move(struct guardian *self, const struct knob *knob, double value, struct error *err)
-{
-    AUTO(drop_memory) struct task *tasks = NULL;
-    size_t count = 0;
-    for (struct entry *entry = self->held; entry && entry < self->held + self->held_count; entry++)
-        if ((!knob || entry->knob == knob) && !(isnan(value) && isnan(entry->value)))
-            *APPEND(tasks, count) = (struct task){.guardian = self, .entry = entry, .value = value};
-    recovery_in_parallel(move_entry, tasks, count, sizeof *tasks);
-    for (size_t i = 0; i < count; i++) {
-        if (tasks[i].failed) {
-            *err = tasks[i].error;
-            return -1;
-        }
-    }
-    return (int)count;
+    struct entry *entry = holdings_find(&self->held, request->knob, request->gpu);
+    return entry ? holdings_change(&self->held, entry, NAN, err) : 0;
 }
 
 static int do_move(struct guardian *self, const struct request *request, struct error *err)
@@ -222,7 +149,7 @@ static int do_move(struct guardian *self, const struct request *request, struct 
         (!str_equal(request->words[1], "-") &&
          knob_parse_value(knob, request->words[1], &value, err) < 0))
         return -1;
-    return move(self, knob, value, err) < 0 ? -1 : 0;
+    return holdings_move(&self->held, knob, value, err) < 0 ? -1 : 0;
 }
 
 static int do_lease(struct guardian *self, const struct request *request, struct error *err)
@@ -238,65 +165,28 @@ static void enforce_lease(struct guardian *self)
     struct error tried_again;
     if (!self->lease_ns || clock_mono_ns() - self->heard_mono_ns < self->lease_ns)
         return;
-    self->lapsed |= move(self, NULL, NAN, &tried_again) != 0;
+    self->lapsed |= holdings_move(&self->held, NULL, NAN, &tried_again) != 0;
     self->heard_mono_ns = clock_mono_ns();
-}
-
-/* It goes by our own copy, so that a journal that has been wiped or damaged costs nothing. */
-static void *release_entry(void *argument)
-{
-    struct task *task = argument;
-    const struct host *host = task->guardian->host;
-    struct entry_key key = knob_journal_key(task->entry->knob, &task->entry->gpu);
-    AUTO(drop_entry) struct entry recorded = {0};
-    AUTO(drop_fd) int lock_fd = lock_entry(task->guardian, task->entry, &task->error);
-    (void)lock_fd; /* if there is none to be had, the device still comes first */
-    if (knob_journal_read(host, key.text, &recorded, &task->error) <= 0 ||
-        str_equal(recorded.holder.token, task->guardian->owner.token))
-        task->failed = entry_release(host, task->entry, &task->error) < 0;
-    return NULL;
-}
-
-static int release_all(struct guardian *self, struct error *err)
-{
-    AUTO(drop_memory) struct task *tasks = xcalloc(self->held_count, sizeof *tasks);
-    for (size_t i = 0; i < self->held_count; i++)
-        tasks[i] = (struct task){.guardian = self, .entry = &self->held[i]};
-    recovery_in_parallel(release_entry, tasks, self->held_count, sizeof *tasks);
-    int result = 0;
-    for (size_t i = 0; i < self->held_count; i++) {
-        /* A fault of the driver's can be a passing one. */
-        if (tasks[i].failed)
-            release_entry(&tasks[i]);
-        if (tasks[i].failed) {
-            *err = tasks[i].error;
-            result = -1;
-        }
-        drop_entry(&self->held[i]);
-    }
-    free(TAKE(self->held));
-    self->held_count = 0;
-    return result;
 }
 
 static int do_release(struct guardian *self, const struct request *request, struct error *err)
 {
     (void)request;
-    return release_all(self, err);
+    return holdings_release(&self->held, err);
 }
 
 static int do_keep(struct guardian *self, const struct request *request, struct error *err)
 {
     (void)request;
-    struct party setter = self->owner;
+    struct party setter = self->held.owner;
     setter.token[0] = '\0';
     setter.since_utc_ns = clock_utc_ns();
     memcpy(setter.job, caller_job(self->host, &self->caller).text, sizeof setter.job);
-    for (size_t i = 0; i < self->held_count; i++) {
-        self->held[i].left_value = self->held[i].value;
-        self->held[i].setter = setter;
+    for (size_t i = 0; i < self->held.count; i++) {
+        self->held.items[i].left_value = self->held.items[i].value;
+        self->held.items[i].setter = setter;
     }
-    return release_all(self, err);
+    return holdings_release(&self->held, err);
 }
 
 static int do_restore_clock(struct guardian *self, const struct request *request, struct error *err)
@@ -324,11 +214,12 @@ static int do_recover(struct guardian *self, const struct request *request, stru
 
 static int begin(struct guardian *self, const char *line, struct error *err)
 {
-    if (!str_starts(line, "begin") || !owner_holds(self->owner_fd, &self->caller.pid))
+    if (!str_starts(line, "begin") || !owner_holds(self->held.owner_fd, &self->caller.pid))
         return error_set(err, ERR_INPUT, "an owner must first take its lock, and say 'begin'");
     const char *purpose = line + strlen("begin");
-    snprintf(self->owner.purpose, sizeof self->owner.purpose, "%s", purpose + (*purpose != '\0'));
-    self->owner.pid = self->caller.pid;
+    snprintf(self->held.owner.purpose, sizeof self->held.owner.purpose, "%s",
+             purpose + (*purpose != '\0'));
+    self->held.owner.pid = self->caller.pid;
     self->begun = true;
     return 0;
 }
@@ -383,7 +274,7 @@ static void serve_requests(struct guardian *self)
         int status = wire_read(STDIN_FILENO, &pending, REQUEST_LIMIT_BYTES,
                                clock_mono_ns() + WATCH_PERIOD_NS, &line);
         pid_t pid;
-        if (status < 0 || (self->begun && !owner_holds(self->owner_fd, &pid)))
+        if (status < 0 || (self->begun && !owner_holds(self->held.owner_fd, &pid)))
             return;
         if (status == 0) {
             enforce_lease(self);
@@ -399,24 +290,26 @@ static void serve_requests(struct guardian *self)
 
 int guardian_serve(const struct host *host, struct caller caller, struct error *err)
 {
-    struct guardian self = {
-        .host = host, .caller = caller, .owner.uid = caller.uid, .restore_mhz = NAN};
+    struct guardian self = {.host = host,
+                            .caller = caller,
+                            .held = {.host = host, .owner.uid = caller.uid},
+                            .restore_mhz = NAN};
     AUTO(drop_json) json_t *greeting = json_document();
     struct hex_text token;
     if (knob_journal_prepare(host, err) < 0 ||
-        (self.owner_fd = owner_create(host, caller.uid, &token, err)) < 0) {
+        (self.held.owner_fd = owner_create(host, caller.uid, &token, err)) < 0) {
         if (!err->hint[0])
             error_hint(err, "the journal needs root; with RACKDYNO_NVML, set RACKDYNO_SYSROOT too");
         wire_answer(greeting, err);
         return -1;
     }
-    memcpy(self.owner.token, token.text, sizeof self.owner.token);
+    memcpy(self.held.owner.token, token.text, sizeof self.held.owner.token);
     json_put_text(greeting, "token", token.text);
     if (wire_answer(greeting, NULL))
         serve_requests(&self);
-    int result = release_all(&self, err);
+    int result = holdings_release(&self.held, err);
     owner_remove(host, token.text);
-    close(self.owner_fd);
+    close(self.held.owner_fd);
     drop_gpus(&self.gpus);
     if (self.nvml.init)
         nvml_close(&self.nvml);

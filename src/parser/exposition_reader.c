@@ -30,6 +30,17 @@ bool exposition_next(struct exposition_reader *reader)
     return false;
 }
 
+void exposition_skip_alike(struct exposition_reader *reader)
+{
+    struct excerpt name = reader->name;
+    while (strncmp(reader->next, name.start, name.length) == 0 &&
+           reader->next[name.length] == '{') {
+        const char *end = strchrnul(reader->next, '\n');
+        reader->next = end + (*end != '\0');
+        reader->line_number++;
+    }
+}
+
 /* These two give what follows, or NULL if the text is malformed. */
 static const char *read_label(const char *at, struct excerpt *name, struct excerpt *value)
 {

@@ -31,6 +31,8 @@ struct exposition_values {
 
 /* Moves to the next line that is neither blank nor a comment. False at the end. */
 bool exposition_next(struct exposition_reader *reader);
-/* Reads the rest of that line. The error (ERR_INPUT) names it. */
+/* Passes over the lines that follow with the same name, such as a histogram's other buckets. */
+void exposition_skip_alike(struct exposition_reader *reader);
+/* Reads the rest of the line that was found. The error (ERR_INPUT) names it. */
 MUST_CHECK int exposition_read(const struct exposition_reader *reader,
                                struct exposition_values *out, struct error *err);

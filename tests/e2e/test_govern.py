@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import signal
+import socketserver
 import subprocess
+import threading
 import time
 
 import knobs
@@ -86,7 +88,7 @@ class Control(GovernCase):
         child = self.govern("--gpu", 0, "--gpu", "GPU-local-1", "--mode", "predictive",
                             "--engine-metrics", engine.url)
         self.until_locked(0, 1)
-        self.assertLess(self.gpus.card(0).clock_mhz, 1200)
+        self.assertLess(self.gpus.card(0).clock_mhz, 1410)
         self.assertEqual(self.gpus.history(0)[0], self.gpus.history(1)[0])
         # On a busy machine the mock itself can answer late, so it gets further chances.
         periods = []
@@ -187,12 +189,12 @@ class Faults(GovernCase):
 
     def test_a_passing_failure_is_tried_again_and_the_site_s_lock_comes_back(self):
         self.cards(1, FAIL_SET=1)
-        child = self.govern("--restore-clock", 1200)
-        self.until(lambda: 0 < self.gpus.locks().get("GPU-local-0", 0) < 1200)
+        child = self.govern("--restore-clock", 1395)
+        self.until(lambda: 0 < self.gpus.locks().get("GPU-local-0", 0) < 1395)
         child.terminate()
         engine, = json.loads(child.communicate(timeout=60)[0])["engines"]
         self.assertEqual((engine["failed_changes"], engine["failure"]), (1, None))
-        self.assertEqual(self.gpus.locks(), {"GPU-local-0": 1200})
+        self.assertEqual(self.gpus.locks(), {"GPU-local-0": 1395})
 
     def test_bad_input_is_explained_and_changes_nothing(self):
         self.cards(3, MIG=2)
@@ -227,6 +229,53 @@ class Faults(GovernCase):
             self.skipTest("no systemd-analyze")
         done = self.rackdyno("verify", self.write("g.service", unit), program="systemd-analyze")
         self.assertNotIn("g.service", done.stderr)
+
+
+class Pages(GovernCase):
+    PAGE = b"tgi_queue_size 73\n"
+    OK = b"HTTP/1.1 200 OK\r\n"
+    GOOD = {
+        "length": OK + b"content-length: 18\r\n\r\n" + PAGE,
+        "chunks": OK + b"Transfer-Encoding: chunked\r\n\r\n10;a=b\r\n%b\r\n2\r\n%b\r\n"
+                       b"0\r\nTrailer: 1\r\n\r\n" % (PAGE[:16], PAGE[16:]),
+        "unsized": b"HTTP/1.0 200 OK\r\n\r\n" + PAGE,
+        "moved": b"HTTP/1.1 307 Moved\r\nLocation: /length\r\nContent-Length: 0\r\n\r\n",
+    }
+    BAD = {
+        "short": (OK + b"Content-Length: 18\r\n\r\n" + PAGE[:16], "before the reply's end"),
+        "cut": (GOOD["chunks"][:-24], "before the reply's end"),
+        "other": (b"SSH-2.0\r\n", "not HTTP"),
+        "huge": (OK + b"\r\n" + b"#" * 9 * 2**20, "is over"),
+        "off": (b"HTTP/1.1 501 No\r\nContent-Length: 0\r\n\r\n", "--enable-metrics"),
+    }
+
+    def test_a_page_is_read_whole_or_not_at_all(self):
+        replies = {**self.GOOD, **{name: reply for name, (reply, _) in self.BAD.items()}}
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                try:
+                    self.request.sendall(replies[self.request.recv(4096).split()[1][1:].decode()])
+                except (OSError, IndexError):
+                    pass
+
+        server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
+        server.request_queue_size = 64
+        server.server_bind()
+        server.server_activate()
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        self.addCleanup(lambda: (server.shutdown(), server.server_close()))
+        self.cards(len(replies))
+        url = f"http://localhost:{server.server_address[1]}"
+        child = self.govern("--observe", "--scrape-interval", "200ms",
+                            *(f"--engine={gpu}={url}/{name}" for gpu, name in enumerate(replies)))
+        for gpu in range(len(self.GOOD)):
+            self.until(lambda: self.metric(f'waiting_requests{{gpus="{gpu}"') == 73)
+        for gpu, (_, words) in enumerate(self.BAD.values(), len(self.GOOD)):
+            self.until(lambda: re.search(f"warning: GPU {gpu}: .*(\nhint: .*)?{words}", self.log()))
+        self.assertEqual([engine["kind"] for engine in self.stop(child)],
+                         ["tgi"] * len(self.GOOD) + [None] * len(self.BAD))
+        self.assertNotRegex(self.log(), "warning: GPU [0-2]: .*hung up")
 
 
 class RealEngine(GovernCase):

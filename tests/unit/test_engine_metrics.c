@@ -112,6 +112,7 @@ TEST(a_bad_page_is_named_and_never_read_as_zero)
         {"<html>vllm:num_requests_waiting 1</html>", "no metrics of"},
         {"vllm:num_requests_waiting 0\ntgi_queue_size 9\n", "both vllm and tgi"},
         {"#\nvllm:num_requests_waiting\n5\n", "line 2: cannot read the value"},
+        {"tgi_queue{a=\"1\"} 1\ntgi_queue{a=\"2\"} 1\ntgi_queue_size{} x", "line 3"},
         {"tgi_queue_size 1,5\n", "the value of tgi_queue_size"},
         {"tgi_queue_size 1 many\n", "the value"},
         {"tgi_queue_size{a=\"b\n\"} 1\n", "the labels"},
