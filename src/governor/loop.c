@@ -174,7 +174,7 @@ static void *run_loop(void *argument)
     bool restored = actuator_close(&self->actuator, &unrestored) == 0;
     pthread_mutex_unlock(&self->actuator_lock);
     note_end(self, !restored ? &unrestored : failed ? &failure : NULL);
-    if (failed)
+    if (failed && (restored || !str_equal(failure.message, unrestored.message)))
         self->settings->tell(self->engine, "error", &failure);
     if (!restored)
         self->settings->tell(self->engine, "error", &unrestored);

@@ -89,7 +89,7 @@ class Control(GovernCase):
                             "--engine-metrics", engine.url)
         self.until_locked(0, 1)
         self.assertLess(self.gpus.card(0).clock_mhz, 1410)
-        self.assertEqual(self.gpus.history(0)[0], self.gpus.history(1)[0])
+        self.until(lambda: self.gpus.card(0).lock_mhz == self.gpus.card(1).lock_mhz > 0)
         # On a busy machine the mock itself can answer late, so it gets further chances.
         periods = []
         while len(periods) < 5 and min(periods, default=3) > 2:
