@@ -9,6 +9,7 @@
 /* A new reason for the same clock is told no more often than this. */
 #define QUIET_NS NS_PER_S
 #define END_PATIENCE_NS (5 * NS_PER_S)
+#define RESTORE_PERIOD_NS NS_PER_S
 
 struct loop {
     const struct engine *engine;
@@ -161,6 +162,18 @@ static void note_end(struct loop *self, const struct error *failure)
     pthread_mutex_unlock(&self->record_lock);
 }
 
+/* Other engines can keep the governor running for months, and no restart comes to put it right. */
+static void keep_restoring(struct loop *self)
+{
+    struct error told_already;
+    while (!bell_wait(&self->stop, 0, clock_mono_ns() + RESTORE_PERIOD_NS)) {
+        if (knob_hold_close_again(self->actuator.hold, &told_already) == 0) {
+            say(self, "note", "the default clock is back");
+            return;
+        }
+    }
+}
+
 static void *run_loop(void *argument)
 {
     struct loop *self = argument;
@@ -176,10 +189,12 @@ static void *run_loop(void *argument)
     note_end(self, !restored ? &unrestored : failed ? &failure : NULL);
     if (failed && (restored || !str_equal(failure.message, unrestored.message)))
         self->settings->tell(self->engine, "error", &failure);
-    if (!restored)
+    if (!restored) {
         self->settings->tell(self->engine, "error", &unrestored);
-    else if (!isnan(self->told.clock_mhz))
+        keep_restoring(self);
+    } else if (!isnan(self->told.clock_mhz)) {
         tell_decision(self, loop_inspect(self).decision, clock_mono_ns());
+    }
     return NULL;
 }
 
@@ -192,11 +207,24 @@ int loop_start(struct loop *loop, struct error *err)
     return loop->running ? 0 : -1;
 }
 
+static bool awaits_guardian(struct loop *self)
+{
+    if (self->settings->observe)
+        return false;
+    if (pthread_mutex_trylock(&self->actuator_lock) != 0)
+        return true;
+    pthread_mutex_unlock(&self->actuator_lock);
+    return false;
+}
+
 struct loop_record loop_inspect(struct loop *loop)
 {
-    static const struct decision stalled = {.clock_mhz = NAN, .reason = "loop-stalled"};
     struct loop_record *record = &loop->record;
+    /* A guardian that is itself stuck restores nothing. */
+    bool awaits = awaits_guardian(loop);
     pthread_mutex_lock(&loop->record_lock);
+    struct decision stalled = {.clock_mhz = awaits ? record->decision.clock_mhz : NAN,
+                               .reason = "loop-stalled"};
     int64_t lapse_ns = record->decided_mono_ns + LEASE_NS;
     bool stalls = !record->ended && clock_mono_ns() > lapse_ns &&
                   !str_equal(record->decision.reason, stalled.reason);
@@ -206,7 +234,9 @@ struct loop_record loop_inspect(struct loop *loop)
     pthread_mutex_unlock(&loop->record_lock);
     if (stalls)
         say(loop, "warning", "the control loop has stalled%s",
-            loop->settings->observe ? "" : ", so its guardian restores the default clock");
+            loop->settings->observe ? ""
+            : awaits ? " on a change of clock, so a lock may stay until the driver answers"
+                     : ", so its guardian restores the default clock");
     return copy;
 }
 

@@ -91,6 +91,8 @@ static int fetch(struct scraper *self, struct engine_signals *out, const char **
                                    : "once the engine is up, SGLang needs --enable-metrics and "
                                      "llama-server --metrics");
     }
+    if (strlen(text_str(&reply.body)) != reply.body.length)
+        return error_set(err, ERR_INPUT, "%s is not plain text", self->url);
     if (engine_metrics_parse(text_str(&reply.body), out, kind, err) < 0)
         return error_wrap(err, "%s", self->url);
     return 0;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -15,6 +16,7 @@
 /* sudo may have to ask a directory server. */
 #define START_PATIENCE_NS (30 * NS_PER_S)
 #define END_PATIENCE_NS (3 * NS_PER_S)
+#define WAKE_PERIOD_NS (250 * NS_PER_MS)
 
 bool helper_needs_sudo(const struct host *host)
 {
@@ -45,6 +47,21 @@ static char *find_program(const struct host *host, bool sudo)
     return installed && (sudo || !file_exists(beside)) ? TAKE(installed) : TAKE(beside);
 }
 
+/* One that was suspended would keep its settings in force, so a silent one is woken. Under sudo
+ * that is refused, but there only root can have suspended it. */
+static int read_line(struct helper *helper, int64_t deadline_ns, char **line)
+{
+    for (;;) {
+        int64_t wake_ns = clock_mono_ns() + WAKE_PERIOD_NS;
+        int status = wire_read(helper->fd, &helper->pending, MIB,
+                               wake_ns < deadline_ns ? wake_ns : deadline_ns, line);
+        if (status != 0 || wake_ns >= deadline_ns)
+            return status;
+        if (helper->pid > 0)
+            kill(helper->pid, SIGCONT);
+    }
+}
+
 /* Lines that are not JSON come from its standard error, or sudo's, and explain an early end. */
 static int receive(struct helper *helper, int64_t timeout_ns, json_t **out, struct error *err)
 {
@@ -52,7 +69,7 @@ static int receive(struct helper *helper, int64_t timeout_ns, json_t **out, stru
     int64_t deadline_ns = clock_mono_ns() + timeout_ns;
     for (;;) {
         AUTO(drop_memory) char *line = NULL;
-        int status = wire_read(helper->fd, &helper->pending, MIB, deadline_ns, &line);
+        int status = read_line(helper, deadline_ns, &line);
         if (status <= 0) {
             helper->gone = true;
             return error_set(err, ERR_SYSTEM, PROGRAM " %s%s",

@@ -187,6 +187,11 @@ int knob_hold_close(struct knob_hold *hold, struct error *err)
     return result;
 }
 
+int knob_hold_close_again(struct knob_hold *hold, struct error *err)
+{
+    return restore_without_guardian(hold->host, err);
+}
+
 void drop_knob_hold(struct knob_hold **hold)
 {
     AUTO(drop_memory) struct knob_hold *self = TAKE(*hold);

@@ -37,6 +37,8 @@ MUST_CHECK int knob_hold_restore_clock(struct knob_hold *hold, double clock_mhz,
 int knob_hold_pid(const struct knob_hold *hold);
 /* Restores and gives up every knob, even if the guardian has died, and waits until that is done. */
 MUST_CHECK int knob_hold_close(struct knob_hold *hold, struct error *err);
+/* After knob_hold_close() failed: has a new guardian try to restore what is left. */
+MUST_CHECK int knob_hold_close_again(struct knob_hold *hold, struct error *err);
 /* Closes it if that was not done. */
 void drop_knob_hold(struct knob_hold **hold);
 

@@ -178,6 +178,42 @@ class Faults(GovernCase):
         child.wait(timeout=60)
         self.assertIn("rackdyno-knob has ended", self.stop(child, status=3)[0]["failure"])
 
+    def test_a_suspended_governor_or_guardian_keeps_no_lock(self):
+        self.cards()
+        child = self.govern()
+        self.until_locked(0, 1)
+        child.send_signal(signal.SIGSTOP)
+        self.until_locked()
+        child.send_signal(signal.SIGCONT)
+        self.until_locked(0, 1)
+        os.kill(knobs.guardians(self)[0], signal.SIGSTOP)
+        self.act(DECODE + " THROTTLE=64")
+        self.until_locked()
+        self.assertIsNone(self.stop(child)[0]["failure"])
+
+    def test_a_clock_that_could_not_be_restored_is_tried_again(self):
+        self.cards(FAIL_SET_FILE=self.folder / "fail")
+        self.act(DECODE + " THROTTLE=0,64")
+        child = self.govern("--engine", 0, "--engine", 1)
+        self.until_locked(0)
+        fail = self.write("fail", "")
+        self.act(DECODE + " THROTTLE=64")
+        self.until_logged("error: GPU 0: cannot restore")
+        self.until(lambda: self.metric("up") == 0)
+        self.assertEqual(list(self.gpus.locks()), ["GPU-local-0"])
+        fail.unlink()
+        self.until_logged("GPU 0: the default clock is back")
+        self.stop(child, status=3)
+
+    def test_a_change_that_hangs_is_not_told_as_a_restored_clock(self):
+        self.cards(1, HANG_SET=0)
+        self.env["RACKDYNO_GPU_TIMEOUT"] = "2s"
+        child = self.govern()
+        self.until_logged("has stalled on a change of clock")
+        child.kill()
+        for guardian in knobs.guardians(self):
+            os.kill(guardian, signal.SIGKILL)
+
     def test_a_gpu_that_refuses_takes_its_engine_back_and_no_other(self):
         self.cards(3, DENY_SET=1)
         child = self.govern("--engine", "0,1", "--engine", 2)
@@ -244,6 +280,7 @@ class Pages(GovernCase):
     BAD = {
         "short": (OK + b"Content-Length: 18\r\n\r\n" + PAGE[:16], "before the reply's end"),
         "cut": (GOOD["chunks"][:-24], "before the reply's end"),
+        "binary": (OK + b"\r\ntgi_queue_size 0\0" + PAGE, "not plain text"),
         "other": (b"SSH-2.0\r\n", "not HTTP"),
         "huge": (OK + b"\r\n" + b"#" * 9 * 2**20, "is over"),
         "off": (b"HTTP/1.1 501 No\r\nContent-Length: 0\r\n\r\n", "--enable-metrics"),

@@ -11,6 +11,7 @@
  *   FORGET=LIST         these accept a setting and do nothing
  *   DENY_SET=LIST       these deny permission to set
  *   FAIL_SET=LIST       these calls of a setter fail, counting from 1 in each process
+ *   FAIL_SET_FILE=PATH  the setters fail while this file exists
  *   HANG_SET=LIST       the setters of these never return
  *   NO_LOCK=LIST        these cannot lock their clock
  *   NO_PERSISTENCE=LIST these are not in persistence mode
@@ -194,7 +195,8 @@ static unsigned change_card(nv_device device, const char *what, double value)
     unsigned status = lock ? enter_unless(device, "NO_LOCK") : enter(device);
     while (listed("HANG_SET", place))
         pause();
-    if (listed("FAIL_SET", ++setter_calls))
+    if (listed("FAIL_SET", ++setter_calls) ||
+        (setting("FAIL_SET_FILE") && access(setting("FAIL_SET_FILE"), F_OK) == 0))
         return NV_UNKNOWN;
     if (status == NV_OK && (!setting("STATE") || listed("DENY_SET", place)))
         return NV_NO_PERMISSION;
