@@ -132,6 +132,15 @@ static bool is_repeat(struct tally *tally, struct excerpt name,
     return false;
 }
 
+/* SGLang gives its queue and its batch whole under an empty priority, and again by priority. */
+static bool is_breakdown(enum field field, const struct exposition_values *values)
+{
+    for (size_t i = 0; (field == WAITING || field == RUNNING) && i < values->label_count; i++)
+        if (excerpt_is(values->labels[i].name, "priority") && values->labels[i].value.length)
+            return true;
+    return false;
+}
+
 static double upper_bound_s(const struct exposition_values *values)
 {
     for (size_t i = 0; i < values->label_count; i++) {
@@ -177,7 +186,7 @@ static int add_sample(struct tally *tally, const struct exposition_reader *reade
     tally->dialect = meaning.dialect;
     if (exposition_read(reader, &values, err) < 0)
         return -1;
-    if (is_repeat(tally, reader->name, &values))
+    if (is_breakdown(meaning.field, &values) || is_repeat(tally, reader->name, &values))
         return 0;
     double value = isfinite(values.value) && values.value >= 0 ? values.value : NAN;
     struct total *total = &tally->totals[meaning.field][meaning.part];

@@ -76,6 +76,17 @@ TEST(sglang_counts_the_ranks_of_one_replica_once)
     assert_true(got.ttft.count == 13 && got.token_gap.count == 14);
 }
 
+TEST(sglang_s_queue_is_not_counted_again_by_priority)
+{
+    struct engine_signals got = parse("sglang:num_queue_reqs{priority=\"\"} 3\n"
+                                      "sglang:num_queue_reqs{priority=\"1\"} 3\n"
+                                      "sglang:num_running_reqs{priority=\"0\"} 8\n"
+                                      "sglang:num_running_reqs{priority=\"\"} 8\n"
+                                      "sglang:generation_tokens_total{priority=\"1\"} 12\n",
+                                      "sglang");
+    assert_true(got.waiting == 3 && got.running == 8 && got.output_tokens == 12);
+}
+
 TEST(tgi_keeps_the_lowest_of_too_many_buckets)
 {
     AUTO(drop_text) struct text page = {0};
@@ -146,6 +157,7 @@ TEST(the_writer_escapes_and_leaves_out_what_is_missing)
 
 RUN_TESTS(CASE(vllm_adds_replicas_and_prefers_the_new_names), CASE(vllm_under_its_old_names),
           CASE(sglang_counts_the_ranks_of_one_replica_once),
+          CASE(sglang_s_queue_is_not_counted_again_by_priority),
           CASE(tgi_keeps_the_lowest_of_too_many_buckets),
           CASE(llama_cpp_and_values_that_mean_nothing),
           CASE(a_bad_page_is_named_and_never_read_as_zero),
