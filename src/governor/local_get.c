@@ -18,7 +18,7 @@ struct exchange {
     bool closed;
     struct error *err;
     char *next, *end; /* of what has been received and not yet used */
-    char buffer[READ_BYTES];
+    char *buffer;     /* of READ_BYTES; apart, so that it is not zeroed for each page */
 };
 
 static const struct place {
@@ -83,7 +83,7 @@ static int fill(struct exchange *self)
     while (self->next == self->end) {
         if (await(self, POLLIN) < 0)
             return -1;
-        ssize_t count = recv(self->fd, self->buffer, sizeof self->buffer, 0);
+        ssize_t count = recv(self->fd, self->buffer, READ_BYTES, 0);
         if (count < 0 && errno == EAGAIN)
             continue;
         self->closed = count == 0;
@@ -190,7 +190,9 @@ static int ask(struct exchange *self, const char *message, struct http_reply *re
 int local_get(int *fd, const struct http_url *url, const struct http_request *request,
               struct http_reply *reply, struct error *err)
 {
+    char buffer[READ_BYTES];
     struct exchange self = {.fd = *fd,
+                            .buffer = buffer,
                             .deadline_mono_ns = clock_mono_ns() + request->timeout_ns,
                             .limit_bytes = request->limit_bytes,
                             .err = err};
