@@ -94,11 +94,14 @@ static void print_steps(const json_t *answer)
 {
     const json_t *steps = json_object_get(json_object_get(answer, "settings"), "steps");
     AUTO(drop_table) struct table table = {0};
+    table_column(&table, "step");
     table_column(&table, json_get_text(json_array_get(steps, 0), "kind"));
     table_columns(&table, "arm|W|tokens/s|late %|TTFT P99 s|TPOT P50 ms|saving %|counted");
     for (size_t i = 0; i < json_array_size(steps) * ARM_COUNT; i++) {
         const json_t *arm = json_array_get(json_object_get(answer, "arms"), i % ARM_COUNT);
         const json_t *step = json_array_get(json_object_get(arm, "steps"), i / ARM_COUNT);
+        AUTO(drop_memory) char *number = xformat("%zu", i / ARM_COUNT + 1);
+        table_digits(&table, number);
         table_number(&table, json_get_number(json_array_get(steps, i / ARM_COUNT), "level"));
         table_text(&table, json_get_text(arm, "name"));
         table_number(&table, mean_of(step, "mean_power_w"));

@@ -70,6 +70,12 @@ static int begin(struct session *session, const char *name, struct error *err)
             return -1;
         clock_sleep_ns(200 * NS_PER_MS);
     }
+    const char *model = json_get_text(trial->record.document, "model");
+    if (model && !str_equal(model, load_model(trial->client))) {
+        error_set(err, ERR_INPUT, "the engine now serves '%s', and earlier runs had '%s'",
+                  load_model(trial->client), model);
+        return error_hint(err, "put that model back, or start a new trial");
+    }
     json_put_text(trial->record.document, "model", load_model(trial->client));
     return 0;
 }
@@ -101,18 +107,15 @@ static int measure(struct session *session, json_t *run, size_t place, struct tr
 }
 
 /* Gives the step with the most tokens among those served, else the first. */
-static int find_peak(struct session *session, json_t *run, size_t *peak, struct trial_reading *base,
-                     struct error *err)
+static int find_peak(struct session *session, json_t *run, size_t *peak,
+                     struct trial_reading *bases, struct error *err)
 {
     for (size_t i = 0; i < session->trial->plan.count; i++) {
-        struct trial_reading reading;
-        if (measure(session, run, i, &reading, err) < 0)
+        if (measure(session, run, i, &bases[i], err) < 0)
             return -1;
-        if (i == 0 || (trial_served(&reading) &&
-                       (!trial_served(base) || reading.tokens_per_s > base->tokens_per_s))) {
+        if (trial_served(&bases[i]) &&
+            (!trial_served(&bases[*peak]) || bases[i].tokens_per_s > bases[*peak].tokens_per_s))
             *peak = i;
-            *base = reading;
-        }
     }
     json_put_text(run, "status", "ok");
     return 0;
@@ -123,10 +126,10 @@ static int find_peak(struct session *session, json_t *run, size_t *peak, struct 
 static int search_fixed_clock(struct trial *trial, struct error *err)
 {
     AUTO(drop_session) struct session session = {.trial = trial};
-    struct trial_reading base = {0};
+    AUTO(drop_memory) struct trial_reading *bases = xcalloc(trial->plan.count, sizeof *bases);
     size_t peak = 0;
     json_t *run = trial_record_add_run(&trial->record, 0, ARM_DEFAULT, NAN);
-    if (begin(&session, "default", err) < 0 || find_peak(&session, run, &peak, &base, err) < 0)
+    if (begin(&session, "default", err) < 0 || find_peak(&session, run, &peak, bases, err) < 0)
         return -1;
     double best_mhz = trial->candidates.items[trial->candidates.count - 1];
     double most_per_j = 0;
@@ -138,8 +141,14 @@ static int search_fixed_clock(struct trial *trial, struct error *err)
         if (trial_cards_lock(&trial->cards, clock_mhz, err) < 0 ||
             measure(&session, run, peak, &reading, err) < 0)
             return -1;
+        bool keeps = trial_keeps_service(&reading, &bases[peak], &trial->options->margins);
+        if (keeps && peak + 1 < trial->plan.count) { /* the verdict looks there too */
+            struct trial_reading above;
+            if (measure(&session, run, peak + 1, &above, err) < 0)
+                return -1;
+            keeps = trial_keeps_service(&above, &bases[peak + 1], &trial->options->margins);
+        }
         json_put_text(run, "status", "ok");
-        bool keeps = trial_keeps_service(&reading, &base, &trial->options->margins);
         misses = keeps ? 0 : misses + 1;
         if (keeps && reading.tokens_per_s / reading.power_w > most_per_j) {
             most_per_j = reading.tokens_per_s / reading.power_w;

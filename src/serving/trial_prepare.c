@@ -169,5 +169,6 @@ int64_t trial_load_ns(const struct trial *trial)
         longest_ns = fmax(longest_ns, (double)(step->warm_up_ns + step->duration_ns));
     }
     double runs = (double)(trial->options->rounds * ARM_COUNT + (trial->candidates.count > 0));
-    return (int64_t)fmin(runs * run_ns + (double)trial->candidates.count * longest_ns, 1e18);
+    double search_steps = (double)trial->candidates.count * (trial->plan.count > 1 ? 2 : 1);
+    return (int64_t)fmin(runs * run_ns + search_steps * longest_ns, 1e18);
 }

@@ -197,6 +197,16 @@ static void add_if_passive(const json_t *run, struct strlist *warnings)
     strlist_add_new(warnings, sentence);
 }
 
+/* An arm that makes the engine crash must not be cleared by --resume. */
+static void add_if_failed(const json_t *run, struct strlist *warnings)
+{
+    if (str_equal(json_get_text(run, "status"), "failed") && json_get_integer(run, "round") > 0)
+        strlist_adopt(warnings,
+                      xformat("A run of the %s arm failed in round %d, and is left out of "
+                              "the verdict; check in its logs that the clock was not why.",
+                              json_get_text(run, "arm"), (int)json_get_integer(run, "round")));
+}
+
 static void add_warnings(const struct trial_record *record)
 {
     AUTO(drop_strlist) struct strlist warnings = {0};
@@ -206,6 +216,7 @@ static void add_warnings(const struct trial_record *record)
     for (size_t i = 0; i < json_array_size(record->runs); i++) {
         const json_t *steps = json_object_get(json_array_get(record->runs, i), "steps");
         add_if_passive(json_array_get(record->runs, i), &warnings);
+        add_if_failed(json_array_get(record->runs, i), &warnings);
         for (size_t s = 0; s < json_array_size(steps); s++) {
             const json_t *step = json_array_get(steps, s);
             const json_t *failure = json_array_get(json_object_get(step, "failures"), 0);

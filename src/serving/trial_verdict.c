@@ -5,6 +5,11 @@
 #include "analysis/stats.h"
 #include "base/text.h"
 
+/* The limits are on the 99th percentile. */
+#define LATE_MOST_PCT 1
+/* No number of requests shows a margin of 0. */
+#define FINEST_LATE_POINTS 0.1
+
 const char *const trial_arm_names[] = {"default", "fixed", "governor", NULL};
 
 enum trial_arm trial_order(size_t round, size_t place)
@@ -20,14 +25,21 @@ static double late_pct(const struct trial_reading *reading)
 
 bool trial_served(const struct trial_reading *reading)
 {
-    return reading->tokens_per_s > 0 && late_pct(reading) <= 1;
+    return reading->tokens_per_s > 0 && late_pct(reading) <= LATE_MOST_PCT;
+}
+
+/* Beyond the limits the least slowdown makes many more requests late, so there they may double. */
+static double late_margin(double base_pct, bool served, const struct trial_margins *margins)
+{
+    return margins->max_late_points + (served ? 0 : base_pct);
 }
 
 bool trial_keeps_service(const struct trial_reading *reading, const struct trial_reading *base,
                          const struct trial_margins *margins)
 {
     return 100 * (1 - reading->tokens_per_s / base->tokens_per_s) <= margins->max_slowdown_pct &&
-           late_pct(reading) - late_pct(base) <= margins->max_late_points;
+           late_pct(reading) - late_pct(base) <=
+               late_margin(late_pct(base), trial_served(base), margins);
 }
 
 /* The steps that count: those that default clocks served. Were each run judged by its own, a step
@@ -35,7 +47,8 @@ bool trial_keeps_service(const struct trial_reading *reading, const struct trial
 struct scope {
     const struct trial_readings *readings;
     const bool *counts;
-    size_t peak; /* the one among them with the most tokens */
+    size_t peak;     /* the one among them with the most tokens */
+    double requests; /* of default clocks, in all rounds */
 };
 
 /* A figure of one arm in one round. */
@@ -116,6 +129,11 @@ static double late_change(const struct scope *scope, size_t round, size_t arm)
     return lateness(scope, round, arm) - lateness(scope, round, ARM_DEFAULT);
 }
 
+static double tpot_change(const struct scope *scope, size_t round, size_t arm)
+{
+    return 100 * (tpot_p50_s(scope, round, arm) / tpot_p50_s(scope, round, ARM_DEFAULT) - 1);
+}
+
 static double over_fixed(const struct scope *scope, size_t round, size_t arm)
 {
     return saving_pct(scope, round, arm) - saving_pct(scope, round, ARM_FIXED);
@@ -126,8 +144,7 @@ struct interval {
 };
 
 /* The round is the unit: requests of one engine's life are not independent of each other. */
-static struct interval put_interval(json_t *object, const char *key, const struct scope *scope,
-                                    figure *of, size_t arm)
+static struct interval interval_of(const struct scope *scope, figure *of, size_t arm)
 {
     size_t rounds = scope->readings->rounds;
     AUTO(drop_memory) double *values = xcalloc(rounds + 1, sizeof *values);
@@ -137,12 +154,19 @@ static struct interval put_interval(json_t *object, const char *key, const struc
     }
     double mean = stats_mean(values, rounds);
     double half = stats_ci95(values, rounds);
-    json_t *item = json_object();
-    json_put_number(item, "mean", mean);
-    json_put_number(item, "low", mean - half);
-    json_put_number(item, "high", mean + half);
-    json_object_set_new(object, key, item);
     return (struct interval){mean, mean - half, mean + half};
+}
+
+static struct interval put_interval(json_t *object, const char *key, const struct scope *scope,
+                                    figure *of, size_t arm)
+{
+    struct interval interval = interval_of(scope, of, arm);
+    json_t *item = json_object();
+    json_put_number(item, "mean", interval.mean);
+    json_put_number(item, "low", interval.low);
+    json_put_number(item, "high", interval.high);
+    json_object_set_new(object, key, item);
+    return interval;
 }
 
 struct changes {
@@ -166,7 +190,47 @@ static struct changes put_figures(json_t *object, const struct scope *scope, siz
     return changes;
 }
 
-static void put_steps(json_t *object, const struct scope *whole, size_t arm)
+/* What single steps show, and the figures over the counted ones hide. */
+struct harm {
+    char *reason;         /* or NULL */
+    bool certain;         /* else only the mean is beyond the margin */
+    double tpot_rise_pct; /* the most at any counted step */
+};
+
+static void note_harm(struct harm *harm, bool certain, char *reason)
+{
+    if (!harm->reason || (certain && !harm->certain)) {
+        free(harm->reason);
+        harm->reason = TAKE(reason);
+        harm->certain = certain;
+    }
+    free(reason);
+}
+
+/* With arrivals at a set rate, any arm that keeps up gives the same tokens a second. Lost capacity
+ * then shows only at the steps above the peak, which the arm cannot keep up with. */
+static void find_harm(const struct scope *whole, const struct scope *step, const struct changes *is,
+                      size_t arm, const struct trial_margins *margins, struct harm *harm)
+{
+    size_t place = step->peak;
+    bool served = whole->counts[place];
+    double base_pct = interval_of(step, lateness, ARM_DEFAULT).mean;
+    double allowed = late_margin(base_pct, served, margins);
+    if (is->late.mean > allowed && base_pct + is->late.mean > LATE_MOST_PCT)
+        note_harm(
+            harm, is->late.low > allowed,
+            xformat("at step %zu it makes %.1f %% of requests late, and default clocks %.1f %%",
+                    place + 1, base_pct + is->late.mean, base_pct));
+    if (place > whole->peak && is->capacity.mean < -margins->max_slowdown_pct)
+        note_harm(harm, is->capacity.high < -margins->max_slowdown_pct,
+                  xformat("at step %zu it loses %.1f %% of throughput, and %g %% is allowed",
+                          place + 1, -is->capacity.mean, margins->max_slowdown_pct));
+    if (served)
+        harm->tpot_rise_pct = fmax(harm->tpot_rise_pct, interval_of(step, tpot_change, arm).mean);
+}
+
+static void put_steps(json_t *object, const struct scope *whole, size_t arm,
+                      const struct trial_margins *margins, struct harm *harm)
 {
     json_t *steps = json_put_array(object, "steps");
     for (size_t i = 0; i < whole->readings->steps; i++) {
@@ -174,7 +238,9 @@ static void put_steps(json_t *object, const struct scope *whole, size_t arm)
         counts[i] = true;
         json_t *step = json_append_object(steps);
         json_put_bool(step, "counted", whole->counts[i]);
-        put_figures(step, &(struct scope){whole->readings, counts, i}, arm);
+        struct scope alone = {.readings = whole->readings, .counts = counts, .peak = i};
+        struct changes changes = put_figures(step, &alone, arm);
+        find_harm(whole, &alone, &changes, arm, margins, harm);
     }
 }
 
@@ -187,7 +253,8 @@ static bool put_verdict(json_t *object, const char *verdict, char *reason)
 }
 
 /* True for a gain. Each claim needs the whole of its interval on one side of the margin. */
-static bool decide(json_t *arm, const struct changes *is, const struct trial_margins *margins)
+static bool decide(json_t *arm, const struct changes *is, const struct harm *harm, double requests,
+                   const struct trial_margins *margins)
 {
     if (is->late.low > margins->max_late_points)
         return put_verdict(arm, "no-gain",
@@ -197,6 +264,8 @@ static bool decide(json_t *arm, const struct changes *is, const struct trial_mar
         return put_verdict(arm, "no-gain",
                            xformat("it loses %.1f %% of capacity, and %g %% is allowed",
                                    -is->capacity.mean, margins->max_slowdown_pct));
+    if (harm->certain)
+        return put_verdict(arm, "no-gain", xstrdup(harm->reason));
     if (is->saving.high < margins->min_saving_pct)
         return put_verdict(
             arm, "no-gain",
@@ -210,10 +279,25 @@ static bool decide(json_t *arm, const struct changes *is, const struct trial_mar
                            xformat("the rounds differ too much in %s; add to --rounds or "
                                    "--duration",
                                    doubt));
-    return put_verdict(arm, "gain",
-                       xformat("it saves %.1f %% of the energy per token (%.1f to %.1f), with "
-                               "capacity and late requests within their margins",
-                               is->saving.mean, is->saving.low, is->saving.high));
+    if (harm->reason)
+        return put_verdict(
+            arm, "inconclusive",
+            xformat("%s, but the rounds differ; add to --rounds or --duration", harm->reason));
+    /* Rounds with no late request agree exactly, yet none in n shows only that under 3 in n are. */
+    double needed = ceil(300 / fmax(margins->max_late_points, FINEST_LATE_POINTS));
+    if (requests < needed)
+        return put_verdict(arm, "inconclusive",
+                           xformat("--max-late %g takes %.0f requests to show, and there were "
+                                   "%.0f; add to --rounds or --duration",
+                                   margins->max_late_points, needed, requests));
+    AUTO(drop_text) struct text reason = {0};
+    text_format(&reason,
+                "it saves %.1f %% of the energy per token (%.1f to %.1f), with throughput and late "
+                "requests within their margins at the loads tried",
+                is->saving.mean, is->saving.low, is->saving.high);
+    if (harm->tpot_rise_pct >= 1)
+        text_format(&reason, "; median TPOT rises by up to %.0f %%", harm->tpot_rise_pct);
+    return put_verdict(arm, "gain", xstrdup(text_str(&reason)));
 }
 
 /* Fills `counts` and `peak`, and says why nothing can be judged, or gives NULL. */
@@ -221,7 +305,6 @@ static const char *find_scope(struct scope *scope, bool *counts, json_t *warning
 {
     const struct trial_readings *readings = scope->readings;
     double most = 0;
-    double requests = 0;
     size_t bound = 0;
     for (size_t i = 0; i < readings->steps; i++) {
         struct trial_reading sum = {0};
@@ -234,7 +317,7 @@ static const char *find_scope(struct scope *scope, bool *counts, json_t *warning
             bound_here += own->client_bound;
         }
         counts[i] = trial_served(&sum);
-        requests += counts[i] ? sum.requests : 0;
+        scope->requests += counts[i] ? sum.requests : 0;
         if (counts[i] && sum.tokens_per_s > most) {
             most = sum.tokens_per_s;
             bound = bound_here;
@@ -249,7 +332,7 @@ static const char *find_scope(struct scope *scope, bool *counts, json_t *warning
     if (most == 0)
         return "default clocks served no step within the limits; lighten the load, or raise "
                "--ttft and --tpot";
-    if (requests < 100)
+    if (scope->requests < 100)
         return "a 99th percentile needs 100 requests; add to --duration";
     return 2 * bound > readings->rounds
                ? "the load's client fell behind, which could hide a loss; give it a free core"
@@ -260,7 +343,7 @@ void trial_judge(const struct trial_readings *readings, const struct trial_margi
                  json_t *answer)
 {
     AUTO(drop_memory) bool *counts = xcalloc(readings->steps, sizeof *counts);
-    struct scope scope = {readings, counts, 0};
+    struct scope scope = {.readings = readings, .counts = counts};
     const char *obstacle = find_scope(&scope, counts, json_put_array(answer, "warnings"));
     bool gains[ARM_COUNT] = {0};
     json_t *arms = json_put_array(answer, "arms");
@@ -268,10 +351,12 @@ void trial_judge(const struct trial_readings *readings, const struct trial_margi
         json_t *item = json_append_object(arms);
         json_put_text(item, "name", trial_arm_names[arm]);
         struct changes changes = put_figures(item, &scope, arm);
+        struct harm harm = {0};
+        put_steps(item, &scope, arm, margins, &harm);
         if (arm != ARM_DEFAULT)
             gains[arm] = obstacle ? put_verdict(item, "inconclusive", xstrdup(obstacle))
-                                  : decide(item, &changes, margins);
-        put_steps(item, &scope, arm);
+                                  : decide(item, &changes, &harm, scope.requests, margins);
+        free(harm.reason);
     }
     struct interval lead =
         put_interval(answer, "governor_over_fixed_points", &scope, over_fixed, ARM_GOVERNOR);

@@ -17,7 +17,7 @@ ENGINE = shlex.join([sys.executable, "-S", str(Path(__file__).with_name("mock_en
 CLOCKS = (600, 900, 1100, 1200, 1300, 1400)
 LOAD = ("--rate", 200, "--prompt-tokens", 8, "--output-tokens", 3, "--ttft", "30s", "--tpot", "5s")
 # Runs this short are noisy on a busy machine. The margins themselves have unit tests.
-WIDE = ("--max-slowdown", 100)
+WIDE = ("--max-slowdown", 100, "--max-late", 5)
 
 
 class Trial(Case):

@@ -122,10 +122,50 @@ TEST(doing_less_at_a_light_step_saves_nothing)
     assert_near(of_governor(answer, "saving_pct", "mean"), 0, 1e-9);
 }
 
+TEST(harm_at_one_step_is_no_gain)
+{
+    static const struct {
+        size_t step, every; /* in every so many rounds */
+        double requests, base_late, late, speed;
+        const char *verdict, *words;
+    } cases[] = {
+        {0, 1, 4, 0, 4, 1, "no-gain", "step 1 it makes 100.0 %"}, /* 0.4 points of all */
+        {0, 2, 2, 0, 2, 1, "inconclusive", "step 1 it makes 50.0 %"},
+        {1, 1, 1000, 5, 14, 1, "no-gain", "step 2 it makes 1.4 %"},
+        {2, 1, 1000, 12, 600, 1, "no-gain", "step 3 it makes 60.0 %"},
+        {2, 1, 1000, 900, 1000, 0.7, "no-gain", "step 3 it loses 30.0 %"},
+        {2, 2, 1000, 900, 900, 0.7, "inconclusive", "step 3 it loses 15.0 %"},
+        {2, 1, 1000, 500, 600, 0.99, "gain", "20.0 %"},
+        {0, 1, 1000, 0, 0, 0.8, "gain", "TPOT rises by up to 25 %"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct made made;
+        struct trial_readings *readings = make(&made);
+        for (size_t round = 0; round < ROUNDS; round++) {
+            struct trial_reading *base =
+                trial_reading_at(readings, round, ARM_DEFAULT, cases[i].step);
+            struct trial_reading *own =
+                trial_reading_at(readings, round, ARM_GOVERNOR, cases[i].step);
+            change(readings, round, ARM_GOVERNOR, 0.8, 1, 0);
+            base->requests = own->requests = cases[i].requests;
+            base->late = own->late = cases[i].base_late;
+            base->tpot_p50_s = own->tpot_p50_s = 0.02;
+            if (round % cases[i].every)
+                continue;
+            own->late = cases[i].late;
+            own->tokens_per_s *= cases[i].speed;
+            own->tpot_p50_s /= cases[i].speed;
+        }
+        AUTO(drop_json) json_t *answer = judge(readings);
+        assert_string_equal(json_get_text(answer, "verdict"), cases[i].verdict);
+        assert_non_null(strstr(json_get_text(answer, "reason"), cases[i].words));
+    }
+}
+
 TEST(thin_evidence_is_no_verdict)
 {
-    static const char *const words[] = {"two whole", "two whole", "served no step", "100 requests",
-                                        "fell behind"};
+    static const char *const words[] = {"two whole",    "two whole",   "served no step",
+                                        "100 requests", "fell behind", "takes 600 requests"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         struct made made;
         struct trial_readings *readings = make(&made);
@@ -133,7 +173,7 @@ TEST(thin_evidence_is_no_verdict)
             change(readings, round, ARM_GOVERNOR, 0.5, 1, 0);
         for (size_t k = 0; k < COUNT_OF(made.items); k++) {
             made.items[k].late += i == 2 ? 11 : 0;
-            made.items[k].requests = i == 3 ? 10 : 1000;
+            made.items[k].requests = i == 3 ? 10 : i == 5 ? 70 : 1000;
             made.items[k].client_bound = i == 4;
         }
         readings->rounds = i < 2 ? i : ROUNDS;
@@ -161,4 +201,5 @@ TEST(noise_alone_is_seldom_a_gain)
 
 RUN_TESTS(CASE(the_order_is_balanced), CASE(the_interval_is_students_over_paired_rounds),
           CASE(each_verdict_has_its_cause), CASE(doing_less_at_a_light_step_saves_nothing),
-          CASE(thin_evidence_is_no_verdict), CASE(noise_alone_is_seldom_a_gain))
+          CASE(harm_at_one_step_is_no_gain), CASE(thin_evidence_is_no_verdict),
+          CASE(noise_alone_is_seldom_a_gain))
