@@ -20,12 +20,14 @@ LOAD = ("--rate", 200, "--prompt-tokens", 8, "--output-tokens", 3, "--ttft", "30
 WIDE = ("--max-slowdown", 100, "--max-late", 5)
 
 
-class Trial(Case):
+class TrialCase(Case):
     def setUp(self):
         super().setUp()
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
+        if self.port == getattr(getattr(self, "gain", None), "port", 0):  # free between engines
+            self.port += 2
         self.url = f"http://127.0.0.1:{self.port}"
         self.engine = f"echo $$ >>starts; exec {ENGINE} --port {self.port}"
         self.cards(lambda clock: 400 if clock == 1400 else 40 + clock / 100)
@@ -60,11 +62,21 @@ class Trial(Case):
         self.assertEqual(self.gpus.locks(), {})
         self.assertEqual(knobs.journal(self), {})
 
-    def test_a_gain_is_found(self):
+
+class Gain(TrialCase):
+    """Its trial mostly waits, so it runs beside the other tests."""
+
+    def begin(self):
+        self.setUp()
         # The warm-up outlasts the governor's wait before its first change.
-        words = self.words("--rounds", 2, "--fixed-clock", 900, "--warm-up", "2s",
-                           "--duration", "400ms", *WIDE)
-        answer = json.loads(self.rackdyno(*words, "--format", "json").stdout)
+        self.gain_words = self.words("--rounds", 2, "--fixed-clock", 900, "--warm-up", "2s",
+                                     "--duration", "400ms", *WIDE)
+        self.child = self.start(*self.gain_words, "--format", "json")
+
+    def check(self):
+        output, errors = self.child.communicate(timeout=120)
+        self.assertEqual(self.child.returncode, 0, output[-4000:] + errors)
+        answer = json.loads(output)
         self.assertEqual((answer["verdict"], self.starts()), ("gain", 6))
         default, fixed, governor = answer["arms"]
         self.assertAlmostEqual(default["mean_power_w"]["mean"], 400, delta=40)
@@ -74,16 +86,29 @@ class Trial(Case):
         self.assertEqual(self.gpus.history(0), [])
         self.assert_left_clean()
 
-        again = self.rackdyno(*words, "--resume")
+        again = self.rackdyno(*self.gain_words, "--resume")
         self.assertIn("Governor (standard): gain: it saves", again.stdout)
         self.assertEqual(self.starts(), 6)
+
+
+class Trial(TrialCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.gain = Gain()
+        cls.addClassCleanup(cls.gain.doCleanups)
+        cls.gain.begin()
+
+    def test_the_gain_is_found(self):  # by its name, it comes last
+        self.gain.check()
 
     def test_no_gain_is_found_across_an_interrupt(self):
         self.cards(lambda clock: {900: 200, 600: 390}.get(clock, 400))
         words = self.words("--stop", "kill $(cat pid); echo >>stops", "--rounds", 3,
                            "--clocks", "600,900", "--mode", "predictive", "--warm-up", "50ms",
                            "--duration", "250ms", "--min-saving", 90, *WIDE,
-                           start=f"({self.engine} --metrics-status 404) & echo $! >pid")
+                           start=f"({self.engine} --metrics-status 404 --models $(cat models)) & "
+                                 "echo $! >pid")
+        self.write("models", '["mock"]')
         child = self.start(*words)
         self.until(lambda: len(self.saved()["runs"]) >= 6)
         child.send_signal(signal.SIGTERM)
@@ -94,7 +119,12 @@ class Trial(Case):
 
         other = self.rackdyno(*words, "--resume", "--seed", 2, status=2)
         self.assertIn('differs in "seed"', other.stderr)
+        self.write("models", '["smaller"]')
+        other = self.rackdyno(*words, "--resume", status=2)
+        self.assertIn("now serves 'smaller', and earlier runs had 'mock'", other.stderr)
+        self.write("models", '["mock"]')
         done = self.rackdyno(*words, "--resume", status=1)
+        self.assertIn("arm failed in round", done.stderr)
         self.assertIn("Governor (predictive): no gain: it saves less than", done.stdout)
         self.assertIn("Fixed clock (900 MHz): no gain", done.stdout)
         self.assertIn("Keep the default clocks", done.stdout)
