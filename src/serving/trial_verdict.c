@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/stats.h"
 #include "base/text.h"
+#include "serving/trial_figures.h"
 
 /* The limits are on the 99th percentile. */
 #define LATE_MOST_PCT 1
@@ -18,14 +18,9 @@ enum trial_arm trial_order(size_t round, size_t place)
     return (enum trial_arm)((ARM_GOVERNOR + round / 2 + turn) % ARM_COUNT);
 }
 
-static double late_pct(const struct trial_reading *reading)
-{
-    return 100 * reading->late / reading->requests;
-}
-
 bool trial_served(const struct trial_reading *reading)
 {
-    return reading->tokens_per_s > 0 && late_pct(reading) <= LATE_MOST_PCT;
+    return reading->tokens_per_s > 0 && trial_late_pct(reading) <= LATE_MOST_PCT;
 }
 
 /* Beyond the limits the least slowdown makes many more requests late, so there they may double. */
@@ -38,156 +33,8 @@ bool trial_keeps_service(const struct trial_reading *reading, const struct trial
                          const struct trial_margins *margins)
 {
     return 100 * (1 - reading->tokens_per_s / base->tokens_per_s) <= margins->max_slowdown_pct &&
-           late_pct(reading) - late_pct(base) <=
-               late_margin(late_pct(base), trial_served(base), margins);
-}
-
-/* The steps that count: those that default clocks served. Were each run judged by its own, a step
- * at the edge of the limits would move a whole rung of capacity by chance. */
-struct scope {
-    const struct trial_readings *readings;
-    const bool *counts;
-    size_t peak;     /* the one among them with the most tokens */
-    double requests; /* of default clocks, in all rounds */
-};
-
-/* A figure of one arm in one round. */
-typedef double figure(const struct scope *scope, size_t round, size_t arm);
-
-static double power_w(const struct scope *scope, size_t round, size_t arm)
-{
-    double sum_w = 0;
-    double count = 0;
-    for (size_t i = 0; i < scope->readings->steps; i++) {
-        sum_w += scope->counts[i] ? trial_reading_at(scope->readings, round, arm, i)->power_w : 0;
-        count += scope->counts[i];
-    }
-    return sum_w / count;
-}
-
-/* Of the tokens that default clocks gave at each step, so that an arm gains nothing by doing less,
- * or by doing more of its work in the cheaper steps. */
-static double tokens_per_j(const struct scope *scope, size_t round, size_t arm)
-{
-    double tokens = 0;
-    double energy_j = 0;
-    for (size_t i = 0; i < scope->readings->steps; i++) {
-        if (!scope->counts[i])
-            continue;
-        const struct trial_reading *own = trial_reading_at(scope->readings, round, arm, i);
-        double weight = trial_reading_at(scope->readings, round, ARM_DEFAULT, i)->tokens_per_s;
-        tokens += weight;
-        energy_j += weight * own->power_w / own->tokens_per_s;
-    }
-    return tokens / energy_j;
-}
-
-static double capacity(const struct scope *scope, size_t round, size_t arm)
-{
-    return scope->counts[scope->peak]
-               ? trial_reading_at(scope->readings, round, arm, scope->peak)->tokens_per_s
-               : NAN;
-}
-
-static double lateness(const struct scope *scope, size_t round, size_t arm)
-{
-    struct trial_reading sum = {0};
-    for (size_t i = 0; i < scope->readings->steps; i++) {
-        const struct trial_reading *own = trial_reading_at(scope->readings, round, arm, i);
-        sum.late += scope->counts[i] ? own->late : 0;
-        sum.requests += scope->counts[i] ? own->requests : 0;
-    }
-    return late_pct(&sum);
-}
-
-static double tpot_p50_s(const struct scope *scope, size_t round, size_t arm)
-{
-    return scope->counts[scope->peak]
-               ? trial_reading_at(scope->readings, round, arm, scope->peak)->tpot_p50_s
-               : NAN;
-}
-
-static double ttft_p99_s(const struct scope *scope, size_t round, size_t arm)
-{
-    return scope->counts[scope->peak]
-               ? trial_reading_at(scope->readings, round, arm, scope->peak)->ttft_p99_s
-               : NAN;
-}
-
-static double saving_pct(const struct scope *scope, size_t round, size_t arm)
-{
-    return 100 * (1 - tokens_per_j(scope, round, ARM_DEFAULT) / tokens_per_j(scope, round, arm));
-}
-
-static double capacity_change(const struct scope *scope, size_t round, size_t arm)
-{
-    return 100 * (capacity(scope, round, arm) / capacity(scope, round, ARM_DEFAULT) - 1);
-}
-
-static double late_change(const struct scope *scope, size_t round, size_t arm)
-{
-    return lateness(scope, round, arm) - lateness(scope, round, ARM_DEFAULT);
-}
-
-static double tpot_change(const struct scope *scope, size_t round, size_t arm)
-{
-    return 100 * (tpot_p50_s(scope, round, arm) / tpot_p50_s(scope, round, ARM_DEFAULT) - 1);
-}
-
-static double over_fixed(const struct scope *scope, size_t round, size_t arm)
-{
-    return saving_pct(scope, round, arm) - saving_pct(scope, round, ARM_FIXED);
-}
-
-struct interval {
-    double mean, low, high;
-};
-
-/* The round is the unit: requests of one engine's life are not independent of each other. */
-static struct interval interval_of(const struct scope *scope, figure *of, size_t arm)
-{
-    size_t rounds = scope->readings->rounds;
-    AUTO(drop_memory) double *values = xcalloc(rounds + 1, sizeof *values);
-    for (size_t i = 0; i < rounds; i++) {
-        double value = of(scope, i, arm);
-        values[i] = isfinite(value) ? value : NAN;
-    }
-    double mean = stats_mean(values, rounds);
-    double half = stats_ci95(values, rounds);
-    return (struct interval){mean, mean - half, mean + half};
-}
-
-static struct interval put_interval(json_t *object, const char *key, const struct scope *scope,
-                                    figure *of, size_t arm)
-{
-    struct interval interval = interval_of(scope, of, arm);
-    json_t *item = json_object();
-    json_put_number(item, "mean", interval.mean);
-    json_put_number(item, "low", interval.low);
-    json_put_number(item, "high", interval.high);
-    json_object_set_new(object, key, item);
-    return interval;
-}
-
-struct changes {
-    struct interval saving, capacity, late;
-};
-
-static struct changes put_figures(json_t *object, const struct scope *scope, size_t arm)
-{
-    put_interval(object, "mean_power_w", scope, power_w, arm);
-    put_interval(object, "output_tokens_per_j", scope, tokens_per_j, arm);
-    put_interval(object, "output_tokens_per_s", scope, capacity, arm);
-    put_interval(object, "late_pct", scope, lateness, arm);
-    put_interval(object, "ttft_p99_s", scope, ttft_p99_s, arm);
-    put_interval(object, "tpot_p50_s", scope, tpot_p50_s, arm);
-    struct changes changes = {0};
-    if (arm == ARM_DEFAULT)
-        return changes;
-    changes.saving = put_interval(object, "saving_pct", scope, saving_pct, arm);
-    changes.capacity = put_interval(object, "throughput_change_pct", scope, capacity_change, arm);
-    changes.late = put_interval(object, "late_change_points", scope, late_change, arm);
-    return changes;
+           trial_late_pct(reading) - trial_late_pct(base) <=
+               late_margin(trial_late_pct(base), trial_served(base), margins);
 }
 
 /* What single steps show, and the figures over the counted ones hide. */
@@ -214,7 +61,7 @@ static void find_harm(const struct scope *whole, const struct scope *step, const
 {
     size_t place = step->peak;
     bool served = whole->counts[place];
-    double base_pct = interval_of(step, lateness, ARM_DEFAULT).mean;
+    double base_pct = trial_default_late_pct(step);
     double allowed = late_margin(base_pct, served, margins);
     if (is->late.mean > allowed && base_pct + is->late.mean > LATE_MOST_PCT)
         note_harm(
@@ -226,7 +73,7 @@ static void find_harm(const struct scope *whole, const struct scope *step, const
                   xformat("at step %zu it loses %.1f %% of throughput, and %g %% is allowed",
                           place + 1, -is->capacity.mean, margins->max_slowdown_pct));
     if (served)
-        harm->tpot_rise_pct = fmax(harm->tpot_rise_pct, interval_of(step, tpot_change, arm).mean);
+        harm->tpot_rise_pct = fmax(harm->tpot_rise_pct, trial_tpot_change_pct(step, arm));
 }
 
 static void put_steps(json_t *object, const struct scope *whole, size_t arm,
@@ -239,7 +86,7 @@ static void put_steps(json_t *object, const struct scope *whole, size_t arm,
         json_t *step = json_append_object(steps);
         json_put_bool(step, "counted", whole->counts[i]);
         struct scope alone = {.readings = whole->readings, .counts = counts, .peak = i};
-        struct changes changes = put_figures(step, &alone, arm);
+        struct changes changes = trial_put_figures(step, &alone, arm);
         find_harm(whole, &alone, &changes, arm, margins, harm);
     }
 }
@@ -350,7 +197,7 @@ void trial_judge(const struct trial_readings *readings, const struct trial_margi
     for (size_t arm = 0; arm < ARM_COUNT; arm++) {
         json_t *item = json_append_object(arms);
         json_put_text(item, "name", trial_arm_names[arm]);
-        struct changes changes = put_figures(item, &scope, arm);
+        struct changes changes = trial_put_figures(item, &scope, arm);
         struct harm harm = {0};
         put_steps(item, &scope, arm, margins, &harm);
         if (arm != ARM_DEFAULT)
@@ -358,8 +205,7 @@ void trial_judge(const struct trial_readings *readings, const struct trial_margi
                                   : decide(item, &changes, &harm, scope.requests, margins);
         free(harm.reason);
     }
-    struct interval lead =
-        put_interval(answer, "governor_over_fixed_points", &scope, over_fixed, ARM_GOVERNOR);
+    struct interval lead = trial_put_lead(answer, &scope);
     const json_t *governor = json_array_get(arms, ARM_GOVERNOR);
     json_put_text(answer, "verdict", json_get_text(governor, "verdict"));
     json_put_text(answer, "reason", json_get_text(governor, "reason"));
