@@ -105,7 +105,7 @@ static const char *watch_engine(struct policy *policy, const struct signals *sig
         if (plans(policy))
             plan_update(&policy->plan, interval.time_s,
                         &(struct plan_input){&policy->config, &policy->speed, &policy->engine,
-                                             policy->regime.capped_mhz, policy->held_mhz});
+                                             &policy->regime, policy->held_mhz});
     }
     if (policy->engine.restarted) { /* perhaps with another model */
         policy->speed = speed_start(policy->top_mhz);
@@ -191,14 +191,15 @@ struct decision policy_decide(struct policy *policy, const struct signals *signa
 
     bool unlocked = now_s - policy->locked_at_s > SWITCH_S;
     regime_update(&policy->regime, &view, unlocked, step_s);
-    speed_tick(&policy->speed, &view, policy->regime.capped_mhz, step_s);
+    speed_tick(&policy->speed, &view, &policy->regime, step_s);
     const char *by_card =
         follow_update(&policy->follow, &view, policy->regime.share, unlocked, now_s);
     const char *by_engine = watch_engine(policy, signals);
     enum regime regime = policy->regime.regime;
     if (by_engine)
         return release(policy, regime, by_engine);
-    if (engine_prompts_only(&policy->engine))
+    if (engine_prompts_only(&policy->engine) ||
+        (policy->regime.halting && !engine_decodes(&policy->engine)))
         return release(policy, REGIME_COMPUTE_BOUND, "compute-bound");
     /* A plan allows for bursts of prompts. */
     if (plans(policy) ? policy->regime.prompts_only : regime == REGIME_COMPUTE_BOUND)

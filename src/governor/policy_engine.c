@@ -14,10 +14,11 @@
 #define TTFT_TAIL_MOST 0.02
 #define GAP_TAIL_MOST 0.6
 #define PROMPTS_ONLY_TOKENS 2.0
+#define DECODES_FROM 0.04 /* output tokens for each prompt token */
 /* An engine preempts requests once its cache is full, and slow requests hold it for longer. */
 #define KV_USAGE_MOST 0.85
 #define QUEUE_MOST 6
-#define QUEUED_SHARE_OF_LIMIT 0.1
+#define QUEUED_SHARE_OF_LIMIT 0.25
 
 struct engine_watch engine_start(void)
 {
@@ -101,8 +102,9 @@ bool engine_update(struct engine_watch *watch, const struct policy_config *confi
     watch->waiting = engine->waiting;
     watch->running = engine->running;
     watch->queued_since_s = engine->waiting > 0 ? fmin(watch->queued_since_s, scraped_at_s) : NAN;
-    watch->live = !engine->tokens_lag && isfinite(engine->ttft.count) &&
-                  isfinite(engine->token_gap.count) && interval->time_s <= INTERVAL_MOST_S &&
+    watch->lags = interval->lags = engine->tokens_lag;
+    watch->live = (watch->lags || isfinite(engine->ttft.count + engine->token_gap.count)) &&
+                  interval->time_s <= INTERVAL_MOST_S &&
                   isfinite(interval->prompt_tokens + interval->output_tokens + interval->running) &&
                   interval->running >= 0;
     if (watch->live)
@@ -112,7 +114,13 @@ bool engine_update(struct engine_watch *watch, const struct policy_config *confi
 
 bool engine_prompts_only(const struct engine_watch *watch)
 {
-    return watch->live && watch->output_rate < PROMPTS_ONLY_TOKENS * watch->recent_request_rate;
+    return watch->live && !watch->lags &&
+           watch->output_rate < PROMPTS_ONLY_TOKENS * watch->recent_request_rate;
+}
+
+bool engine_decodes(const struct engine_watch *watch)
+{
+    return watch->live && watch->output_rate > DECODES_FROM * watch->prompt_rate;
 }
 
 bool engine_pressed(const struct engine_watch *watch, const struct policy_config *config,

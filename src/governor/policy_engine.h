@@ -12,6 +12,7 @@ struct tail_watch {
 /* What happened between two scrapes. */
 struct engine_interval {
     double time_s, prompt_tokens, output_tokens, running;
+    bool lags; /* the tokens are those of the requests that ended */
 };
 
 struct engine_watch {
@@ -19,7 +20,8 @@ struct engine_watch {
     double queued_since_s, watched_s;
     struct tail_watch ttft, token_gap;
     bool restarted; /* found by the last update */
-    bool live;      /* the counters follow the work closely enough to plan by */
+    bool live;      /* the counters are there to plan by */
+    bool lags;      /* they move only when a request ends */
     /* Prompt tokens a second, over a few seconds and over many. */
     double prompt_rate, lasting_prompt_rate;
     /* Averages over a minute or so, a second: prompt tokens, their variance, and first tokens. */
@@ -35,6 +37,8 @@ bool engine_update(struct engine_watch *watch, const struct policy_config *confi
                    struct engine_interval *interval);
 /* Whether requests end with their first token or so, as in scoring and classifying. */
 bool engine_prompts_only(const struct engine_watch *watch);
+/* Whether the counters show replies of some length. */
+bool engine_decodes(const struct engine_watch *watch);
 /* Whether latency is in danger. `planned` is for a caller that accounts for a short queue. */
 bool engine_pressed(const struct engine_watch *watch, const struct policy_config *config,
                     const struct engine_signals *engine, bool planned);

@@ -11,25 +11,28 @@ enum { RUNGS = 17 };
 
 /* Costs are in seconds at the card's power limit. */
 #define SWITCH_COST 0.015
-#define LATE_COST 26.0 /* for each second in which every request is late */
+#define LATE_COST 20.0 /* for each second in which every request is late */
 /* The limits allow 1 % to be late. As that is used up, risk grows dearer. */
-#define RISK_BUDGET 0.0014
-#define RISK_MEMORY_S 150.0
+#define RISK_BUDGET 0.0018
+#define RISK_MEMORY_S 130.0
 #define RISK_COUNTED_MOST 0.035 /* so that one burst does not use it all */
 /* With more than this even at the top clock, there is nothing to plan. */
 #define RISK_MOST 0.06
 
 /* The risks have the forms that queueing theory suggests. These weights, like the costs, were
  * fitted on the first half of the trace that bench/govern uses. */
-#define TTFT_TAIL_SLOPE 4.5
+#define TTFT_TAIL_SLOPE 2.7
 #define OWN_LUMPS 2.3 /* the length of a prompt that is among the longest */
-#define BACKLOG_WEIGHT 4.5
+#define BACKLOG_WEIGHT 2.0
 #define PROMPTS_PER_WAITING 2.8 /* the gauge misses those that have been begun */
-#define SURGE_WEIGHT 0.2        /* how much of a recent rise is expected to last */
-#define PILE_UP_POWER 0.7       /* how much of a pile-up comes within a stage */
+#define SURGE_WEIGHT 0.25       /* how much of a recent rise is expected to last */
+#define SURGE_MOST 4.0
+#define PILE_UP_POWER 0.7 /* how much of a pile-up comes within a stage */
 /* Short answers are those that miss the TPOT limit, since one burst of prompts is all they see. */
-#define SHORT_ANSWER_TOKENS 40.0
+#define SHORT_ANSWER_TOKENS 38.0
 #define SHORT_ANSWER_SHARE 0.055
+/* Counters that lag teach the speed less exactly. */
+#define LAGGING_GAP_MARGIN 1.1
 
 #define STEP_TOKENS 2048.0 /* of prompts, in one pass; vLLM's setting */
 #define LUMP_TOKENS_LEAST 512.0
@@ -91,8 +94,8 @@ static struct rung uncapped_rung(const struct plan_input *input, double clock_mh
 static struct rung rung_at(const struct plan_input *input, double clock_mhz)
 {
     struct rung rung = uncapped_rung(input, clock_mhz);
-    if (clock_mhz > input->capped_mhz) {
-        struct rung capped = uncapped_rung(input, input->capped_mhz);
+    if (clock_mhz > input->regime->capped_mhz) {
+        struct rung capped = uncapped_rung(input, input->regime->capped_mhz);
         rung.speed.prompt_token_s = capped.speed.prompt_token_s;
         rung.prefill_power = capped.prefill_power;
     }
@@ -119,6 +122,8 @@ static double tpot_risk(const struct plan_input *input, const struct rung *rung,
                         const struct load *load, double gap_s)
 {
     double token_s = rung->speed.prompt_token_s, limit_s = input->config->tpot_limit_s;
+    if (input->engine->lags)
+        gap_s *= LAGGING_GAP_MARGIN;
     double answer_s = SHORT_ANSWER_TOKENS * limit_s, share = load->prompt_rate * token_s;
     double spare =
         1 - share - gap_s / limit_s - BACKLOG_WEIGHT * load->backlog_tokens * token_s / answer_s;
@@ -198,6 +203,15 @@ static double cheapest_mhz(const struct plan_input *input, const struct rung *ru
     return best_mhz;
 }
 
+/* Where prompts are counted only as their replies end, the GPUs show a surge sooner. */
+static double recent_prompt_rate(const struct plan_input *input)
+{
+    if (!input->engine->lags)
+        return input->engine->prompt_rate;
+    double surge = input->regime->demand_mhz / fmax(input->regime->lasting_demand_mhz, 1);
+    return input->engine->lasting_prompt_rate * clamped(surge, 1, SURGE_MOST);
+}
+
 void plan_update(struct plan *plan, double step_s, const struct plan_input *input)
 {
     const struct engine_watch *engine = input->engine;
@@ -209,11 +223,11 @@ void plan_update(struct plan *plan, double step_s, const struct plan_input *inpu
         .prompt_rate = engine->lasting_prompt_rate,
         .lump_tokens = lump_tokens,
         .running = engine->mean_running,
-        .late_cost = LATE_COST * (1 + pow(plan->risk_run / RISK_BUDGET, 2)),
+        .late_cost = LATE_COST * (1 + plan->risk_run / RISK_BUDGET),
         .held = rung_at(input, input->held_mhz).speed,
     };
     struct load near = far;
-    near.prompt_rate += SURGE_WEIGHT * fmax(0, engine->prompt_rate - far.prompt_rate);
+    near.prompt_rate += SURGE_WEIGHT * fmax(0, recent_prompt_rate(input) - far.prompt_rate);
     near.backlog_tokens = PROMPTS_PER_WAITING * engine->waiting * prompt_tokens;
     near.running = fmax(engine->running, far.running);
 

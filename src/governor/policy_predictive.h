@@ -7,8 +7,8 @@ struct plan_input {
     const struct policy_config *config;
     const struct speed_model *speed; /* known */
     const struct engine_watch *engine;
-    double capped_mhz; /* above this, the power limit keeps prompts from gaining */
-    double held_mhz;   /* the top clock stands for no lock */
+    const struct regime_watch *regime;
+    double held_mhz; /* the top clock stands for no lock */
 };
 
 struct plan {

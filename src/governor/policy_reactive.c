@@ -52,8 +52,7 @@ static double clock_mhz(const struct policy_config *config, const struct regime_
 
 double conservative_clock_mhz(const struct policy_config *config, const struct regime_watch *watch)
 {
-    struct temper temper = {
-        .floor_share = 0.795, .decode_speed = 0.97, .rise = 0.2, .headroom = 1.1};
+    struct temper temper = {.floor_share = 0.8, .decode_speed = 0.97, .rise = 0.2, .headroom = 1.1};
     return clock_mhz(config, watch, &temper);
 }
 

@@ -17,9 +17,13 @@
 #define PROMPTS_ONLY_UNTIL 0.76
 /* Short prompts are only half bound by compute. What tells them from a mix is that a mix has
  * moments of pure decode. */
-#define SHORT_PROMPTS_FROM 0.35
-#define DECODING_UNTIL 0.25
+#define SHORT_PROMPTS_FROM 0.28
+#define DECODING_UNTIL 0.2
 #define UNDECODED_MOST_S 3.0
+/* A very short prompt looks like a step of decode, but decode goes on with no pause. */
+#define UNBROKEN_BUSY 0.8
+#define FULL_BUSY 0.99 /* a mix has no pause at all */
+#define HALTING_MOST_S 3.0
 #define MIX_S 4.0
 #define CAPPED_CLOCK_S 0.3
 #define RECENT_S 0.5
@@ -35,6 +39,7 @@ struct regime_watch regime_start(double top_mhz)
         .decode_ratio = DECODE_RATIO_LEAST,
         .recent_share = NAN,
         .undecoded_s = UNDECODED_MOST_S,
+        .halting_s = HALTING_MOST_S,
         .demand_mhz = NAN,
         .lasting_demand_mhz = NAN,
         .free_mhz = top_mhz,
@@ -63,6 +68,7 @@ static void classify(struct regime_watch *watch, const struct gpu_view *view)
                  !view->power_capped;
     bool short_prompts = watch->undecoded_s >= UNDECODED_MOST_S && watch->mix_busy > IDLE_BUSY &&
                          watch->mix_share > SHORT_PROMPTS_FROM * watch->mix_busy;
+    watch->halting = watch->halting_s >= HALTING_MOST_S && watch->mix_busy > IDLE_BUSY;
     bool was_bound = watch->regime == REGIME_COMPUTE_BOUND;
     if (burst || short_prompts || watch->prompts_only ||
         watch->recent_share > (was_bound ? COMPUTE_BOUND_UNTIL : COMPUTE_BOUND_FROM))
@@ -94,5 +100,7 @@ void regime_update(struct regime_watch *watch, const struct gpu_view *view, bool
     smooth(&watch->mix_busy, view->busy, step_s, MIX_S);
     bool decoding = !isnan(view->memory_ratio) && watch->share < DECODING_UNTIL * view->busy;
     watch->undecoded_s = decoding ? 0 : watch->undecoded_s + view->busy * step_s;
+    bool unbroken = view->busy >= (decoding ? UNBROKEN_BUSY : FULL_BUSY);
+    watch->halting_s = unbroken ? 0 : watch->halting_s + view->busy * step_s;
     classify(watch, view);
 }

@@ -13,6 +13,8 @@ struct regime_watch {
     double mix_share, mix_busy;
     bool prompts_only;  /* what work there is has been compute-bound for that long */
     double undecoded_s; /* the busy time since a reading last looked like decode */
+    double halting_s;   /* the same since one had no pauses in it */
+    bool halting;       /* work comes only in pieces too short to be replies */
     /* That share times the clock, which is the clock at which such work would take all the time:
      * over a few seconds, and over many. */
     double demand_mhz, lasting_demand_mhz;

@@ -7,6 +7,8 @@
 #include "analysis/stats.h"
 #include "serving/sim_gpu.h"
 
+enum { SGLANG_LOG_STEPS = 40 };
+
 struct stream {
     size_t request, last_step;
     double first_token_s;
@@ -122,7 +124,10 @@ static void end_step(struct server *server, const struct step *step, double took
         const struct stream *stream = &server->streams[--server->stream_count];
         finish(server, stream->request, stream->first_token_s);
     }
-    /* As in vLLM, the gauges move only when a step ends. */
+    /* The gauges move only when a step ends, and SGLang's seldom in decode. */
+    if (server->setup->engine == SIM_SGLANG && step->prompt_tokens == 0 &&
+        server->steps % SGLANG_LOG_STEPS)
+        return;
     engine->waiting = (double)(server->queued - server->admitted);
     engine->running = (double)(server->admitted - server->finished);
     engine->kv_usage =

@@ -236,6 +236,21 @@ TEST(prompts_with_pauses_between_them_are_compute_bound_and_no_work_is_idle)
     }
 }
 
+TEST(decode_with_pauses_is_believed_only_on_the_engine_s_word)
+{
+    AUTO(drop_rig) struct rig *rig = decoding_rig(MODE_STANDARD);
+    rig->gpus[0].util_pct = rig->gpus[1].util_pct = 50;
+    rig->memory_util_pct = 26;
+    assert_default(run(rig, 10), "compute-bound");
+    rig->engine.tokens_lag = true;
+    for (int i = 0; i < 10; i++) {
+        rig->engine.prompt_tokens += 1000;
+        rig->engine.output_tokens += 200;
+        run(rig, 1);
+    }
+    assert_string_equal(rig->last.reason, "memory-bound");
+}
+
 TEST(decode_that_follows_the_clock_is_noticed_and_retried_ever_more_rarely)
 {
     EACH_MODE(mode)
@@ -309,6 +324,7 @@ RUN_TESTS(CASE(decode_gets_a_lower_clock_after_a_wait_and_keeps_it),
           CASE(the_bucket_that_straddles_a_limit_is_not_counted_as_late),
           CASE(tensor_cores_show_compute_that_memory_use_hides),
           CASE(prompts_with_pauses_between_them_are_compute_bound_and_no_work_is_idle),
+          CASE(decode_with_pauses_is_believed_only_on_the_engine_s_word),
           CASE(decode_that_follows_the_clock_is_noticed_and_retried_ever_more_rarely),
           CASE(a_profile_sets_the_floor_or_forbids_a_lock),
           CASE(few_clocks_or_a_ceiling_under_the_card_s_own_clock_still_give_a_lock),

@@ -94,6 +94,30 @@ TEST(a_plan_answers_to_the_limits_and_to_the_speed_of_the_model)
     assert_true(slow.within_limits);
 }
 
+TEST(engines_that_count_tokens_late_get_a_plan_too)
+{
+    struct card card;
+    struct sim_setup setup = setup_for(&card, "h100-sxm", 1000, 200);
+    double standard_j = governed(setup, MODE_STANDARD).energy_j;
+    for (setup.engine = SIM_SGLANG; setup.engine <= SIM_LLAMA_CPP; setup.engine++) {
+        struct sim_result result = governed(setup, MODE_PREDICTIVE);
+        assert_true(result.energy_j < 0.95 * standard_j);
+        assert_true(result.late_pct <= 0.5);
+    }
+}
+
+/* All its tokens come in one scrape, which must not be taken for the model's speed. */
+TEST(a_long_reply_that_is_counted_at_its_end_keeps_its_limit)
+{
+    struct card card;
+    struct sim_setup setup = setup_for(&card, "h100-sxm", 200, 3000);
+    setup.traffic.count = 50;
+    setup.traffic.concurrency = 1;
+    setup.tpot_limit_s = 0.0085;
+    setup.engine = SIM_LLAMA_CPP;
+    assert_true(governed(setup, MODE_PREDICTIVE).within_limits);
+}
+
 TEST(a_profile_serves_every_mode_as_well)
 {
     struct card card;
@@ -138,8 +162,15 @@ TEST(work_that_follows_the_clock_keeps_its_throughput)
         assert_keeps_throughput(setup, 1);
         assert_keeps_throughput(setup, 32);
     }
-    setup = setup_for(&card, "h100-sxm", 500, 0);
-    assert_keeps_throughput(setup, 1);
+    for (int prompt_tokens = 60; prompt_tokens <= 500; prompt_tokens *= 2) {
+        setup = setup_for(&card, "h100-sxm", prompt_tokens, 0);
+        setup.engine = SIM_TGI;
+        for (int gpm = 0; gpm < 2; gpm++) {
+            card.gpm = gpm;
+            assert_keeps_throughput(setup, 1);
+            assert_keeps_throughput(setup, 2);
+        }
+    }
     setup = setup_for(&card, "rtx3090", 0, 200);
     setup.traffic.count = 20;
     assert_keeps_throughput(setup, 1);
@@ -158,7 +189,8 @@ static double learn(void *context, const struct signals *signals)
     struct gpu_view view;
     struct engine_interval interval;
     if (!signals_view(signals, &view)) {
-        speed_tick(&learner->speed, &view, INFINITY, CONTROL_PERIOD_S);
+        speed_tick(&learner->speed, &view, &(struct regime_watch){.capped_mhz = INFINITY},
+                   CONTROL_PERIOD_S);
         if (engine_update(&learner->engine, &learner->config, signals->engine, signals->now_s,
                           &interval))
             speed_learn(&learner->speed, &interval);
@@ -193,6 +225,8 @@ TEST(speed_against_clock_is_learnt_for_cards_unlike_the_first_guess)
 
 RUN_TESTS(CASE(each_mode_saves_more_than_the_last_with_or_without_gpm),
           CASE(a_plan_answers_to_the_limits_and_to_the_speed_of_the_model),
+          CASE(engines_that_count_tokens_late_get_a_plan_too),
+          CASE(a_long_reply_that_is_counted_at_its_end_keeps_its_limit),
           CASE(a_profile_serves_every_mode_as_well),
           CASE(work_that_follows_the_clock_keeps_its_throughput),
           CASE(speed_against_clock_is_learnt_for_cards_unlike_the_first_guess))

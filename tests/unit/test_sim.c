@@ -223,6 +223,7 @@ TEST(each_engine_shows_only_its_own_metrics)
 
     struct engine_signals sglang = metrics_in_burst(SIM_SGLANG);
     assert_true(sglang.tokens_lag && sglang.output_tokens == 1 && sglang.token_gap.count == 98);
+    assert_true(sglang.kv_usage > 0 && sglang.kv_usage < vllm.kv_usage); /* some steps old */
     struct engine_signals tgi = metrics_in_burst(SIM_TGI);
     assert_true(isnan(tgi.ttft.count) && isnan(tgi.kv_usage) && tgi.token_gap.count == 0);
     struct engine_signals llama = metrics_in_burst(SIM_LLAMA_CPP);
