@@ -110,11 +110,14 @@ static void print_answer(const struct invocation *call, const char *model,
         load_print_text(answer, stdout);
 }
 
-/* A ladder is meant to pass the limits, so that alone is no finding. */
+/* A ladder is meant to pass the limits, so that alone is no finding. One with no verdict at all
+ * must not look like a pass. */
 static int judge(const struct results *results)
 {
     struct load_capacity found = load_capacity(results->items, results->count);
-    return found.beyond && !found.within ? EXIT_FINDING : EXIT_FINE;
+    if (found.within)
+        return EXIT_FINE;
+    return found.beyond ? EXIT_FINDING : EXIT_UNFINISHED;
 }
 
 static int run(const struct invocation *call, struct error *err)

@@ -3,12 +3,16 @@
 #include <math.h>
 
 #include "analysis/stats.h"
+#include "base/clock.h"
 #include "base/quantity.h"
 
 #define BUSY_CLIENT_PCT 90
 #define LASTING_S 1 /* a shorter window can be busy for a passing reason */
 #define MOST_LAG_OF_LIMIT 0.1
 #define MOST_LENGTH_ERROR 0.1
+#define MOST_RAMP_OF_WINDOW 0.1
+/* No model is this fast: it is the pace at which we read events that came together. */
+#define LEAST_TPOT_S 50e-6
 
 struct values {
     double *items;
@@ -59,7 +63,7 @@ static double output_of(const struct exchange *exchange)
 struct tally {
     struct values ttft, tpot, lag;
     size_t slow_starts, slow_streams, answered, uncounted, unstreamed;
-    double prompt, output, cached, asked_prompt, asked_output;
+    double prompt, output, cached, asked_prompt, asked_output, streaming_s;
 };
 
 static void drop_tally(struct tally *tally)
@@ -72,6 +76,7 @@ static void drop_tally(struct tally *tally)
 static void add_answer(struct tally *tally, const struct exchange *exchange)
 {
     tally->answered++;
+    tally->streaming_s += exchange->last_s - exchange->first_s;
     tally->uncounted += isnan(exchange->output_tokens) != 0;
     tally->prompt += exchange->prompt_tokens;
     tally->output += output_of(exchange);
@@ -97,10 +102,11 @@ static void judge(const struct exchange *exchange, const struct load_step *step,
         ttft_s = isnan(ttft_s) ? INFINITY : ttft_s;
     } else {
         add_answer(tally, exchange);
-        if (exchange->last_s > exchange->first_s && output_of(exchange) > 1)
-            tpot_s = (exchange->last_s - exchange->first_s) / (output_of(exchange) - 1);
+        double gaps = output_of(exchange) - 1;
+        if (gaps > 0 && exchange->last_s - exchange->first_s >= gaps * LEAST_TPOT_S)
+            tpot_s = (exchange->last_s - exchange->first_s) / gaps;
         else
-            tally->unstreamed += output_of(exchange) > 1;
+            tally->unstreamed += gaps > 0;
     }
     add(&tally->ttft, ttft_s);
     add(&tally->tpot, tpot_s);
@@ -190,6 +196,20 @@ static void add_doubts(const struct tally *tally, struct load_result *result)
              100 * tally->cached / tally->prompt);
 }
 
+/* A server is not in its stride until answers end as fast as they begin. Before that its batches
+ * are smaller, which flatters latency and understates throughput. */
+static void doubt_warm_up(const struct tally *tally, const struct load_step *step,
+                          struct load_result *result)
+{
+    double answer_s = tally->answered ? tally->streaming_s / (double)tally->answered : 0;
+    double ramp_s = answer_s - ns_to_s(step->warm_up_ns);
+    if (ramp_s > fmax(MOST_RAMP_OF_WINDOW * result->window_s, LASTING_S))
+        WARN(result,
+             "an answer took %s s on average, so the load was still building up in the window; "
+             "make --warm-up at least that long",
+             format_number(answer_s).text);
+}
+
 static enum load_verdict decide(const struct tally *tally, struct load_result *result)
 {
     size_t sent = result->requests + result->unfinished;
@@ -223,6 +243,7 @@ void latency_sum_up(const struct exchange *exchanges, size_t count, const struct
         result->client_lag_p99_s > MOST_LAG_OF_LIMIT * step->ttft_limit_s;
     sum_window(exchanges, count, result);
     add_doubts(&tally, result);
+    doubt_warm_up(&tally, step, result);
     result->verdict = decide(&tally, result);
     if (result->verdict == LOAD_WITHIN && step->kind == LOAD_RATE &&
         queue_grows(exchanges, count, step, result->window_s))

@@ -51,7 +51,8 @@ int load_run(struct load_client *client, const struct load_step *step,
     }
     latency_sum_up(traffic.exchanges, traffic.count, step, &result);
     add_energy(&result, energy   ? "the step ended in its warm-up"
-                        : meters ? "the server is on another machine; run this on that one"
+                        : meters ? "the server is on another machine, or in a container; run this "
+                                   "there, or use a port that it publishes on localhost"
                                  : "energy was not asked for");
     *out = result;
     result = (struct load_result){0};

@@ -137,7 +137,8 @@ static void note_exchange(struct sender *sender, struct flight *flight)
     /* A token can be part of a character, or a special one, and then has no text. */
     double textless_s = exchange->fate == EXCHANGE_ANSWERED ? exchange->ended_s : NAN;
     exchange->first_s = stream->chunks ? since_zero_s(sender, stream->first_ns) : textless_s;
-    exchange->last_s = stream->chunks ? since_zero_s(sender, stream->last_ns) : textless_s;
+    exchange->last_s =
+        stream->chunks ? since_zero_s(sender, stream_last_token_ns(stream)) : textless_s;
     exchange->chunks = stream->chunks;
     exchange->prompt_tokens = told(stream->prompt_tokens);
     exchange->output_tokens = told(stream->output_tokens);

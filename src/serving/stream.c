@@ -70,7 +70,10 @@ static void take_json(struct stream *stream, const json_t *event, int64_t now_ns
     const char *reason = json_get_text(choice, "finish_reason");
     if (str_equal(reason, "abort") || str_equal(reason, "error"))
         fail(stream, "the server gave up on the request");
-    stream->finished |= reason && reason[0];
+    if (reason && reason[0] && !stream->finished) {
+        stream->finished = true;
+        stream->stop_ns = now_ns;
+    }
     stream->reached_length |= str_equal(reason, "length");
     const json_t *usage = json_object_get(event, "usage");
     take_count(usage, "prompt_tokens", &stream->prompt_tokens);
@@ -179,4 +182,11 @@ bool stream_take(struct stream *stream, const char *bytes, size_t length, int64_
 void stream_end(struct stream *stream, int64_t now_ns)
 {
     stream_take(stream, "\n\n\n", 3, now_ns);
+}
+
+int64_t stream_last_token_ns(const struct stream *stream)
+{
+    /* A lone chunk may as well be a whole answer that was held back. */
+    bool textless = stream->chunks > 1 && stream->output_tokens > (int64_t)stream->chunks;
+    return textless && stream->stop_ns > stream->last_ns ? stream->stop_ns : stream->last_ns;
 }

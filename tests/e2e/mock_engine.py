@@ -27,6 +27,7 @@ SETTINGS = {
     "usage": True,
     "tokens_per_word": 1.0,
     "tokens_per_chunk": 1,
+    "most_text_tokens": 0,      # later ones are special, and have no text; 0 for no limit
     "most_output_tokens": 0,    # stops here, as a server does that has no ignore_eos
     "strict": False,            # refuses ignore_eos
     "keep_alive": True,         # else it hangs up on a connection's second request, unannounced
@@ -43,7 +44,7 @@ HISTOGRAMS = ("time_to_first_token_seconds", "inter_token_latency_seconds")
 class MockEngine:
     """Serves from a thread until close(). `requests` has each completion's body and `at_s`."""
 
-    def __init__(self, port=0, tls=None, **settings):
+    def __init__(self, port=0, tls=None, host="127.0.0.1", **settings):
         self.settings = dict(SETTINGS)
         self.requests = []
         self.values = dict.fromkeys(("num_requests_running", "num_requests_waiting",
@@ -55,9 +56,9 @@ class MockEngine:
         self.set(**settings)
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(asyncio.start_server(
-            self._serve, "127.0.0.1", port, backlog=4096, ssl=tls))
+            self._serve, host, port, backlog=4096, ssl=tls))
         self.port = self._server.sockets[0].getsockname()[1]
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.port}"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
@@ -204,7 +205,7 @@ class MockEngine:
                 return event(writer, "[DONE]")
             if sent and fault == "short":
                 return None
-            text = " tok" * count
+            text = "" if 0 < now["most_text_tokens"] <= sent else " tok" * count
             event(writer, {"choices": [{"delta": {"content": text}} if chat else {"text": text}]})
             self.observe(HISTOGRAMS[bool(sent)], time.monotonic() - last_s)
             self.values["prompt_tokens_total"] += 0 if sent else prompt_tokens
@@ -234,6 +235,7 @@ def event(writer, value):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--host", default="127.0.0.1")
     for name, default in SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", default=default,
                             type=str if isinstance(default, str) else json.loads)

@@ -5,18 +5,42 @@ import resource
 import signal
 import socket
 import ssl
+import subprocess
+import sys
 import time
 
+import mock_engine
 from llama import MODEL_NAME, LlamaServer
 from mock_engine import MockEngine
 from redfish_mock import make_certificate
-from support import FAKE_NVML, Case
+from support import FAKE_NVML, RACKDYNO, Case
 
 KEY = "sk-Zq81mW0pLx5TtR7v"
 PROBES = 2  # the small requests that come before the first step
 # Limits that no busy machine misses.
 BRIEF = {"duration": "200ms", "warm_up": "0s", "prompt_tokens": 20, "output_tokens": 4,
          "ttft": "60s", "tpot": "60s"}
+
+TWO_MACHINES = """set -e
+python=$1 engine=$2
+shift 2
+mkfifo ready
+unshare --net sh -c 'echo > ready; exec sleep 600' &
+peer=$!
+read -r _ < ready
+ip link set lo up
+ip link add near type veth peer name far netns $peer
+ip address add 192.0.2.1/24 dev near
+ip link set near up
+nsenter -t $peer -n sh -c 'ip address add 192.0.2.2/24 dev far && ip link set far up'
+mkfifo near far
+"$python" "$engine" --host 192.0.2.1 > near &
+nsenter -t $peer -n "$python" "$engine" --host 192.0.2.2 > far &
+for end in near far; do
+    read -r url < $end
+    "$@" "$url" > $end.json || test $? = 3
+done
+"""
 
 
 def flags(**options):
@@ -29,8 +53,15 @@ class LoadCase(Case):
         self.addCleanup(engine.close)
         return engine
 
-    def load(self, url, *args, status=0, **options):
-        return self.answer("load", url, *args, *flags(**options), status=status)
+    def load(self, url, *args, status=None, **options):
+        """Without a `status`, the steps must run, and end in 0 only if they show a capacity."""
+        done = self.rackdyno("load", url, "--format=json", *args, *flags(**options),
+                             status=status or (0, 3))
+        answer = json.loads(done.stdout)
+        if not status:
+            self.assertNotIn("error:", done.stderr)
+            self.assertEqual(done.returncode, 0 if answer["capacity"] else 3)
+        return answer
 
     def step(self, url, *args, **options):
         return self.load(url, *args, **options)["steps"][0]
@@ -86,6 +117,12 @@ class Patterns(LoadCase):
         self.assertTrue(0.005 < step["tpot"]["p50_s"] < 0.1, step["tpot"])
         self.assertIn("only the first", answer["notes"][0])
 
+    def test_tokens_without_text_take_their_time_too(self):
+        """Only the first two of 41 have text, which would make it 20 ms over 40."""
+        step = self.step(self.engine(most_text_tokens=2, tpot_s=0.02).url,
+                         **self.trace(10, 0.03, tokens=lambda _: (20, 41)))
+        self.assertGreater(step["tpot"]["p50_s"], 0.005)
+
     def test_a_queue_does_not_hold_back_requests(self):
         """Twenty come within 40 ms and take 40 ms each, so the tenth waits for nine."""
         engine = self.engine(slots=1, ttft_s=0.04, tpot_s=0)
@@ -123,7 +160,8 @@ class Patterns(LoadCase):
         def limit(hard):
             return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, hard))
         words = ("load", self.engine(ttft_s=0.3).url, "--format=csv", *flags(concurrency=100))
-        row, = csv.DictReader(self.rackdyno(*words, preexec_fn=limit(512)).stdout.splitlines())
+        done = self.rackdyno(*words, preexec_fn=limit(512), status=(0, 3))
+        row, = csv.DictReader(done.stdout.splitlines())
         self.assertEqual((row["requests"], row["failed"], row["energy_j"]), ("100", "0", ""))
         self.assertGreaterEqual(float(row["ttft_p99_s"]), 0.3)
         self.assertIn("ulimit", self.rackdyno(*words, preexec_fn=limit(200), status=2).stderr)
@@ -242,6 +280,24 @@ class Energy(LoadCase):
         step = self.step(url, "--no-energy", concurrency=1)
         self.assertEqual((step["output_tokens_per_j"], step["energy_reason"]),
                          (None, "energy was not asked for"))
+
+    def test_a_server_on_another_machine_gets_none_of_this_ones_energy(self):
+        """Each end has a network namespace. The client's own address counts as this machine."""
+        script = self.write("two-machines", TWO_MACHINES)
+        inside = ("--net", "--pid", "--fork", "--kill-child", "--mount-proc", "--map-root-user")
+        if subprocess.run(["unshare", *inside, "ip", "link", "add", "type", "veth"],
+                          capture_output=True, check=False).returncode:
+            self.skipTest("network namespaces cannot be made here")
+        self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="1", FAKE_NVML_WATTS="100")
+        self.rackdyno(*inside, "sh", script, sys.executable, mock_engine.__file__, RACKDYNO, "load",
+                      "--format=json", *flags(concurrency=1, gpu=0, duration="500ms"),
+                      program="unshare", status=(0, 3))
+        near, far = (json.loads((self.folder / f"{name}.json").read_text())["steps"][0]
+                     for name in ("near", "far"))
+        self.assertGreater(near["energy_j"], 0)
+        self.assertEqual((far["failed"], far["mean_output_tokens"]), (0, 4))
+        self.assertEqual((far["energy_j"], far["output_tokens_per_j"]), (None, None))
+        self.assertIn("another machine", far["energy_reason"])
 
 
 class Llama(LoadCase):

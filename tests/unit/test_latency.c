@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "serving/latency.h"
 #include "serving/load_arrivals.h"
 #include "support.h"
@@ -123,13 +124,26 @@ TEST(an_answer_in_one_piece_has_no_tpot)
 {
     AUTO(drop_run) struct run run = make_run();
     for (int i = 0; i < COUNT; i++)
-        run.items[i].last_s = run.items[i].first_s;
+        run.items[i].last_s = run.items[i].first_s + (i % 2) * 30e-6;
     assert_int_equal(sum_up(&run, COUNT)->verdict, LOAD_UNKNOWN);
     assert_true(isnan(run.result.tpot.p50_s));
     assert_contains(run.warnings, "one piece");
     for (int i = 0; i < COUNT; i++)
         run.items[i].output_tokens = run.items[i].asked_output_tokens = 1;
     assert_int_equal(sum_up(&run, COUNT)->verdict, LOAD_WITHIN);
+}
+
+TEST(a_warm_up_shorter_than_an_answer_is_doubted)
+{
+    AUTO(drop_run) struct run run = make_run();
+    for (int i = 0; i < COUNT; i++)
+        run.items[i].last_s = run.items[i].first_s + 12;
+    run.step.warm_up_ns = 9 * NS_PER_S;
+    sum_up(&run, COUNT);
+    assert_contains(run.warnings, "--warm-up");
+    run.step.warm_up_ns = 11 * NS_PER_S;
+    sum_up(&run, COUNT);
+    assert_string_equal(run.warnings, "");
 }
 
 TEST(a_user_stuck_since_the_warm_up_counts)
@@ -198,6 +212,7 @@ RUN_TESTS(CASE(the_figures_are_those_worked_out_by_hand),
           CASE(each_limit_has_its_own_one_percent), CASE(too_few_requests_prove_nothing),
           CASE(a_client_that_sends_late_gives_no_verdict), CASE(an_answer_in_one_piece_has_no_tpot),
           CASE(a_client_that_never_waits_gives_no_verdict),
+          CASE(a_warm_up_shorter_than_an_answer_is_doubted),
           CASE(a_user_stuck_since_the_warm_up_counts),
           CASE(a_request_that_is_cut_off_is_late_only_past_the_limit),
           CASE(capacity_is_below_the_first_miss), CASE(random_gaps_are_exponential),

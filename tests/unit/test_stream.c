@@ -55,6 +55,49 @@ TEST(only_text_is_timed)
     assert_true(stream.finished && stream.reached_length);
 }
 
+TEST(the_last_token_is_found_in_each_engines_stream)
+{
+    /* Four tokens, an event each nanosecond from 1. Those without text are special ones. */
+    static const struct {
+        const char *events[6];
+        int64_t last_token_ns;
+    } cases[] = {
+        /* vLLM, which sends no event for a token without text. */
+        {{"{'choices':[{'text':'a','finish_reason':null,'stop_reason':null}],'usage':null}",
+          "{'choices':[{'text':'b','finish_reason':null,'stop_reason':null}],'usage':null}",
+          "{'choices':[{'text':'','finish_reason':'length','stop_reason':null}],'usage':null}",
+          "{'choices':[],'usage':{'prompt_tokens':9,'completion_tokens':4}}", "[DONE]"},
+         3},
+        /* SGLang's chat. */
+        {{"{'choices':[{'delta':{'role':'assistant','content':''},'finish_reason':null}]}",
+          "{'choices':[{'delta':{'role':null,'content':'a','tool_calls':null}}],'usage':null}",
+          "{'choices':[{'delta':{'role':null,'content':'b','tool_calls':null}}],'usage':null}",
+          "{'choices':[{'delta':{'content':null},'finish_reason':'length','matched_stop':null}]}",
+          "{'choices':[],'usage':{'prompt_tokens':9,'completion_tokens':4}}", "[DONE]"},
+         4},
+        /* TGI, whose reason is empty until the last token, which comes with the counts. */
+        {{"{'choices':[{'text':'a','finish_reason':''}]}",
+          "{'choices':[{'text':'b','finish_reason':''}]}",
+          "{'choices':[{'text':'c','finish_reason':''}]}",
+          ("{'choices':[{'text':'d','finish_reason':'eos_token'}],"
+           "'usage':{'prompt_tokens':9,'completion_tokens':4}}"),
+          "[DONE]"},
+         4},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(drop_stream) struct stream stream = {0};
+        for (size_t j = 0; j < COUNT_OF(cases[i].events) && cases[i].events[j]; j++) {
+            AUTO(drop_memory) char *event = xformat("data: %s\n\n", cases[i].events[j]);
+            for (char *quote; (quote = strchr(event, '\''));)
+                *quote = '"';
+            feed(&stream, event, (int64_t)j + 1);
+        }
+        assert_true(stream.finished && !stream.error);
+        assert_int_equal(stream.output_tokens, 4);
+        assert_int_equal(stream_last_token_ns(&stream), cases[i].last_token_ns);
+    }
+}
+
 TEST(an_event_that_is_nearly_like_the_last_is_read_in_full)
 {
     AUTO(drop_stream) struct stream stream = {0};
@@ -99,5 +142,6 @@ TEST(an_endless_line_is_given_up)
 }
 
 RUN_TESTS(CASE(events_may_be_cut_anywhere_and_end_in_any_way), CASE(only_text_is_timed),
+          CASE(the_last_token_is_found_in_each_engines_stream),
           CASE(an_event_that_is_nearly_like_the_last_is_read_in_full),
           CASE(errors_inside_a_stream_are_noticed), CASE(an_endless_line_is_given_up))
