@@ -103,7 +103,6 @@ static void read_sample(struct fields *fields, struct plan *plan)
 static int read_plan(struct plan *plan, struct error *err)
 {
     struct fields fields = fields_begin(plan->json, "");
-    const char *schedule = NULL; /* says when to run the plan; a single check has no use for it */
     plan->seed = -1;
     plan->repeats = 1;
     plan->retest = true;
@@ -112,7 +111,8 @@ static int read_plan(struct plan *plan, struct error *err)
     field_text(&fields, "cluster", &plan->cluster);
     plan->scheduler =
         plan_scheduler_names[field_choice(&fields, "scheduler", plan_scheduler_names, 0)];
-    field_text(&fields, "schedule", &schedule);
+    field_text(&fields, "schedule", &plan->schedule);
+    field_text(&fields, "timezone", &plan->timezone);
     selection_read(&fields, &plan->selection);
     field_text(&fields, "reservation", &plan->reservation);
     read_sample(&fields, plan);
@@ -128,6 +128,8 @@ static int read_plan(struct plan *plan, struct error *err)
     field_bool(&fields, "all_pairs", &plan->all_pairs);
     field_integer(&fields, "max_pairs", 1, PLAN_MOST_PAIRS, &plan->max_pairs);
     field_duration_ns(&fields, "deadline", &plan->deadline_ns);
+    field_integer(&fields, "max_queued", 1, PLAN_MOST_QUEUED, &plan->max_queued);
+    field_bool(&fields, "archive", &plan->archive);
 
     AUTO(drop_strlist) struct strlist meters = {0};
     field_texts(&fields, "meters", &meters);

@@ -6,6 +6,7 @@
 
 #define PLAN_MOST_REPEATS 1000
 #define PLAN_MOST_PAIRS 1000000
+#define PLAN_MOST_QUEUED 1000000
 #define PLAN_LARGEST_SEED INT64_C(999999999999)
 
 /* "local", "slurm", NULL. */
@@ -48,6 +49,11 @@ struct plan {
     bool all_pairs;      /* in place of disjoint ones */
     int64_t max_pairs;   /* that `all_pairs` may come to */
     int64_t deadline_ns; /* for a job to start; 0 for none */
+    int64_t max_queued;  /* jobs that may wait in the scheduler's queue at once; 0 if not given */
+    bool archive;        /* a finished campaign's run folders */
+
+    /* Only the daemon reads these, so a single check takes any text. Either may be NULL. */
+    const char *schedule, *timezone;
 
     struct plan_entry *entries;
     size_t entry_count;
