@@ -12,6 +12,7 @@ static const struct dialect {
     const char *kind, *prefix; /* ':' or '_' follows the prefix, since some proxies rewrite it */
     bool tokens_lag;
     const char *names[FIELD_COUNT];
+    bool gaps_are_means;
 } dialects[] = {
     {"vllm",
      "vllm",
@@ -19,23 +20,27 @@ static const struct dialect {
      {"num_requests_waiting", "num_requests_running", "prompt_tokens_total",
       "generation_tokens_total", "kv_cache_usage_perc", "gpu_cache_usage_perc",
       "time_to_first_token_seconds", "inter_token_latency_seconds",
-      "time_per_output_token_seconds"}},
+      "time_per_output_token_seconds"},
+     false},
     {"sglang",
      "sglang",
      true,
      {"num_queue_reqs", "num_running_reqs", "prompt_tokens_total", "generation_tokens_total",
       "token_usage", NULL, "time_to_first_token_seconds", "inter_token_latency_seconds",
-      "time_per_output_token_seconds"}},
+      "time_per_output_token_seconds"},
+     false},
     {"tgi",
      "tgi",
      true,
      {"queue_size", "batch_current_size", "request_input_length_sum",
-      "request_generated_tokens_sum", [GAP] = "request_mean_time_per_token_duration"}},
+      "request_generated_tokens_sum", [GAP] = "request_mean_time_per_token_duration"},
+     true},
     {"llama.cpp",
      "llamacpp",
      true,
      {"requests_deferred", "requests_processing", "prompt_tokens_total", "tokens_predicted_total",
-      "kv_cache_usage_ratio"}},
+      "kv_cache_usage_ratio"},
+     false},
 };
 
 enum part { PART_WHOLE, PART_BUCKET, PART_SUM, PART_COUNT };
@@ -232,6 +237,7 @@ static struct engine_signals signals_of(const struct tally *tally)
         .kv_usage = total_of(tally, tally->totals[KV][PART_WHOLE].seen ? KV : OLD_KV, PART_WHOLE),
         .ttft = histogram_of(tally, TTFT),
         .token_gap = histogram_of(tally, tally->totals[GAP][PART_COUNT].seen ? GAP : OLD_GAP),
+        .gaps_are_means = tally->dialect && tally->dialect->gaps_are_means,
     };
 }
 

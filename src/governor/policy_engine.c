@@ -11,7 +11,7 @@
 #define TAIL_S 1.0
 /* The shares above the limit that are pressure. Single gaps are long whenever a prompt is served,
  * and the limit is on a request's mean gap, so it takes many more of them. */
-#define TTFT_TAIL_MOST 0.02
+#define REQUEST_TAIL_MOST 0.02
 #define GAP_TAIL_MOST 0.6
 #define PROMPTS_ONLY_TOKENS 2.0
 #define DECODES_FROM 0.04 /* output tokens for each prompt token */
@@ -126,8 +126,8 @@ bool engine_decodes(const struct engine_watch *watch)
 bool engine_pressed(const struct engine_watch *watch, const struct policy_config *config,
                     const struct engine_signals *engine, bool planned)
 {
-    if (engine->kv_usage > KV_USAGE_MOST || tail_exceeds(&watch->ttft, TTFT_TAIL_MOST) ||
-        tail_exceeds(&watch->token_gap, GAP_TAIL_MOST))
+    if (engine->kv_usage > KV_USAGE_MOST || tail_exceeds(&watch->ttft, REQUEST_TAIL_MOST) ||
+        tail_exceeds(&watch->token_gap, engine->gaps_are_means ? REQUEST_TAIL_MOST : GAP_TAIL_MOST))
         return true;
     if (!planned)
         return engine->waiting > 0;

@@ -32,6 +32,7 @@ struct engine_signals {
     bool tokens_lag;                     /* they move only when a request ends */
     double kv_usage;                     /* 0 to 1 */
     struct latency_histogram ttft, token_gap;
+    bool gaps_are_means; /* token_gap counts each request's mean, and not each gap */
 };
 
 /* Of the GPUs that serve one model. */

@@ -39,6 +39,7 @@ static struct engine_signals shown_metrics(const struct sim_telemetry *telemetry
     shown.kv_usage = NAN;
     shown.ttft = none;
     shown.token_gap = telemetry->kind == SIM_TGI ? telemetry->ended_tpot : none;
+    shown.gaps_are_means = telemetry->kind == SIM_TGI;
     return shown;
 }
 

@@ -207,6 +207,24 @@ static void add_if_failed(const json_t *run, struct strlist *warnings)
                               json_get_text(run, "arm"), (int)json_get_integer(run, "round")));
 }
 
+/* Their words hold figures that differ from run to run, so one stands for all. */
+static void add_if_steps_warn(const json_t *runs, struct strlist *warnings)
+{
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *steps = json_object_get(json_array_get(runs, i), "steps");
+        for (size_t s = 0; s < json_array_size(steps); s++) {
+            const json_t *own = json_object_get(json_array_get(steps, s), "warnings");
+            count += json_array_size(own);
+            first = first ? first : json_string_value(json_array_get(own, 0));
+        }
+    }
+    if (first)
+        strlist_adopt(warnings, xformat("The steps in trial.json have %zu warning%s. The first: %s",
+                                        count, plural(count), first));
+}
+
 static void add_warnings(const struct trial_record *record)
 {
     AUTO(drop_strlist) struct strlist warnings = {0};
@@ -228,6 +246,7 @@ static void add_warnings(const struct trial_record *record)
         strlist_adopt(&warnings, xformat("%zu request%s failed, which counts as late. The first "
                                          "cause: %s",
                                          failed, plural(failed), cause));
+    add_if_steps_warn(record->runs, &warnings);
     const char *note = json_get_text(record->document, "fixed_clock_note");
     if (note)
         strlist_add(&warnings, note);

@@ -98,6 +98,7 @@ TEST(tgi_keeps_the_lowest_of_too_many_buckets)
     struct engine_signals got = parse(text_str(&page), "tgi");
     assert_true(got.waiting == 1 && got.running == 2 && got.prompt_tokens == 3);
     assert_true(got.output_tokens == 4 && got.tokens_lag && isnan(got.kv_usage));
+    assert_true(got.gaps_are_means);
     assert_int_equal(got.token_gap.bucket_count, LATENCY_BUCKETS_MOST);
     for (int i = 0; i < LATENCY_BUCKETS_MOST; i++)
         assert_true(got.token_gap.upper_s[i] == i + 1 && got.token_gap.cumulative[i] == i + 1);

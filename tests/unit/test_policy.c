@@ -204,6 +204,18 @@ TEST(late_tokens_are_pressure_but_old_ones_are_not)
     }
 }
 
+TEST(a_tenth_of_requests_late_is_pressure_but_a_tenth_of_gaps_is_not)
+{
+    for (int means = 0; means < 2; means++) {
+        AUTO(drop_rig) struct rig *rig = profiled_rig(MODE_STANDARD, NULL, 0);
+        rig->engine.gaps_are_means = means;
+        rig->engine.token_gap = (struct latency_histogram){0, 0, 2, {0.05, 2.5}, {0, 0}};
+        assert_true(run(rig, 5).clock_mhz < TOP_MHZ);
+        rig->engine.token_gap = (struct latency_histogram){100, 31, 2, {0.05, 2.5}, {90, 90}};
+        assert_string_equal(decide(rig).reason, means ? "latency-pressure" : "memory-bound");
+    }
+}
+
 TEST(the_bucket_that_straddles_a_limit_is_not_counted_as_late)
 {
     struct latency_histogram histogram = {10, 5, 3, {0.25, 0.5, 1}, {4, 7, 9}};
@@ -321,6 +333,7 @@ RUN_TESTS(CASE(decode_gets_a_lower_clock_after_a_wait_and_keeps_it),
           CASE(heat_a_restart_and_a_break_in_time_give_the_default_clock),
           CASE(only_predictive_needs_an_engine),
           CASE(late_tokens_are_pressure_but_old_ones_are_not),
+          CASE(a_tenth_of_requests_late_is_pressure_but_a_tenth_of_gaps_is_not),
           CASE(the_bucket_that_straddles_a_limit_is_not_counted_as_late),
           CASE(tensor_cores_show_compute_that_memory_use_hides),
           CASE(prompts_with_pauses_between_them_are_compute_bound_and_no_work_is_idle),

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "serving/trial_verdict.h"
+#include "serving/trial_record.h"
 #include "support.h"
 
 enum { ROUNDS = 4, STEPS = 3 };
@@ -199,7 +199,25 @@ TEST(noise_alone_is_seldom_a_gain)
     assert_true(gains <= 10);
 }
 
-RUN_TESTS(CASE(the_order_is_balanced), CASE(the_interval_is_students_over_paired_rounds),
-          CASE(each_verdict_has_its_cause), CASE(doing_less_at_a_light_step_saves_nothing),
-          CASE(harm_at_one_step_is_no_gain), CASE(thin_evidence_is_no_verdict),
-          CASE(noise_alone_is_seldom_a_gain))
+TEST(the_warnings_of_steps_reach_the_answer_once)
+{
+    AUTO(drop_scratch) char *folder = scratch_new();
+    AUTO(drop_json) json_t *settings = json_pack("{s[{}]}", "steps");
+    AUTO(drop_trial_record) struct trial_record record = {0};
+    struct error err;
+    assert_int_equal(trial_record_open(folder, settings, false, &record, &err), 0);
+    json_object_set_new(trial_record_add_run(&record, 0, ARM_DEFAULT, NAN), "steps",
+                        json_pack("[{s[ss]}]", "warnings", "it was cold", "it was late"));
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(trial_record_save(&record, &(struct trial_margins){0}, &err), 0);
+    AUTO(drop_strlist) struct strlist warnings = {0};
+    json_get_strlist(record.document, "warnings", &warnings);
+    assert_int_equal(warnings.count, 1);
+    assert_string_equal(warnings.items[0],
+                        "The steps in trial.json have 2 warnings. The first: it was cold");
+}
+
+RUN_TESTS(CASE(the_warnings_of_steps_reach_the_answer_once), CASE(the_order_is_balanced),
+          CASE(the_interval_is_students_over_paired_rounds), CASE(each_verdict_has_its_cause),
+          CASE(doing_less_at_a_light_step_saves_nothing), CASE(harm_at_one_step_is_no_gain),
+          CASE(thin_evidence_is_no_verdict), CASE(noise_alone_is_seldom_a_gain))
