@@ -8,6 +8,51 @@ static const char *const state_names[] = {"waiting", "submitting", "queued",  "r
                                           "done",    "failed",     "timeout", "cancelled",
                                           "refused", "skipped"};
 
+static void forget_id(struct ledger_entry *entry)
+{
+    if (!entry->id)
+        return;
+    free(entry->former_id);
+    entry->former_id = entry->id;
+    entry->id = NULL;
+}
+
+static int compare_numbers(const void *number, const void *entry)
+{
+    size_t a = *(const size_t *)number;
+    size_t b = ((const struct ledger_entry *)entry)->placed->job.number;
+    return (a > b) - (a < b);
+}
+
+static void replay(struct ledger *ledger, const json_t *event)
+{
+    size_t number = (size_t)json_get_integer(event, "job");
+    struct ledger_entry *entry =
+        bsearch(&number, ledger->entries, ledger->count, sizeof *entry, compare_numbers);
+    ledger->spoiled = ledger->spoiled || json_is_true(json_object_get(event, "spoiled"));
+    for (size_t state = 0; entry && state < COUNT_OF(state_names); state++) {
+        if (!str_equal(json_get_text(event, "state"), state_names[state]))
+            continue;
+        entry->state = (enum job_state)state;
+        entry->runs_done = job_is_open(entry) ? 0 : entry->run_count;
+        if (entry->state == JOB_WAITING)
+            forget_id(entry);
+        free(entry->id);
+        entry->id = xstrdup(json_get_text(event, "job_id"));
+    }
+}
+
+static int restore(const struct campaign *campaign, struct ledger *ledger, struct error *err)
+{
+    AUTO(drop_json) json_t *events = json_array();
+    int64_t offset = 0;
+    if (journal_read(campaign->folder, &offset, events, err) < 0)
+        return -1;
+    for (size_t i = 0; i < json_array_size(events); i++)
+        replay(ledger, json_array_get(events, i));
+    return 0;
+}
+
 int ledger_open(const struct campaign *campaign, struct ledger *out, struct error *err)
 {
     out->count = campaign->placement.count - campaign->round_start;
@@ -21,6 +66,9 @@ int ledger_open(const struct campaign *campaign, struct ledger *out, struct erro
         entry->since_mono_ns = clock_mono_ns();
         campaign_request(campaign, entry->placed, &entry->request);
     }
+    /* A sweep that goes on has new jobs, apart from those that it knows to be queued. */
+    if (!campaign->sweep && restore(campaign, out, err) < 0)
+        return -1;
     out->journal_fd = journal_open(campaign->folder, err);
     return out->journal_fd < 0 ? -1 : 0;
 }
@@ -29,6 +77,7 @@ void drop_ledger(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->count; i++) {
         free(ledger->entries[i].id);
+        free(ledger->entries[i].former_id);
         free(ledger->entries[i].ending_detail);
     }
     free(ledger->entries);
@@ -77,6 +126,9 @@ int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_stat
     entry->state = state;
     entry->since_mono_ns = clock_mono_ns();
     ledger->changes++;
+    ledger->spoiled = ledger->spoiled || entry->spoiled;
+    if (state == JOB_WAITING)
+        forget_id(entry);
     if (!job_is_open(entry)) {
         AUTO(drop_job_runs) struct job_runs runs = job_list_runs(job);
         entry->runs_done = entry->run_count;
@@ -94,5 +146,7 @@ int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_stat
     json_put_text(event, "nodes", nodes);
     json_put_text(event, "partition", entry->request.submission.partition);
     json_put_text(event, "reason", reason);
+    if (entry->spoiled)
+        json_put_bool(event, "spoiled", true);
     return journal_append(ledger->journal_fd, event, state == JOB_SUBMITTING, err);
 }

@@ -22,7 +22,9 @@ struct ledger_entry {
     const struct placed_job *placed;
     struct request request;
     enum job_state state;
-    char *id; /* the scheduler's, once known */
+    char *id;        /* the scheduler's, once known */
+    char *former_id; /* of a job that ended, and in whose place this one is submitted */
+    bool spoiled;    /* set before a final move: runs are untested through no fault of the node */
     size_t run_count, runs_done;
     int64_t left_ns;       /* as a sweep's job last put it; 0 if it has not */
     int64_t since_mono_ns; /* of its state */
@@ -38,9 +40,11 @@ struct ledger {
     size_t count;
     int journal_fd;
     size_t changes; /* so far */
+    bool spoiled;   /* some job of the campaign is, in any round */
 };
 #define LEDGER_NONE ((struct ledger){.journal_fd = -1})
 
+/* The jobs of a check start in the state, and with the id, that the journal last gave them. */
 MUST_CHECK int ledger_open(const struct campaign *campaign, struct ledger *out, struct error *err);
 void drop_ledger(struct ledger *ledger);
 
@@ -49,7 +53,13 @@ static inline bool job_is_open(const struct ledger_entry *entry)
     return entry->state < JOB_DONE;
 }
 
-/* The same, of a line of the journal. */
+/* Whether the scheduler has the job, or may have. */
+static inline bool job_is_out(const struct ledger_entry *entry)
+{
+    return job_is_open(entry) && entry->state != JOB_WAITING;
+}
+
+/* job_is_open(), of a line of the journal. */
 bool ledger_event_is_open(const json_t *event);
 
 /* Moves a job to `state`. JOB_SUBMITTING is on disk when this returns. A final state files each run

@@ -32,7 +32,6 @@ struct tracker {
     int64_t last_accepted_ns; /* when the scheduler last held a job of ours */
     size_t recorded_changes;
     struct strlist warned;
-    bool complete;
 };
 
 static void drop_tracker(struct tracker *tracker)
@@ -80,7 +79,7 @@ static int submit(struct tracker *tracker, struct ledger_entry *entry, struct er
     AUTO(drop_memory) char *reason = error_sentence(&cause);
     bool patient = clock_mono_ns() - tracker->last_accepted_ns < PATIENCE_NS;
     if (outcome == SUBMIT_REFUSED || (outcome == SUBMIT_LATER && !patient)) {
-        tracker->complete = false;
+        entry->spoiled = true;
         return ledger_move(ledger, entry, JOB_REFUSED, reason, err);
     }
     tracker->next_submit_ns = clock_mono_ns() + tracker->poll_interval_ns;
@@ -113,7 +112,7 @@ static int end_without_record(struct tracker *tracker, struct ledger_entry *entr
                               struct error *err)
 {
     if (entry->ending == JOB_TIMEOUT && entry->request.clipped) {
-        tracker->complete = false;
+        entry->spoiled = true;
         return ledger_move(&tracker->ledger, entry, JOB_CANCELLED,
                            tracker->campaign->sweep ? "the partition's time limit ended the job"
                                                     : "the partition's time limit ended the job: "
@@ -127,7 +126,7 @@ static int end_without_record(struct tracker *tracker, struct ledger_entry *entr
         "the job %s (%s)%s", started ? "ended early" : "did not start", entry->ending_detail,
         blind ? "; it left no log: is the workspace on a file system that the node shares?" : "");
     if (!started || entry->ending == JOB_CANCELLED)
-        tracker->complete = false;
+        entry->spoiled = true;
     return ledger_move(&tracker->ledger, entry, entry->ending, reason, err);
 }
 
@@ -382,9 +381,9 @@ static int abandon(struct tracker *tracker, const char *reason, struct error *er
             strlist_add(&ids, listed ? listed->id : entry->id);
     }
     cancel(tracker, &ids);
-    tracker->complete = false;
     for (size_t i = 0; i < tracker->ledger.count; i++) {
         struct ledger_entry *entry = &tracker->ledger.entries[i];
+        entry->spoiled = job_is_open(entry);
         if (job_is_open(entry) &&
             ledger_move(&tracker->ledger, entry, JOB_CANCELLED, reason, err) < 0)
             return -1;
@@ -445,33 +444,69 @@ static int follow(struct tracker *tracker, struct error *err)
         if (!interrupt_signal())
             clock_sleep_ns((tick_ns < slowest_ns ? tick_ns : slowest_ns) + 4 * reading_ns);
     }
-    return abandon(
-        tracker,
-        tracker->campaign->sweep ? "the sweep was interrupted" : "the check was interrupted", err);
+    return 0;
+}
+
+static int open_tracker(struct campaign *campaign, const struct observer *observer,
+                        struct tracker *out, struct error *err)
+{
+    int64_t now_ns = clock_mono_ns();
+    out->campaign = campaign;
+    out->observer = observer;
+    out->start_ns = out->last_answer_ns = out->last_accepted_ns = now_ns;
+    out->poll_interval_ns = campaign->scheduler.ops->first_poll_ns;
+    out->next_poll_ns = now_ns + out->poll_interval_ns;
+    return ledger_open(campaign, &out->ledger, err);
+}
+
+static int report(const struct tracker *tracker, int status, struct round_state *out)
+{
+    *out = (struct round_state){count_progress(tracker), !tracker->ledger.spoiled};
+    return status;
+}
+
+int tracker_follow(struct campaign *campaign, const struct observer *observer,
+                   struct round_state *out, struct error *err)
+{
+    AUTO(drop_tracker) struct tracker tracker = {.ledger = LEDGER_NONE};
+    bool failed = open_tracker(campaign, observer, &tracker, err) < 0 || follow(&tracker, err) < 0;
+    return report(&tracker, failed ? -1 : 0, out);
+}
+
+int tracker_submit(struct campaign *campaign, const struct observer *observer,
+                   struct round_state *out, struct error *err)
+{
+    AUTO(drop_tracker) struct tracker tracker = {.ledger = LEDGER_NONE};
+    int status = open_tracker(campaign, observer, &tracker, err);
+    while (status == 0 && count_progress(&tracker).jobs_waiting && !tracker.next_submit_ns &&
+           !interrupt_signal())
+        status = close_unsubmitted(&tracker, err) < 0 ? -1 : submit_some(&tracker, err);
+    return report(&tracker, status, out);
+}
+
+int tracker_cancel(struct campaign *campaign, const struct observer *observer, const char *reason,
+                   struct round_state *out, struct error *err)
+{
+    AUTO(drop_tracker) struct tracker tracker = {.ledger = LEDGER_NONE};
+    bool failed = open_tracker(campaign, observer, &tracker, err) < 0 ||
+                  read_statuses(&tracker, err) < 0 || abandon(&tracker, reason, err) < 0;
+    return report(&tracker, failed ? -1 : 0, out);
 }
 
 int tracker_run(struct campaign *campaign, const struct observer *observer, bool *complete,
                 struct error *err)
 {
-    int64_t now_ns = clock_mono_ns();
-    int64_t interval_ns = campaign->scheduler.ops->first_poll_ns;
-    AUTO(drop_tracker) struct tracker tracker = {
-        .campaign = campaign,
-        .observer = observer,
-        .ledger = LEDGER_NONE,
-        .start_ns = now_ns,
-        .poll_interval_ns = interval_ns,
-        .next_poll_ns = now_ns + interval_ns,
-        .last_answer_ns = now_ns,
-        .last_accepted_ns = now_ns,
-        .complete = true,
-    };
-    if (ledger_open(campaign, &tracker.ledger, err) < 0)
+    AUTO(drop_tracker) struct tracker tracker = {.ledger = LEDGER_NONE};
+    if (open_tracker(campaign, observer, &tracker, err) < 0)
         return -1;
     int status = follow(&tracker, err);
     struct error second;
     if (status < 0 && abandon(&tracker, err->message, &second) < 0)
         warn_once(&tracker, "abandon", &second);
-    *complete = tracker.complete;
+    if (status == 0 && interrupt_signal())
+        status = abandon(
+            &tracker, campaign->sweep ? "the sweep was interrupted" : "the check was interrupted",
+            err);
+    *complete = !tracker.ledger.spoiled;
     return status;
 }
