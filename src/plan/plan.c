@@ -124,6 +124,8 @@ static int read_plan(struct plan *plan, struct error *err)
     field_bool(&fields, "knob_epilog", &plan->knob_epilog);
     field_integer(&fields, "repeat", 1, PLAN_MOST_REPEATS, &plan->repeats);
     field_bool(&fields, "retest", &plan->retest);
+    actions_read(&fields, &plan->on_finding);
+    plan->confirm = plan->on_finding.max_drained > 0; /* only confirmed faults are drained */
     field_bool(&fields, "confirm", &plan->confirm);
     field_bool(&fields, "all_pairs", &plan->all_pairs);
     field_integer(&fields, "max_pairs", 1, PLAN_MOST_PAIRS, &plan->max_pairs);
@@ -205,6 +207,7 @@ void drop_plan(struct plan *plan)
     free(plan->faults);
     drop_selection(&plan->selection);
     drop_strlist(&plan->sbatch_args);
+    drop_actions(&plan->on_finding);
     free(plan->path);
     free(plan->folder);
     json_decref(plan->labels);

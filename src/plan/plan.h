@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/benchmark.h"
+#include "plan/actions.h"
 #include "plan/selection.h"
 
 #define PLAN_MOST_REPEATS 1000
@@ -51,6 +52,7 @@ struct plan {
     int64_t deadline_ns; /* for a job to start; 0 for none */
     int64_t max_queued;  /* jobs that may wait in the scheduler's queue at once; 0 if not given */
     bool archive;        /* a finished campaign's run folders */
+    struct actions on_finding;
 
     /* Only the daemon reads these, so a single check takes any text. Either may be NULL. */
     const char *schedule, *timezone;
