@@ -35,8 +35,8 @@ static int queue_findings(const struct campaign *campaign, const struct verdict 
     AUTO(drop_study) struct study study = {0};
     bool studied = study_history(campaign, &study, err) == 0;
     if (!studied)
-        strlist_adopt(notes, xformat("on_finding hears of no change or drift this time: %s",
-                                     err->message));
+        strlist_adopt(
+            notes, xformat("on_finding hears of no change or drift this time: %s", err->message));
     return notify_queue(campaign, verdict, studied ? &study : NULL, err);
 }
 

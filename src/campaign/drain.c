@@ -46,7 +46,8 @@ static int reconcile(struct drains *drains, const char *node, struct error *err)
         json_object_del(drains->nodes, node);
         return act_record_save(&drains->record, err);
     }
-    if (drains_is(drains, node, DRAIN_RELEASED) || (drains_is(drains, node, DRAIN_ON_TRIAL) && !now))
+    if (drains_is(drains, node, DRAIN_RELEASED) ||
+        (drains_is(drains, node, DRAIN_ON_TRIAL) && !now))
         return 0;
     AUTO(drop_memory) char *why =
         now ? xformat("its reason is now: %s", now) : xstrdup("it is no longer drained");

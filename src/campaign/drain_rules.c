@@ -19,9 +19,8 @@ static bool can_judge(const struct campaign *campaign, const char *node, const j
     const json_t *findings = json_object_get(entry, "findings");
     size_t covered = 0;
     for (size_t i = 0; i < json_array_size(findings); i++)
-        covered +=
-            plan_find(campaign->plan, json_get_text(json_array_get(findings, i), "benchmark")) !=
-            NULL;
+        covered += plan_find(campaign->plan,
+                             json_get_text(json_array_get(findings, i), "benchmark")) != NULL;
     bool placed = false;
     for (size_t i = 0; !placed && i < campaign->placement.count; i++)
         placed = strlist_has(&campaign->placement.jobs[i].job.nodes, node);
@@ -95,8 +94,9 @@ static int settle_trials(struct drains *drains, const struct campaign *campaign,
         if ((passed ? drains_release(drains, node, "it was sound when tested again", err)
                     : drains_fail_trial(drains, node, err)) < 0)
             return -1;
-        strlist_adopt(notes, passed ? xformat("%s is sound again, and stays in service", node)
-                                    : xformat("drained %s again: it was not seen to be sound", node));
+        strlist_adopt(notes, passed
+                                 ? xformat("%s is sound again, and stays in service", node)
+                                 : xformat("drained %s again: it was not seen to be sound", node));
     }
     return 0;
 }
@@ -139,9 +139,10 @@ static int drain_faulty(struct drains *drains, const struct campaign *campaign, 
                       : drains_take(drains, node, findings, err)) < 0)
             return -1;
         count += !obstacle && !counted;
-        strlist_adopt(notes, obstacle ? xformat("%s is faulty but was not drained: %s", node, obstacle)
-                                      : xformat("drained %s (%s); 'rackdyno undrain %s' resumes it",
-                                                node, service_reason(drains->states, node), node));
+        strlist_adopt(notes, obstacle
+                                 ? xformat("%s is faulty but was not drained: %s", node, obstacle)
+                                 : xformat("drained %s (%s); 'rackdyno undrain %s' resumes it",
+                                           node, service_reason(drains->states, node), node));
     }
     return 0;
 }

@@ -102,7 +102,8 @@ static int update(const char *node, char *state, char *reason, int64_t limit_ns,
     /* To scontrol this word means every node. */
     if (strcasecmp(node, "all") == 0)
         return error_set(err, ERR_INPUT, "'%s' is not one node", node);
-    if (call((char *[]){"scontrol", "update", name, state, reason, NULL}, limit_ns, &said, err) == 0)
+    if (call((char *[]){"scontrol", "update", name, state, reason, NULL}, limit_ns, &said, err) ==
+        0)
         return 0;
     if (strstr(err->message, "Invalid user") || strstr(err->message, "denied"))
         error_hint(err, "only root, SlurmUser and Slurm's administrators may change a node");

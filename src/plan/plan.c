@@ -151,17 +151,22 @@ static int read_plan(struct plan *plan, struct error *err)
     return 0;
 }
 
-int plan_load(const char *path, struct plan *out, struct error *err)
+int plan_load_copy(const char *path, const char *copy, struct plan *out, struct error *err)
 {
     AUTO(drop_memory) char *absolute = path_absolute(path);
     out->path = xstrdup(path);
     out->folder = path_parent(absolute);
-    if (json_load_document(path, PLAN_LIMIT_BYTES, &out->json, err) == 0)
+    if (json_load_document(copy ? copy : path, PLAN_LIMIT_BYTES, &out->json, err) == 0)
         return read_plan(out, err) < 0 ? error_wrap(err, "%s", path) : 0;
     if (err->kind == ERR_UNAVAILABLE)
         error_hint(err, "'rackdyno init' writes a plan");
     err->kind = ERR_INPUT;
     return -1;
+}
+
+int plan_load(const char *path, struct plan *out, struct error *err)
+{
+    return plan_load_copy(path, NULL, out, err);
 }
 
 int plan_from_json(json_t *json, struct plan *out, struct error *err)

@@ -65,6 +65,9 @@ struct plan {
 
 /* A fault in one benchmark is no error: it goes into `faults`, and the rest stay usable. */
 MUST_CHECK int plan_load(const char *path, struct plan *out, struct error *err);
+/* As plan_load(), but unless `copy` is NULL the contents come from that file. */
+MUST_CHECK int plan_load_copy(const char *path, const char *copy, struct plan *out,
+                              struct error *err);
 /* For a plan that has no file. Its paths are relative to the working folder. */
 MUST_CHECK int plan_from_json(json_t *json, struct plan *out, struct error *err);
 void drop_plan(struct plan *plan);
