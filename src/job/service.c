@@ -129,7 +129,8 @@ int service_jobs(const char *node, int64_t limit_ns, struct strlist *ids, struct
 {
     AUTO(drop_captured) struct captured said = {0};
     AUTO(drop_memory) char *only = xformat("--nodelist=%s", node);
-    char *argv[] = {"squeue", "--noheader", "--all", "--format=%A", only, NULL};
+    char *argv[] = {"squeue", "--noheader", "--all", "--format=%A", "--states=R,S,ST,CF,CG",
+                    only,     NULL};
     if (call(argv, limit_ns, &said, err) < 0)
         return -1;
     strlist_split(ids, text_str(&said.out), "\n ");
