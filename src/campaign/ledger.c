@@ -148,5 +148,18 @@ int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_stat
     json_put_text(event, "reason", reason);
     if (entry->spoiled)
         json_put_bool(event, "spoiled", true);
-    return journal_append(ledger->journal_fd, event, state == JOB_SUBMITTING, err);
+    return journal_append(ledger->journal_fd, event, false, err);
+}
+
+int ledger_identify(struct ledger *ledger, struct ledger_entry *entry, const char *id,
+                    struct error *err)
+{
+    entry->id = xstrdup(id);
+    return ledger_move(ledger, entry, entry->state == JOB_RUNNING ? JOB_RUNNING : JOB_QUEUED, NULL,
+                       err);
+}
+
+int ledger_flush(struct ledger *ledger, struct error *err)
+{
+    return journal_flush(ledger->journal_fd, err);
 }

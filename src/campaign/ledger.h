@@ -25,6 +25,8 @@ struct ledger_entry {
     char *id;        /* the scheduler's, once known */
     char *former_id; /* of a job that ended, and in whose place this one is submitted */
     bool spoiled;    /* set before a final move: runs are untested through no fault of the node */
+    enum submit_outcome recalled; /* what its receipt last said */
+    unsigned resubmissions;
     size_t run_count, runs_done;
     int64_t left_ns;       /* as a sweep's job last put it; 0 if it has not */
     int64_t since_mono_ns; /* of its state */
@@ -62,8 +64,13 @@ static inline bool job_is_out(const struct ledger_entry *entry)
 /* job_is_open(), of a line of the journal. */
 bool ledger_event_is_open(const json_t *event);
 
-/* Moves a job to `state`. JOB_SUBMITTING is on disk when this returns. A final state files each run
- * that has no result: as failed or timed out if the job died in it, else as untested, for `reason`.
- */
+/* Moves a job to `state`. A final state files each run that has no result: as failed or timed out
+ * if the job died in it, else as untested, for `reason`. */
 MUST_CHECK int ledger_move(struct ledger *ledger, struct ledger_entry *entry, enum job_state state,
                            const char *reason, struct error *err);
+/* Gives a job whose submission had no clear outcome the id that it turns out to have. */
+MUST_CHECK int ledger_identify(struct ledger *ledger, struct ledger_entry *entry, const char *id,
+                               struct error *err);
+/* Every move so far is on disk when this returns. JOB_SUBMITTING must be, before the job is sent.
+ */
+MUST_CHECK int ledger_flush(struct ledger *ledger, struct error *err);

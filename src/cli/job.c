@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "job/companion.h"
+#include "job/no_space.h"
 #include "job/runner.h"
 #include "job/sweep_run.h"
 #include "job/worker.h"
@@ -44,23 +45,30 @@ static int work_on_sweep(const struct job *job, const struct job_args *args, str
     return worker_run(&attempt, 0, err);
 }
 
-static int job_main(const struct invocation *call, struct error *err)
+static int carry_out(const struct job *job, const struct job_args *args, struct error *err)
 {
-    const struct job_args *args = call->args;
-    AUTO(drop_loaded_job) struct loaded_job loaded = {0};
-    if (job_load(call->operands.items[0], &loaded, err) < 0)
-        return -1;
     if (args->sweep_run)
-        return work_on_sweep(&loaded.job, args, err);
+        return work_on_sweep(job, args, err);
     if (!args->run)
-        return runner_run(&loaded.job, err);
-    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(&loaded.job);
+        return runner_run(job, err);
+    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(job);
     size_t index = (size_t)args->run - 1;
     if (index >= runs.count)
         return error_set(err, ERR_INPUT, "the job has only %zu runs", runs.count);
     AUTO(drop_attempt) struct attempt attempt =
-        attempt_new(&loaded.job, runs.items[index], (int)args->attempt);
+        attempt_new(job, runs.items[index], (int)args->attempt);
     return args->companion ? companion_serve(&attempt, err) : worker_run(&attempt, index, err);
+}
+
+static int job_main(const struct invocation *call, struct error *err)
+{
+    AUTO(drop_loaded_job) struct loaded_job loaded = {0};
+    if (job_load(call->operands.items[0], &loaded, err) < 0)
+        return -1;
+    int status = carry_out(&loaded.job, call->args, err);
+    if (status < 0)
+        no_space_note(&loaded.job, err);
+    return status;
 }
 
 const struct command job_command = {

@@ -15,6 +15,7 @@ struct node {
     struct strlist partitions, features;
     unsigned cpu_count, gpu_count;
     enum node_condition condition;
+    bool idle;   /* ready, and running no job */
     char *state; /* in words, with the administrator's reason: "drained (bad DIMM)" */
 };
 

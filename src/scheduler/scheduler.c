@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "base/text.h"
 
 static const struct scheduler_ops *const schedulers[] = {&local_scheduler, &slurm_scheduler};
 
@@ -42,14 +43,27 @@ static int compare_tokens(const void *a, const void *b)
     return strcmp(((const struct queue_entry *)a)->token, ((const struct queue_entry *)b)->token);
 }
 
+static int compare_entries(const void *first, const void *second)
+{
+    const struct queue_entry *a = first;
+    const struct queue_entry *b = second;
+    int order = compare_tokens(a, b);
+    order = order ? order : (a->state >= QUEUE_COMPLETED) - (b->state >= QUEUE_COMPLETED);
+    return order ? order : str_compare_natural(b->id, a->id);
+}
+
 void queue_sort(struct queue *queue)
 {
-    array_sort(queue->entries, queue->count, sizeof *queue->entries, compare_tokens);
+    array_sort(queue->entries, queue->count, sizeof *queue->entries, compare_entries);
 }
 
 const struct queue_entry *queue_find(const struct queue *queue, const char *token)
 {
     struct queue_entry key = {.token = (char *)token};
-    return queue->count ? bsearch(&key, queue->entries, queue->count, sizeof key, compare_tokens)
-                        : NULL;
+    const struct queue_entry *found =
+        queue->count ? bsearch(&key, queue->entries, queue->count, sizeof key, compare_tokens)
+                     : NULL;
+    while (found && found > queue->entries && compare_tokens(found - 1, found) == 0)
+        found--;
+    return found;
 }

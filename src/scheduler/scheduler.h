@@ -22,10 +22,23 @@ struct submission {
 
 enum submit_outcome {
     SUBMIT_QUEUED,
-    SUBMIT_LATER,   /* not accepted, but it may be: the queue is full, or out of reach */
-    SUBMIT_REFUSED, /* it never will be */
-    SUBMIT_UNKNOWN, /* the job may exist: never submit it again, but look for its token */
+    SUBMIT_LATER,    /* not accepted, but it may be: the queue is full, or out of reach */
+    SUBMIT_REFUSED,  /* it never will be */
+    SUBMIT_UNKNOWN,  /* the job may exist: never submit it again, but look for its token */
+    SUBMIT_UNDERWAY, /* the scheduler has yet to answer */
 };
+
+/* One job on its way to the scheduler. Starts as {0} but for `submission`. */
+struct handover {
+    const struct submission *submission;
+    enum submit_outcome outcome;
+    char *id;           /* if it is queued; the caller frees it */
+    struct error cause; /* if it is not */
+};
+
+/* At a time: enough to hide the time that a command takes to start, and no burden to a controller.
+ */
+enum { MOST_HANDOVERS = 4 };
 
 enum queue_state {
     QUEUE_PENDING,
@@ -53,7 +66,7 @@ struct queue {
 void drop_queue(struct queue *queue);
 /* Call this before queue_find(). */
 void queue_sort(struct queue *queue);
-/* NULL if there is none. */
+/* NULL if there is none. Of several jobs with the token, it is the open one, else the latest. */
 const struct queue_entry *queue_find(const struct queue *queue, const char *token);
 
 struct scheduler {
@@ -76,9 +89,11 @@ struct scheduler_ops {
     int (*check_extra_arg)(const char *arg, struct error *err);
     /* Adds the command line that submit() runs. */
     void (*command_line)(const struct submission *submission, struct strlist *argv);
-    /* Gives `*id`, for the caller to free, if the job is queued; else `err` says why not. */
-    enum submit_outcome (*submit)(struct scheduler *self, const struct submission *submission,
-                                  char **id, struct error *err);
+    /* Hands over up to MOST_HANDOVERS jobs together. Only an interrupt leaves one underway. */
+    void (*submit)(struct scheduler *self, struct handover *handovers, size_t count);
+    /* What came of the last submit() of a job, by any process, going by the job's folder alone.
+     * SUBMIT_LATER if there was none. From then on queue() and cancel() cover the job. */
+    void (*recall)(struct scheduler *self, struct handover *handover);
     /* All of this user's jobs that the scheduler still lists, in one query. */
     int (*queue)(struct scheduler *self, struct queue *out, struct error *err);
     /* Optional. Jobs that have left the queue. Not every site keeps them. */

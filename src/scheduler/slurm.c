@@ -1,16 +1,12 @@
 /* Slurm, through its commands. It needs no accounting: sacct is asked only how a job ended. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hostlist.h"
 #include "base/suggest.h"
 #include "scheduler/slurm_call.h"
+#include "scheduler/slurm_submit.h"
 #include "scheduler/slurm_text.h"
-
-/* sbatch retries by itself for two minutes when the queue is full. */
-#define SBATCH_LIMIT_NS (150 * NS_PER_S)
 
 enum { IDS_PER_COMMAND = 500 };
 
@@ -119,78 +115,6 @@ static int slurm_check_extra_arg(const char *arg, struct error *err)
     return 0;
 }
 
-static bool any_starts(const struct strlist *args, const char *prefix)
-{
-    for (size_t i = 0; i < args->count; i++)
-        if (str_starts(args->items[i], prefix))
-            return true;
-    return false;
-}
-
-static void add_option(struct strlist *argv, const char *name, const char *value)
-{
-    if (value)
-        strlist_adopt(argv, xformat("--%s=%s", name, value));
-}
-
-static void slurm_command_line(const struct submission *submission, struct strlist *argv)
-{
-    const struct strlist *extra = submission->extra_args;
-    AUTO(drop_memory) char *nodes = hostlist_compress(submission->nodes);
-    AUTO(drop_memory) char *log = path_join(submission->folder, JOB_LOG);
-
-    /* A user's arguments can override what comes before them, but not what comes after. */
-    strlist_split(argv, "sbatch --parsable --exclusive", " ");
-    strlist_adopt(argv, xformat("--time=%" PRId64,
-                                (submission->time_limit_ns + NS_PER_MIN - 1) / NS_PER_MIN));
-    /* --exclusive alone grants neither all the memory nor any GPU. */
-    if (!any_starts(extra, "--mem=") && !any_starts(extra, "--mem-per-"))
-        strlist_add(argv, "--mem=0");
-    if (submission->gpu_count && !any_starts(extra, "--gpus") && !any_starts(extra, "-G"))
-        strlist_adopt(argv, xformat("--gres=gpu:%u", submission->gpu_count));
-    add_option(argv, "account", submission->account);
-    add_option(argv, "qos", submission->qos);
-    strlist_add_all(argv, extra);
-
-    add_option(argv, "job-name", submission->token);
-    add_option(argv, "partition", submission->partition);
-    add_option(argv, "reservation", submission->reservation);
-    add_option(argv, "nodelist", nodes);
-    strlist_adopt(argv, xformat("--nodes=%zu", submission->nodes->count));
-    strlist_split(argv, "--ntasks-per-node=1 --export=ALL --open-mode=append", " ");
-    /* Slurm would take these two characters for a pattern. The script logs by itself anyway. */
-    add_option(argv, "output", strpbrk(log, "%\\") ? "/dev/null" : log);
-    add_option(argv, "chdir", submission->folder);
-    strlist_adopt(argv, path_join(submission->folder, JOB_SCRIPT));
-}
-
-static enum submit_outcome slurm_submit(struct scheduler *self, const struct submission *submission,
-                                        char **id, struct error *err)
-{
-    (void)self;
-    AUTO(drop_strlist) struct strlist argv = {0};
-    AUTO(drop_strlist) struct strlist lines = {0};
-    AUTO(drop_captured) struct captured answer = {0};
-    slurm_command_line(submission, &argv);
-    if (slurm_capture(argv.items, SBATCH_LIMIT_NS, &answer, err) < 0)
-        return answer.out.length || answer.err.length ? SUBMIT_UNKNOWN : SUBMIT_REFUSED;
-    if (captured_check(&answer, "sbatch", err) < 0)
-        return answer.timed_out || process_exit_status(answer.status) > 128
-                   ? SUBMIT_UNKNOWN
-                   : slurm_submit_failure(text_str(&answer.err));
-    /* "ID" or "ID;CLUSTER"; a site's wrapper may print more around it. */
-    strlist_split(&lines, text_str(&answer.out), "\n");
-    for (size_t i = lines.count; i-- > 0;) {
-        size_t digits = strspn(lines.items[i], "0123456789");
-        if (digits && (!lines.items[i][digits] || lines.items[i][digits] == ';')) {
-            *id = xstrndup(lines.items[i], digits);
-            return SUBMIT_QUEUED;
-        }
-    }
-    error_set(err, ERR_SYSTEM, "sbatch printed no job id");
-    return SUBMIT_UNKNOWN;
-}
-
 static int slurm_queue(struct scheduler *self, struct queue *out, struct error *err)
 {
     (void)self;
@@ -250,6 +174,7 @@ const struct scheduler_ops slurm_scheduler = {
     .check_extra_arg = slurm_check_extra_arg,
     .command_line = slurm_command_line,
     .submit = slurm_submit,
+    .recall = slurm_recall,
     .queue = slurm_queue,
     .history = slurm_history,
     .cancel = slurm_cancel,

@@ -145,6 +145,7 @@ static void add_sinfo_row(char *const *field, struct inventory *out)
         .condition = slurm_node_condition(field[STATE]),
         .state = describe_state(field[STATE], field[REASON]),
     };
+    node->idle = node->condition == NODE_READY && str_starts(field[STATE], "idle");
     strlist_add(&node->partitions, field[PARTITION]);
     if (!str_equal(field[FEATURES], "(null)"))
         strlist_split(&node->features, field[FEATURES], ",");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
@@ -11,17 +12,31 @@
 int journal_open(const char *campaign_folder, struct error *err)
 {
     AUTO(drop_memory) char *path = path_join(campaign_folder, JOURNAL_FILE);
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     return fd < 0 ? error_from_errno(err, errno, "cannot open '%s'", path) : fd;
+}
+
+/* A crash or a full disk can cut a line short, and the next must not be lost by joining it. */
+static bool ends_mid_line(int fd)
+{
+    struct stat about;
+    char last;
+    return fstat(fd, &about) == 0 && about.st_size > 0 &&
+           pread(fd, &last, 1, about.st_size - 1) == 1 && last != '\n';
 }
 
 int journal_append(int fd, const json_t *event, bool durable, struct error *err)
 {
     AUTO(drop_memory) char *json = json_canonical(event);
-    AUTO(drop_memory) char *line = xformat("%s\n", json);
+    AUTO(drop_memory) char *line = xformat("%s%s\n", ends_mid_line(fd) ? "\n" : "", json);
     if (fd_write_all(fd, line, strlen(line), err) < 0)
         return error_wrap(err, "the campaign's journal");
-    if (durable && fdatasync(fd) < 0 && errno != EINVAL)
+    return durable ? journal_flush(fd, err) : 0;
+}
+
+int journal_flush(int fd, struct error *err)
+{
+    if (fdatasync(fd) < 0 && errno != EINVAL)
         return error_from_errno(err, errno, "cannot write the campaign's journal");
     return 0;
 }
