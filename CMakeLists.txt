@@ -31,6 +31,8 @@ find_package(Threads REQUIRED)
 # Linked in, so that compute nodes need nothing but the C library.
 find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
 find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
+find_library(TAR_ARCHIVE libarchive.a REQUIRED)
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(NETSNMP_LIBRARY netsnmp REQUIRED)
 # libcurl is loaded when it is wanted, so only its header is needed here.
@@ -45,9 +47,9 @@ function(add_layers library)
   add_library(${library} STATIC ${sources})
 endfunction()
 
-add_layers(node_layers base output analysis parser device meter knob probe job governor)
-target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} Threads::Threads
-                                         ${CMAKE_DL_LIBS} m)
+add_layers(node_layers base output analysis parser device meter knob probe job archive governor)
+target_link_libraries(node_layers PUBLIC ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE} ${TAR_ARCHIVE}
+                                         ${ZSTD_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 target_include_directories(node_layers SYSTEM PUBLIC ${CURL_HEADERS})
 

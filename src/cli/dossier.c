@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "archive/run_files.h"
 #include "base/quantity.h"
 #include "cli/query_view.h"
 
@@ -67,9 +67,7 @@ void dossier_add_facts(const struct dossier *dossier, const char *key, const cha
 
 json_t *dossier_load(const struct dossier *dossier, const char *run, const char *name)
 {
-    AUTO(drop_memory) char *path =
-        xformat("%s/%s/%s", dossier->workspace->runs_folder, run ? run : "", name);
     json_t *document = NULL;
     struct error none;
-    return run && json_load_document(path, 64 * MIB, &document, &none) == 0 ? document : NULL;
+    return run && run_file_load(dossier->workspace->runs_folder, run, name, &document, &none) == 0 ? document : NULL;
 }

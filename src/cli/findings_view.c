@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/hostlist.h"
 #include "base/suggest.h"
 #include "cli/command.h"
@@ -63,8 +64,13 @@ static void print_alike(const struct workspace *workspace, const struct finding 
         print_indented(findings->evidence.items[i]);
     if (findings->likely_cause)
         cli_print(stdout, "      likely cause, not proven: %s\n", findings->likely_cause);
-    if (findings->kind == FINDING_FAILED && findings->run)
-        cli_print(stdout, "      see %s/%s\n", workspace->runs_folder, findings->run);
+    if (findings->kind != FINDING_FAILED || !findings->run)
+        return;
+    AUTO(drop_memory) char *folder = path_join(workspace->runs_folder, findings->run);
+    if (folder_exists(folder))
+        cli_print(stdout, "      see %s\n", folder);
+    else
+        cli_print(stdout, "      see 'rackdyno show %s'\n", findings->run);
 }
 
 void finding_print(const struct workspace *workspace, const struct finding *finding)

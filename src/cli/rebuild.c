@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/store_access.h"
 #include "site/wall_db.h"
 #include "store/scheduler_db.h"
 
@@ -12,7 +13,7 @@ static int rebuild_main(const struct invocation *call, struct error *err)
         wall_db_update(&workspace, true, &update, err) < 0 ||
         scheduler_db_rebuild(&workspace, err) < 0)
         return -1;
-    cli_report_each("warning: left out", &update.damaged);
+    store_report_update(&update);
     if (call->format == FORMAT_JSON) {
         AUTO(drop_json) json_t *answer = json_document();
         json_put_integer(answer, "campaigns", (int64_t)update.campaigns);

@@ -1,13 +1,27 @@
 #include <string.h>
 
+#include "archive/run_files.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/dossier.h"
 #include "cli/findings_view.h"
+#include "cli/run_file_view.h"
 #include "cli/store_access.h"
 #include "diagnosis/lookup.h"
 #include "output/table.h"
+
+struct show_args {
+    const char *file;
+};
+
+static const struct option_spec show_options[] = {
+    {.name = "file",
+     .value_name = "NAME",
+     .help = "Print this file of a run, such as stdout.txt, archived or not",
+     OPT_TEXT(struct show_args, file)},
+    {0},
+};
 
 /* SQL: the row's target is the one named, or one of its GPUs or pairs. */
 #define ABOUT_IT                                                                                   \
@@ -128,14 +142,19 @@ static int show_target(const struct dossier *dossier, const char *target, struct
 static int show_run(const struct dossier *dossier, json_t *run, struct error *err)
 {
     const char *id = json_get_text(run, "run");
-    AUTO(drop_json) json_t *result = dossier_load(dossier, id, RESULT_FILE);
+    AUTO(drop_json) json_t *result = NULL;
+    if (run_file_load(dossier->workspace->runs_folder, id, RESULT_FILE, &result, err) < 0 &&
+        err->kind != ERR_UNAVAILABLE)
+        cli_report("warning", err);
     AUTO(drop_memory) char *folder = path_join(dossier->workspace->runs_folder, id);
     AUTO(drop_strlist) struct strlist files = {0};
     AUTO(drop_json) json_t *wall = NULL;
-    if ((result && folder_list(folder, &files, err) < 0) ||
+    if ((result && run_files_list(dossier->workspace->runs_folder, id, &files, err) < 0) ||
         dossier_ask(dossier, wall_power_of_run, id, &wall, err) < 0)
         return -1;
-    json_put_text(run, "folder", result ? folder : NULL);
+    AUTO(drop_memory) char *archive = run_archive_path(dossier->workspace->runs_folder, id);
+    json_put_text(run, "folder", result && folder_exists(folder) ? folder : NULL);
+    json_put_text(run, "archive", file_exists(archive) ? archive : NULL);
     json_object_set_new(run, "files", result ? json_from_strlist(&files) : json_null());
     json_put_text(run, "output_tail", json_get_text(result, "output_tail"));
     json_t *warnings = json_put_array(run, "warnings");
@@ -200,18 +219,24 @@ static int show_finding(const struct dossier *dossier, const char *id, struct er
     return rows < 0 ? -1 : 0;
 }
 
-static int show_word(const struct dossier *dossier, const char *word, struct error *err)
+static int show_word(const struct dossier *dossier, const char *word, const char *file, struct error *err)
 {
     AUTO(drop_json) json_t *runs = NULL;
     AUTO(drop_json) json_t *targets = NULL;
     AUTO(drop_strlist) struct strlist known = {0};
-    if (is_finding_id(word))
+    if (!file && is_finding_id(word))
         return show_finding(dossier, word, err);
     /* A run may be given by its folder, and a GPU by its UUID. */
     if (dossier_ask(dossier,
                     "FROM attempts WHERE run = $1 OR ends_with(rtrim($1, '/'), '/runs/' || run)",
                     word, &runs, err) < 0)
         return -1;
+    if (file && json_array_size(runs))
+        return run_file_show(dossier, json_get_text(json_array_get(runs, 0), "run"), file, err);
+    if (file) {
+        error_set(err, ERR_INPUT, "--file needs a run, and '%s' is none", word);
+        return error_hint(err, "'rackdyno show TARGET' lists a target's latest runs");
+    }
     if (json_array_size(runs))
         return show_run(dossier, json_array_get(runs, 0), err);
     if (dossier_ask(dossier,
@@ -237,9 +262,10 @@ static int show_main(const struct invocation *call, struct error *err)
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_duck) struct duck duck = {0};
     AUTO(drop_json) json_t *answer = call->format == FORMAT_JSON ? json_document() : NULL;
+    const struct show_args *args = call->args;
     struct dossier dossier = {&workspace, &duck, answer};
     if (store_open(call, &workspace, &duck, err) < 0 ||
-        show_word(&dossier, call->operands.items[0], err) < 0)
+        show_word(&dossier, call->operands.items[0], args->file, err) < 0)
         return -1;
     if (answer)
         cli_print_json(answer, stdout);
@@ -253,6 +279,8 @@ const struct command show_command = {
     .details = "A node is shown with its GPUs and pairs. A GPU may be named by its UUID, and a run "
                "by its folder.\n",
     .example = "show n017/gpu2",
+    .options = show_options,
+    .args_size = sizeof(struct show_args),
     .min_operands = 1,
     .max_operands = 1,
     .workspace = true,

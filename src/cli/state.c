@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "archive/run_files.h"
 #include "base/env.h"
 #include "base/file.h"
 #include "cli/commands.h"
@@ -63,23 +64,42 @@ static int show_state(enum format format, struct error *err)
     return EXIT_FINE;
 }
 
+/* A run that has no folder any more, by its id or by the path that its folder or its state had. */
+static int load_archived_state(const char *workspace, const char *word, json_t **out,
+                               struct error *err)
+{
+    AUTO(drop_memory) char *path = path_absolute(word);
+    AUTO(drop_memory) char *runs_folder = path_join(workspace, "runs");
+    AUTO(drop_memory) char *name = str_ends(word, ".json") ? path_last(word) : xstrdup("state.json");
+    AUTO(drop_memory) char *folder = str_ends(word, ".json") ? path_parent(path) : xstrdup(path);
+    AUTO(drop_strlist) struct strlist parts = {0};
+    strlist_split(&parts, folder, "/");
+    if (parts.count < RUN_FILE_DEPTH)
+        return error_set(err, ERR_UNAVAILABLE, "no such run");
+    char **last = parts.items + parts.count - RUN_FILE_DEPTH;
+    AUTO(drop_memory) char *run = xformat("%s/%s/%s/%s", last[0], last[1], last[2], last[3]);
+    AUTO(drop_memory) char *above = xstrndup(folder, strlen(folder) - strlen(run) - 1);
+    return run_file_load(str_starts(word, run) ? runs_folder : above, run, name, out, err);
+}
+
 static int load_state(const char *workspace, const char *word, json_t **out, struct error *err)
 {
     AUTO(drop_memory) char *run = xformat("%s/runs/%s", workspace, word);
-    bool named = file_exists(word) || folder_exists(word);
-    if (!named && (!word[0] || !folder_exists(run))) {
-        error_set(err, ERR_INPUT, "'%s' is no file, no folder and no run in '%s'", word, workspace);
-        return error_hint(
-            err, "save a state with 'state --format json', or name the workspace with --dir");
-    }
-    const char *place = named ? word : run;
+    const char *place = file_exists(word) ? word : run;
     AUTO(drop_memory) char *path =
         folder_exists(place) ? path_join(place, "state.json") : xformat("%s", place);
-    if (json_load_document(path, 16 * MIB, out, err) < 0) {
+    if (json_load_document(path, 16 * MIB, out, err) < 0 &&
+        (err->kind != ERR_UNAVAILABLE || load_archived_state(workspace, word, out, err) < 0)) {
         if (err->kind != ERR_UNAVAILABLE)
             return -1;
-        err->kind = ERR_INPUT;
-        return error_hint(err, "only a run that started on its node has a state");
+        if (word[0] && folder_exists(place)) {
+            error_set(err, ERR_INPUT, "there is no '%s'", path);
+            return error_hint(err, "only a run that started on its node has a state");
+        }
+        error_set(err, ERR_INPUT, "'%s' is no file, no folder and no run in '%s' that has a state",
+                  word, workspace);
+        return error_hint(
+            err, "save a state with 'state --format json', or name the workspace with --dir");
     }
     if (json_is_object(json_object_get(*out, "state")))
         return 0;

@@ -2,6 +2,13 @@
 
 #include "site/wall_db.h"
 
+void store_report_update(const struct results_update *update)
+{
+    cli_report_each("warning: left out", &update->damaged);
+    if (update->advice)
+        cli_print(stderr, "warning: %s\n", update->advice);
+}
+
 /* Catches up with the run folders first: a check that was killed leaves runs that are not in yet.
  */
 static int open_current(const struct workspace *workspace, struct duck *duck, struct error *err)
@@ -23,7 +30,7 @@ static int open_current(const struct workspace *workspace, struct duck *duck, st
                        err);
         return opened ? 0 : -1;
     }
-    cli_report_each("warning: left out", &update.damaged);
+    store_report_update(&update);
     drop_duck(duck);
     return results_db_open(workspace, duck, &stale, err);
 }

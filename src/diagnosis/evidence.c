@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "archive/run_files.h"
 #include "base/quantity.h"
 #include "device/state_diff.h"
 
@@ -83,11 +83,10 @@ static void add_throttle_reasons(struct finding *finding, const struct run *own,
 static json_t *load_state_file(const struct workspace *workspace, const struct run *run,
                                const char *suffix)
 {
-    AUTO(drop_memory) char *path =
-        xformat("%s/%s/state%s.json", workspace->runs_folder, run->id, suffix);
+    AUTO(drop_memory) char *name = xformat("state%s.json", suffix);
     AUTO(drop_json) json_t *document = NULL;
     struct error none;
-    return json_load_document(path, 16 * MIB, &document, &none) < 0
+    return run_file_load(workspace->runs_folder, run->id, name, &document, &none) < 0
                ? NULL
                : json_incref(json_object_get(document, "state"));
 }

@@ -1,16 +1,26 @@
 #include "store/results_db.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 
+#include "archive/run_files.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "store/imports_db.h"
 #include "store/results_schema.h"
+#include "store/shared_disk.h"
 
 #define RESULTS_FILE "results.db"
+/* Another host of a shared file system can see that a campaign has finished before it sees all its
+ * runs. So they are counted again until the database's time is this much past the finish. */
+#define SETTLING_NS (10 * NS_PER_MIN)
 
 void drop_results_update(struct results_update *update)
 {
     drop_strlist(&update->damaged);
+    free(update->advice);
 }
 
 static int unreadable(const char *path, struct error *err)
@@ -30,40 +40,60 @@ static int check_owner(const struct workspace *workspace, const struct duck *duc
     return workspace_check_database(workspace, path, duckdb_value_int64(&owner, 0, 0), id, err);
 }
 
-/* Whether the files of a campaign that had not finished have changed since it had `result_files`.
- */
-static int has_moved_on(const struct workspace *workspace, const char *campaign,
+/* Whether a campaign has changed since it had `result_files`. */
+static int has_moved_on(const struct workspace *workspace, const char *campaign, bool had_finished,
                         int64_t result_files, bool *moved, struct error *err)
 {
-    AUTO(drop_memory) char *marker =
-        xformat("%s/%s/%s", workspace->campaigns_folder, campaign, FINISHED_FILE);
     AUTO(drop_strlist) struct strlist paths = {0};
-    *moved = file_exists(marker);
+    *moved = !had_finished && workspace_has_finished(workspace, campaign);
     if (!*moved && runs_find(workspace, campaign, &paths, err) < 0)
         return -1;
-    *moved = *moved || (int64_t)paths.count != result_files;
+    *moved = *moved || (int64_t)paths.count > result_files ||
+             (!had_finished && (int64_t)paths.count < result_files);
     return 0;
 }
 
-static int find_stale(const struct workspace *workspace, const struct duck *duck,
-                      struct strlist *stale, struct error *err)
+/* Adds the campaigns that the database has in full. `*settled` says that each finished one that was
+ * counted again need not be from now on. */
+static int find_current(const struct workspace *workspace, const struct duck *duck,
+                        struct strlist *current, bool *settled, struct error *err)
 {
     AUTO(duckdb_destroy_result) duckdb_result known = {0};
-    AUTO(drop_strlist) struct strlist current = {0};
-    if (duck_query(duck, "SELECT campaign, finished IS NULL, result_files FROM internal.campaign",
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, RESULTS_FILE);
+    struct stat info;
+    int64_t counted_utc_ns = stat(path, &info) == 0 ? info.st_mtime * NS_PER_S : 0;
+    int64_t newest_utc_ns = 0;
+    if (duck_query(duck,
+                   "SELECT campaign, finished NOTNULL, result_files, CASE WHEN scheduler <> 'import'"
+                   " THEN epoch_ms(finished) END FROM internal.campaign",
                    NULL, &known, err) < 0)
         return -1;
     for (size_t row = 0; row < duckdb_row_count(&known); row++) {
         AUTO(drop_memory) char *campaign = duck_text(&known, 0, row);
+        bool finished = duckdb_value_boolean(&known, 1, row);
+        int64_t finished_utc_ns = duckdb_value_int64(&known, 3, row) * NS_PER_MS;
+        bool settling = finished_utc_ns && finished_utc_ns > counted_utc_ns - SETTLING_NS;
         bool moved = false;
-        if (duckdb_value_boolean(&known, 1, row) &&
-            has_moved_on(workspace, campaign, duckdb_value_int64(&known, 2, row), &moved, err) < 0)
+        if (settling && finished_utc_ns > newest_utc_ns)
+            newest_utc_ns = finished_utc_ns;
+        if ((!finished || settling) &&
+            has_moved_on(workspace, campaign, finished, duckdb_value_int64(&known, 2, row), &moved,
+                         err) < 0)
             return -1;
         if (!moved)
-            strlist_adopt(&current, TAKE(campaign));
+            strlist_adopt(current, TAKE(campaign));
     }
-    strlist_sort_unique(&current);
+    strlist_sort_unique(current);
+    *settled = newest_utc_ns && newest_utc_ns < clock_utc_ns() - SETTLING_NS;
+    return 0;
+}
 
+static int find_stale(const struct workspace *workspace, const struct duck *duck,
+                      struct strlist *stale, bool *settled, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist current = {0};
+    if (find_current(workspace, duck, &current, settled, err) < 0)
+        return -1;
     const char *folders[] = {workspace->campaigns_folder, workspace->runs_folder};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         AUTO(drop_strlist) struct strlist names = {0};
@@ -71,8 +101,12 @@ static int find_stale(const struct workspace *workspace, const struct duck *duck
             return -1;
         for (size_t j = 0; j < names.count; j++) {
             AUTO(drop_memory) char *folder = path_join(folders[i], names.items[j]);
-            if (!strlist_sorted_has(&current, names.items[j]) && folder_exists(folder))
-                strlist_add(stale, names.items[j]);
+            char *name = names.items[j];
+            bool archived = name[0] != '.' && str_ends(name, ARCHIVE_SUFFIX);
+            if (archived)
+                name[strlen(name) - strlen(ARCHIVE_SUFFIX)] = '\0';
+            if (!strlist_sorted_has(&current, name) && (archived || folder_exists(folder)))
+                strlist_add(stale, name);
         }
     }
     strlist_sort_unique(stale);
@@ -122,7 +156,7 @@ static int write_draft(const struct workspace *workspace, const char *path, cons
         (from_scratch ? results_schema_create(&duck, workspace->id, err)
                       : check_owner(workspace, &duck, path, err)) < 0 ||
         results_schema_add_wall(&duck, false, err) < 0 ||
-        find_stale(workspace, &duck, &stale, err) < 0)
+        find_stale(workspace, &duck, &stale, &(bool){false}, err) < 0)
         return -1;
     for (size_t i = 0; i < stale.count; i++)
         if (load_campaign(workspace, &duck, stale.items[i], update, err) < 0)
@@ -161,15 +195,16 @@ int results_db_update_with(const struct workspace *workspace, bool from_scratch,
         return -1;
     unlink(draft_log);
     unlink(draft);
-    int status = write_draft(workspace, path, draft, from_scratch || !file_exists(path), supplement,
-                             out, err);
+    bool is_new = from_scratch || !file_exists(path);
+    int status = write_draft(workspace, path, draft, is_new, supplement, out, err);
+    out->advice = is_new ? shared_disk_advice(workspace) : NULL;
     if (status == 0 && rename(draft, path) < 0)
         status = error_from_errno(err, errno, "cannot replace '%s'", path);
     if (status < 0 && err->kind == ERR_SYSTEM && !err->hint[0] && !from_scratch)
         error_hint(err, "'rackdyno rebuild' makes the database anew from the run folders");
     unlink(draft_log);
     unlink(draft);
-    return status;
+    return status < 0 ? shared_disk_blame(workspace, err) : 0;
 }
 
 int results_db_open(const struct workspace *workspace, struct duck *out, bool *stale,
@@ -177,14 +212,19 @@ int results_db_open(const struct workspace *workspace, struct duck *out, bool *s
 {
     AUTO(drop_memory) char *path = path_join(workspace->db_folder, RESULTS_FILE);
     AUTO(drop_strlist) struct strlist campaigns = {0};
+    bool settled = false;
     if (!file_exists(path))
         return error_set(err, ERR_UNAVAILABLE, "there is no '%s'", path);
-    if (duck_open(path, true, out, err) < 0)
-        return unreadable(path, err);
+    if (duck_open(path, true, out, err) < 0) {
+        unreadable(path, err);
+        return shared_disk_blame(workspace, err);
+    }
     if (check_owner(workspace, out, path, err) < 0 || results_schema_add_wall(out, true, err) < 0 ||
-        find_stale(workspace, out, &campaigns, err) < 0 ||
+        find_stale(workspace, out, &campaigns, &settled, err) < 0 ||
         imports_db_is_stale(workspace, out, stale, err) < 0)
         return -1;
+    if (settled && !campaigns.count)
+        utimensat(AT_FDCWD, path, NULL, 0);
     *stale = *stale || campaigns.count > 0;
     return 0;
 }

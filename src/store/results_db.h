@@ -10,6 +10,7 @@
 struct results_update {
     size_t campaigns, imports, runs; /* that were read */
     struct strlist damaged;          /* a sentence for each file that could not be */
+    char *advice; /* if the database has just been made on a shared file system */
 };
 void drop_results_update(struct results_update *update);
 

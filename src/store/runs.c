@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "archive/run_files.h"
 #include "base/suggest.h"
-
-/* Below a campaign's folder: BENCHMARK/TARGET/ATTEMPT. */
-enum { RUN_DEPTH = 3 };
 
 #define TEXT_FIELD(key, field)                                                                     \
     {                                                                                              \
@@ -171,30 +168,10 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
     return 0;
 }
 
-static int find_below(const char *folder, int depth, struct strlist *paths, struct error *err)
-{
-    if (depth == 0) {
-        AUTO(drop_memory) char *path = path_join(folder, RESULT_FILE);
-        if (file_exists(path))
-            strlist_adopt(paths, TAKE(path));
-        return 0;
-    }
-    AUTO(drop_strlist) struct strlist names = {0};
-    if (folder_list(folder, &names, err) < 0)
-        return err->kind == ERR_UNAVAILABLE ? 0 : -1;
-    for (size_t i = 0; i < names.count; i++) {
-        AUTO(drop_memory) char *inner = path_join(folder, names.items[i]);
-        if (find_below(inner, depth - 1, paths, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 int runs_find(const struct workspace *workspace, const char *campaign, struct strlist *paths,
               struct error *err)
 {
-    AUTO(drop_memory) char *folder = path_join(workspace->runs_folder, campaign);
-    return find_below(folder, RUN_DEPTH, paths, err);
+    return run_results_find(workspace->runs_folder, campaign, paths, err);
 }
 
 static int compare_ints(int a, int b)
@@ -245,27 +222,30 @@ static int check_place(const struct workspace *workspace, const char *path, cons
     return str_equal(home, path) ? 0 : error_set(err, ERR_INPUT, "belongs to the run %s", run->id);
 }
 
+struct loading {
+    const struct workspace *workspace;
+    struct runs *runs;
+};
+
+static void add_result(const char *path, const json_t *result, void *context)
+{
+    struct loading *loading = context;
+    struct run run = {0};
+    struct error cause;
+    if (read_run(result, &run, &cause) < 0 || check_place(loading->workspace, path, &run, &cause) < 0) {
+        strlist_adopt(&loading->runs->damaged, xformat("%s: %s", path, cause.message));
+        drop_run(&run);
+    } else {
+        *APPEND(loading->runs->items, loading->runs->count) = run;
+    }
+}
+
 int runs_load(const struct workspace *workspace, const char *campaign, struct runs *out,
               struct error *err)
 {
-    AUTO(drop_strlist) struct strlist paths = {0};
-    if (runs_find(workspace, campaign, &paths, err) < 0)
+    if (run_results_visit(workspace->runs_folder, campaign, add_result,
+                          &(struct loading){workspace, out}, &out->damaged, err) < 0)
         return -1;
-    for (size_t i = 0; i < paths.count; i++) {
-        AUTO(drop_json) json_t *json = NULL;
-        struct run run = {0};
-        if (json_load_document(paths.items[i], 64 * MIB, &json, err) < 0) {
-            if (err->kind == ERR_NEWER)
-                return -1;
-            strlist_add(&out->damaged, err->message);
-        } else if (read_run(json, &run, err) < 0 ||
-                   check_place(workspace, paths.items[i], &run, err) < 0) {
-            strlist_adopt(&out->damaged, xformat("%s: %s", paths.items[i], err->message));
-            drop_run(&run);
-        } else {
-            *APPEND(out->items, out->count) = run;
-        }
-    }
     array_sort(out->items, out->count, sizeof *out->items, compare_runs);
     mark_superseded(out);
     return 0;
@@ -276,7 +256,7 @@ int runs_load_one(const struct workspace *workspace, const char *id, struct runs
 {
     AUTO(drop_memory) char *path = xformat("%s/%s/%s", workspace->runs_folder, id, RESULT_FILE);
     AUTO(drop_json) json_t *json = NULL;
-    if (json_load_document(path, 64 * MIB, &json, err) < 0)
+    if (run_file_load(workspace->runs_folder, id, RESULT_FILE, &json, err) < 0)
         return -1;
     struct run run = {0};
     if (read_run(json, &run, err) < 0) {

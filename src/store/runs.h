@@ -1,4 +1,4 @@
-/* The committed runs of a campaign, read from their folders. */
+/* The committed runs of a campaign, read from their folders or its archive. */
 #pragma once
 
 #include <math.h>
@@ -51,7 +51,7 @@ struct runs {
     struct strlist damaged; /* a sentence for each result that could not be read */
 };
 
-/* Adds the path of each of the campaign's result files. */
+/* Adds the path of each of the campaign's result files; in an archive, the path that it had. */
 MUST_CHECK int runs_find(const struct workspace *workspace, const char *campaign,
                          struct strlist *paths, struct error *err);
 /* Loads one run by its id. ERR_UNAVAILABLE if it has no result. */

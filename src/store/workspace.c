@@ -9,6 +9,12 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "device/host.h"
+#include "store/publish.h"
+
+#define MARKER_FILE "workspace.json"
+/* A marker of this version lists under "needs" what a program must know to read the workspace. */
+enum { VERSION_WITH_NEEDS = 2 };
+#define NEED_ARCHIVES "archives"
 
 int workspace_locate(const char *root, const char *db_folder, struct workspace *out,
                      struct error *err)
@@ -36,13 +42,54 @@ static int create_marker(const struct workspace *workspace, const char *path, st
     return err->hint[0] ? -1 : error_hint(err, "choose a workspace that you can write with --dir");
 }
 
+static int load_marker(const char *path, json_t **out, struct error *err)
+{
+    if (json_load_document(path, MIB, out, err) == 0)
+        return 0;
+    if (err->kind != ERR_NEWER)
+        return -1;
+    AUTO(drop_json) json_t *marker = json_load_file(path, 0, NULL);
+    AUTO(drop_strlist) struct strlist needs = {0};
+    json_get_strlist(marker, "needs", &needs);
+    if (json_get_integer(marker, "format_version") != VERSION_WITH_NEEDS || !needs.count)
+        return -1;
+    for (size_t i = 0; i < needs.count; i++)
+        if (!str_equal(needs.items[i], NEED_ARCHIVES)) {
+            error_set(err, ERR_NEWER, "%s: the workspace needs '%s', which is newer than this program",
+                      path, needs.items[i]);
+            return error_hint(err, "upgrade rackdyno");
+        }
+    *out = TAKE(marker);
+    return 0;
+}
+
+int workspace_allow_archives(const struct workspace *workspace, struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(workspace->root, MARKER_FILE);
+    AUTO(drop_json) json_t *marker = NULL;
+    if (load_marker(path, &marker, err) < 0)
+        return -1;
+    if (json_get_integer(marker, "format_version") == VERSION_WITH_NEEDS)
+        return 0;
+    json_put_integer(marker, "format_version", VERSION_WITH_NEEDS);
+    json_array_append_new(json_put_array(marker, "needs"), json_text(NEED_ARCHIVES));
+    return json_save(path, marker, err) < 0 ? -1 : publish_flush(workspace->root, err);
+}
+
+bool workspace_has_finished(const struct workspace *workspace, const char *campaign)
+{
+    AUTO(drop_memory) char *path =
+        xformat("%s/%s/%s", workspace->campaigns_folder, campaign, FINISHED_FILE);
+    return file_exists(path);
+}
+
 int workspace_open(struct workspace *workspace, bool create, struct error *err)
 {
-    AUTO(drop_memory) char *path = path_join(workspace->root, "workspace.json");
+    AUTO(drop_memory) char *path = path_join(workspace->root, MARKER_FILE);
     AUTO(drop_json) json_t *marker = NULL;
     if (create && !file_exists(path) && create_marker(workspace, path, err) < 0)
         return -1;
-    if (json_load_document(path, MIB, &marker, err) < 0) {
+    if (load_marker(path, &marker, err) < 0) {
         if (err->kind != ERR_UNAVAILABLE)
             return -1;
         error_set(err, ERR_INPUT, "there is no workspace at '%s'", workspace->root);
@@ -62,7 +109,7 @@ void drop_workspace(struct workspace *workspace)
     *workspace = (struct workspace){0};
 }
 
-static int await_lock(int fd, const char *path, struct error *err)
+static int await_lock(int fd, const char *path, const char *work, struct error *err)
 {
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     int64_t deadline_ns = clock_mono_ns() + NS_PER_MIN;
@@ -76,7 +123,7 @@ static int await_lock(int fd, const char *path, struct error *err)
         if (clock_mono_ns() > deadline_ns) {
             AUTO(drop_text) struct text holder = {0};
             file_tail(path, 1, &holder);
-            error_set(err, ERR_SYSTEM, "the databases are being written by %s", text_str(&holder));
+            error_set(err, ERR_SYSTEM, "%s by %s", work, text_str(&holder));
             return error_hint(err, "try again when it has finished");
         }
         clock_sleep_ns(50 * NS_PER_MS);
@@ -90,13 +137,19 @@ static int await_lock(int fd, const char *path, struct error *err)
 
 int workspace_lock(const struct workspace *workspace, struct error *err)
 {
-    AUTO(drop_memory) char *path = path_join(workspace->db_folder, "writer.lock");
+    return workspace_lock_file(workspace, "writer.lock", "the databases are being written", err);
+}
+
+int workspace_lock_file(const struct workspace *workspace, const char *name, const char *work,
+                        struct error *err)
+{
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, name);
     if (folder_make(workspace->db_folder, err) < 0)
         return -1;
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_from_errno(err, errno, "cannot open '%s'", path);
-    if (await_lock(fd, path, err) < 0)
+    if (await_lock(fd, path, work, err) < 0)
         drop_fd(&fd);
     return fd;
 }

@@ -28,9 +28,17 @@ MUST_CHECK int workspace_locate(const char *root, const char *db_folder, struct 
 MUST_CHECK int workspace_open(struct workspace *workspace, bool create, struct error *err);
 void drop_workspace(struct workspace *workspace);
 
+/* Whether the campaign has its FINISHED_FILE. */
+bool workspace_has_finished(const struct workspace *workspace, const char *campaign);
+/* Marks the workspace so that releases which cannot read archives refuse it. */
+MUST_CHECK int workspace_allow_archives(const struct workspace *workspace, struct error *err);
+
 /* Takes the lock of the databases' one writer, waiting up to a minute, and returns a descriptor
  * whose closing releases it. So does the end of the process, however it comes. */
 MUST_CHECK int workspace_lock(const struct workspace *workspace, struct error *err);
+/* The same for the lock file `name`. `work` says what its holder does: "runs are being archived". */
+MUST_CHECK int workspace_lock_file(const struct workspace *workspace, const char *name,
+                                   const char *work, struct error *err);
 /* Refuses a database that is newer than this program, or that belongs to another workspace. */
 MUST_CHECK int workspace_check_database(const struct workspace *workspace, const char *path,
                                         int64_t version, const char *owner_id, struct error *err);

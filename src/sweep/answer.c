@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "archive/run_files.h"
 #include "base/hostlist.h"
 #include "base/quantity.h"
 #include "job/sweep_figures.h"
@@ -132,9 +132,8 @@ static struct strlist *notes_of(struct gathering *gathering)
 static int add_run(struct gathering *gathering, const struct workspace *workspace,
                    const struct run *run, const struct wall_power *wall, struct error *err)
 {
-    AUTO(drop_memory) char *path = xformat("%s/%s/" RESULT_FILE, workspace->runs_folder, run->id);
     AUTO(drop_json) json_t *result = NULL;
-    if (json_load_document(path, 64 * MIB, &result, err) < 0)
+    if (run_file_load(workspace->runs_folder, run->id, RESULT_FILE, &result, err) < 0)
         return -1;
     rename_default(&gathering->record->spec, result);
     add_effects(gathering, result);
