@@ -90,11 +90,25 @@ size_t drains_count(const struct drains *drains)
     return count;
 }
 
+/* A command that failed may still have done its work. If Slurm cannot say, the next use asks. */
+static void look_again(struct drains *drains, const char *node)
+{
+    AUTO(drop_json) json_t *now = NULL;
+    struct error later;
+    if (service_states(node, SLURM_LIMIT_NS, &now, &later) < 0)
+        return;
+    json_object_update(drains->states, now);
+    int recorded = reconcile(drains, node, &later);
+    (void)recorded;
+}
+
 static int drain(struct drains *drains, const char *node, struct error *err)
 {
     const char *reason = json_get_text(entry_of(drains, node), "reason");
-    if (service_drain(node, reason, SLURM_LIMIT_NS, err) < 0)
+    if (service_drain(node, reason, SLURM_LIMIT_NS, err) < 0) {
+        look_again(drains, node);
         return -1;
+    }
     json_put_text(json_object_get(drains->states, node), "state", "drained");
     json_put_text(json_object_get(drains->states, node), "reason", reason);
     stamp(drains, node);
@@ -159,8 +173,7 @@ int drain_list(const struct workspace *workspace, json_t *nodes, struct error *e
     json_t *entry;
     json_object_foreach (json_object_get(document, "clusters"), cluster, entries) {
         json_object_foreach (entries, node, entry) {
-            const char *state = json_get_text(entry, "state");
-            if (!str_equal(state, DRAIN_HELD) && !str_equal(state, DRAIN_ON_TRIAL))
+            if (str_equal(json_get_text(entry, "state"), DRAIN_RELEASED))
                 continue;
             json_t *item = json_append_object(nodes);
             json_put_text(item, "cluster", cluster);

@@ -40,5 +40,5 @@ MUST_CHECK int drains_release(struct drains *drains, const char *node, const cha
                               struct error *err);
 
 /* Adds {cluster, node, state, time, reason, campaign, findings[]} to the array for each node that
- * is held or on trial, by the record alone. */
+ * is not released, by the record alone. */
 MUST_CHECK int drain_list(const struct workspace *workspace, json_t *nodes, struct error *err);
