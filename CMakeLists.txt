@@ -33,6 +33,7 @@ find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
 find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
 find_library(TAR_ARCHIVE libarchive.a REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(TAR_LIBRARY archive REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(NETSNMP_LIBRARY netsnmp REQUIRED)
 # libcurl is loaded when it is wanted, so only its header is needed here.
@@ -60,7 +61,7 @@ target_sources(node_layers PRIVATE "${PROJECT_BINARY_DIR}/kernels/gpu_triad_imag
 
 add_layers(host_layers plan scheduler store table diagnosis site serving campaign sweep)
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
-target_link_libraries(host_layers PUBLIC node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
+target_link_libraries(host_layers PUBLIC ${TAR_LIBRARY} node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
                                          ${NETSNMP_LIBRARY})
 
 # Each program takes from these archives only what its list of commands needs.
