@@ -1,20 +1,12 @@
 #include "campaign/campaign.h"
 
-#include <errno.h>
-#include <string.h>
 #include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
-#include "campaign/ledger.h"
 #include "campaign/retest.h"
-#include "plan/labels.h"
-#include "store/journal.h"
-
-/* Slurm counts the prolog, and the wait for a file system, against the job's time. */
-#define JOB_MARGIN_NS NS_PER_MIN
 
 /* Sorts by time. The random part makes it, and so each job's token, unique among workspaces. */
 static char *new_id(int64_t utc_ns, const char *suffix)
@@ -65,9 +57,9 @@ static void note_short_partition(struct campaign *campaign, const struct placed_
     strlist_add_new(&campaign->placement.notes, note);
 }
 
-static void house_jobs(struct campaign *campaign)
+void campaign_house_jobs(struct campaign *campaign)
 {
-    for (size_t i = campaign->round_start; i < campaign->placement.count; i++) {
+    for (size_t i = 0; i < campaign->placement.count; i++) {
         struct job *job = &campaign->placement.jobs[i].job;
         free(job->folder);
         job->folder = xformat("%s/jobs/%zu", campaign->folder, job->number);
@@ -88,9 +80,9 @@ static size_t count_checks(const struct workspace *workspace)
     return count;
 }
 
-/* Takes over `id`. */
-static void set_id(struct campaign *campaign, char *id)
+void campaign_set_id(struct campaign *campaign, const char *name)
 {
+    char *id = xformat("%s", name);
     free(campaign->id);
     free(campaign->folder);
     free(campaign->inputs_folder);
@@ -101,6 +93,20 @@ static void set_id(struct campaign *campaign, char *id)
     campaign->context.inputs_folder = campaign->inputs_folder;
 }
 
+void campaign_set_context(struct campaign *campaign)
+{
+    campaign->context = (struct job_context){
+        .campaign = campaign->id,
+        .cluster = campaign->cluster,
+        .scheduler = campaign->plan->scheduler,
+        .runs_folder = campaign->workspace->runs_folder,
+        .inputs_folder = campaign->inputs_folder,
+        .plan_folder = campaign->plan->folder,
+        .repeats = (int)campaign->plan->repeats,
+        .sweep = campaign->sweep,
+    };
+}
+
 int campaign_prepare(struct plan *plan, const struct workspace *workspace, struct campaign *out,
                      struct error *err)
 {
@@ -109,71 +115,13 @@ int campaign_prepare(struct plan *plan, const struct workspace *workspace, struc
     if (scheduler_open(plan->scheduler, &out->scheduler, err) < 0 || survey(plan, out, err) < 0)
         return -1;
     out->started_utc_ns = clock_utc_ns();
-    out->context = (struct job_context){
-        .cluster = out->cluster,
-        .scheduler = plan->scheduler,
-        .runs_folder = workspace->runs_folder,
-        .plan_folder = plan->folder,
-        .repeats = (int)plan->repeats,
-        .sweep = out->sweep,
-    };
-    set_id(out, new_id(out->started_utc_ns, out->sweep ? SWEEP_SUFFIX : ""));
+    AUTO(drop_memory) char *id = new_id(out->started_utc_ns, out->sweep ? SWEEP_SUFFIX : "");
+    campaign_set_id(out, id);
+    campaign_set_context(out);
     if (placement_check_size(plan, &out->roster, err) < 0)
         return -1;
     out->placement = placement_make(plan, &out->roster, &out->context, count_checks(workspace));
-    house_jobs(out);
-    return 0;
-}
-
-static void adopt_if_queued(struct placed_job *placed, const json_t *events,
-                            const struct queue *queue)
-{
-    for (size_t i = 0; !placed->queued_as && i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-        const char *token = json_get_text(event, "token");
-        if (!token || !str_equal(json_get_text(event, "nodes"), placed->job.nodes.items[0]))
-            continue;
-        const struct queue_entry *listed = queue_find(queue, token);
-        if (!listed || listed->state >= QUEUE_COMPLETED)
-            continue;
-        placed->queued_as = xstrdup(listed->id);
-        placed->job.number = (size_t)json_get_integer(event, "job");
-    }
-}
-
-/* A job that has ended for us may linger in the queue, while it is being cancelled. */
-static json_t *keep_open_jobs(const json_t *events)
-{
-    AUTO(drop_json) json_t *latest = json_object();
-    json_t *open = json_array();
-    const char *token;
-    json_t *event;
-    for (size_t i = 0; i < json_array_size(events); i++)
-        json_object_set(latest, json_get_text(json_array_get(events, i), "token"),
-                        json_array_get(events, i));
-    json_object_foreach (latest, token, event)
-        if (ledger_event_is_open(event))
-            json_array_append(open, event);
-    return open;
-}
-
-int campaign_continue(struct campaign *campaign, const char *id, size_t last_job, struct error *err)
-{
-    AUTO(drop_json) json_t *events = json_array();
-    AUTO(drop_queue) struct queue queue = {0};
-    int64_t offset = 0;
-    set_id(campaign, xstrdup(id));
-    if (journal_read(campaign->folder, &offset, events, err) < 0 ||
-        campaign->scheduler.ops->queue(&campaign->scheduler, &queue, err) < 0)
-        return -1;
-    queue_sort(&queue);
-    AUTO(drop_json) json_t *open = keep_open_jobs(events);
-    for (size_t i = 0; i < campaign->placement.count; i++) {
-        campaign->placement.jobs[i].job.number += last_job;
-        adopt_if_queued(&campaign->placement.jobs[i], open, &queue);
-    }
-    house_jobs(campaign);
-    campaign->begun_mono_ns = clock_mono_ns();
+    campaign_house_jobs(out);
     return 0;
 }
 
@@ -199,130 +147,8 @@ bool campaign_next_round(struct campaign *campaign, const struct verdict *verdic
             drop_job(&placement->jobs[--placement->count].job);
     }
     campaign->round_start = before;
-    house_jobs(campaign);
+    campaign_house_jobs(campaign);
     return placement->count > before;
-}
-
-static int copy_input(const struct campaign *campaign, const char *input, const char *folder,
-                      struct error *err)
-{
-    AUTO(drop_memory) char *from = path_join(campaign->plan->folder, input);
-    AUTO(drop_memory) char *name = path_last(from);
-    AUTO(drop_memory) char *to = path_join(folder, name);
-    AUTO(drop_memory) char *real_from = realpath(from, NULL);
-    AUTO(drop_memory) char *real_folder = realpath(folder, NULL);
-    if (real_from && real_folder && str_starts(real_folder, real_from) &&
-        real_folder[strlen(real_from)] == '/') {
-        error_set(err, ERR_INPUT,
-                  "the input '%s' holds the workspace, so it cannot be copied there", from);
-        return error_hint(
-            err, "list the files that the benchmark needs, or move the workspace with --dir");
-    }
-    return file_copy(from, to, err);
-}
-
-static int copy_inputs(const struct campaign *campaign, struct error *err)
-{
-    for (size_t i = 0; i < campaign->plan->entry_count; i++) {
-        const struct benchmark *benchmark = &campaign->plan->entries[i].benchmark;
-        AUTO(drop_memory) char *folder = path_join(campaign->inputs_folder, benchmark->name);
-        for (size_t j = 0; j < benchmark->inputs.count; j++)
-            if (folder_make(folder, err) < 0 ||
-                copy_input(campaign, benchmark->inputs.items[j], folder, err) < 0)
-                return error_wrap(err, "benchmark '%s'", benchmark->name);
-    }
-    return 0;
-}
-
-static json_t *label_nodes(const struct campaign *campaign)
-{
-    json_t *by_node = json_object();
-    for (size_t i = 0; i < campaign->roster.count; i++) {
-        const struct roster_entry *entry = &campaign->roster.entries[i];
-        json_t *given = json_object_get(campaign->plan->labels, entry->node->name);
-        json_t *labels = given ? json_copy(given) : json_object();
-        if (entry->partition)
-            json_put_text(labels, PARTITION_LABEL, entry->partition->name);
-        json_object_set_new(by_node, entry->node->name, labels);
-    }
-    return by_node;
-}
-
-/* The keys of a plan that would submit the same jobs again. */
-static json_t *describe_placing(const struct campaign *campaign)
-{
-    const struct plan *plan = campaign->plan;
-    AUTO(drop_strlist) struct strlist nodes = {0};
-    AUTO(drop_strlist) struct strlist partitions = {0};
-    for (size_t i = 0; i < campaign->placement.count; i++) {
-        const struct placed_job *placed = &campaign->placement.jobs[i];
-        if (placed->skipped)
-            continue;
-        strlist_add_all(&nodes, &placed->job.nodes);
-        if (placed->partition)
-            strlist_add_new(&partitions, placed->partition->name);
-    }
-    json_t *json = json_object();
-    json_put_text(json, "cluster", campaign->cluster);
-    json_put_text(json, "scheduler", plan->scheduler);
-    json_object_set_new(json, "nodes", json_from_strlist(&nodes));
-    if (partitions.count)
-        json_object_set_new(json, "partitions", json_from_strlist(&partitions));
-    json_put_text(json, "reservation", plan->reservation);
-    json_put_text(json, "account", plan->account);
-    json_put_text(json, "qos", plan->qos);
-    json_object_set_new(json, "sbatch_args", json_from_strlist(&plan->sbatch_args));
-    json_put_bool(json, "wake", plan->wake);
-    json_put_bool(json, "knob_epilog", plan->knob_epilog);
-    return json;
-}
-
-static json_t *describe(const struct campaign *campaign)
-{
-    const struct plan *plan = campaign->plan;
-    AUTO(drop_memory) char *plan_path = plan->path ? path_absolute(plan->path) : NULL;
-    json_t *json = json_document();
-    json_put_text(json, "campaign", campaign->id);
-    json_put_text(json, "cluster", campaign->cluster);
-    json_put_text(json, "scheduler", plan->scheduler);
-    json_put_text(json, "plan", plan_path);
-    json_put_text(json, "program_version", RACKDYNO_VERSION);
-    json_put_time(json, "started", campaign->started_utc_ns);
-    json_put_integer(json, "seed", plan->seed);
-    if (campaign->sweep) {
-        json_object_set(json, "sweep", campaign->sweep->json);
-        json_put_text(json, "plan_folder", plan->folder);
-        json_object_set_new(json, "placing", describe_placing(campaign));
-    } else {
-        json_object_set_new(json, "labels", label_nodes(campaign));
-    }
-    json_t *benchmarks = json_put_array(json, "benchmarks");
-    for (size_t i = 0; i < plan->entry_count; i++) {
-        const struct benchmark *benchmark = &plan->entries[i].benchmark;
-        json_t *item = json_append_object(benchmarks);
-        json_put_text(item, "name", benchmark->name);
-        json_put_text(item, "definition", benchmark->definition);
-        json_object_set(item, "benchmark", benchmark->json);
-    }
-    return json;
-}
-
-int campaign_begin(struct campaign *campaign, struct error *err)
-{
-    AUTO(drop_memory) char *program = path_beside_program("rackdyno-node");
-    AUTO(drop_memory) char *path = path_join(campaign->folder, CAMPAIGN_FILE);
-    AUTO(drop_json) json_t *description = describe(campaign);
-    if (access(program, X_OK) < 0) {
-        error_from_errno(err, errno, "cannot run '%s'", program);
-        return error_hint(err, "keep rackdyno-node in the same folder as rackdyno");
-    }
-    if (folder_make(campaign->folder, err) == 0 && copy_inputs(campaign, err) == 0 &&
-        json_save(path, description, err) == 0) {
-        campaign->begun_mono_ns = clock_mono_ns();
-        return 0;
-    }
-    file_remove(campaign->folder);
-    return -1;
 }
 
 int campaign_collect(const struct campaign *campaign, struct runs *out, size_t *missing,
@@ -351,6 +177,10 @@ int campaign_finish(const struct campaign *campaign, struct error *err)
     AUTO(drop_memory) char *path = path_join(campaign->folder, FINISHED_FILE);
     AUTO(drop_json) json_t *marker = json_document();
     json_put_time(marker, "time", clock_utc_ns());
+    if (!campaign->sweep && campaign->plan) {
+        json_put_bool(marker, "cancelled", campaign->cancelled);
+        json_put_bool(marker, "complete", !campaign->incomplete);
+    }
     return json_save(path, marker, err);
 }
 
@@ -362,50 +192,9 @@ void drop_campaign(struct campaign *campaign)
     drop_scheduler(&campaign->scheduler);
     free(campaign->id);
     free(campaign->cluster);
+    free(campaign->fail_on);
+    drop_strlist(&campaign->retry_of);
+    drop_follower(&campaign->follower);
     free(campaign->folder);
     free(campaign->inputs_folder);
-}
-
-void campaign_request(const struct campaign *campaign, const struct placed_job *placed,
-                      struct request *out)
-{
-    const struct plan *plan = campaign->plan;
-    const struct partition *partition = placed->partition;
-    /* The limits of runs are upper bounds, so a job is worth trying in less time than their sum. */
-    int64_t limit_ns = job_allowance_ns(&placed->job) + JOB_MARGIN_NS;
-    out->clipped = partition && partition->longest_job_ns && limit_ns > partition->longest_job_ns;
-    if (out->clipped)
-        limit_ns = partition->longest_job_ns;
-    snprintf(out->token, sizeof out->token, "rackdyno-%s-%zu", campaign->id, placed->job.number);
-    out->submission = (struct submission){
-        .folder = placed->job.folder,
-        .token = out->token,
-        .nodes = &placed->job.nodes,
-        .gpu_count = placed->job.gpu_count,
-        .time_limit_ns = limit_ns,
-        .partition = partition ? partition->name : NULL,
-        .reservation = plan->reservation,
-        .account = plan->account,
-        .qos = plan->qos,
-        .extra_args = &plan->sbatch_args,
-        .dies_with_us = campaign->sweep != NULL,
-    };
-}
-
-int campaign_write_job(const struct placed_job *placed, struct error *err)
-{
-    const char *folder = placed->job.folder;
-    AUTO(drop_memory) char *program = path_beside_program("rackdyno-node");
-    AUTO(drop_memory) char *path = path_join(folder, JOB_SCRIPT);
-    AUTO(drop_text) struct text script = {0};
-    /* The first line of code comes before any path: sbatch reads directives only up to there. */
-    text_add(&script, "#!/bin/sh\nset -e\ncd ");
-    text_add_shell_word(&script, folder);
-    text_add(&script, "\nexec >>" JOB_LOG " 2>&1\nexec ");
-    text_add_shell_word(&script, program);
-    text_add(&script, " job ");
-    text_add_shell_word(&script, folder);
-    text_add(&script, "\n");
-    return job_save(&placed->job, err) < 0 ? -1
-                                           : file_commit(path, script.data, script.length, err);
 }

@@ -1,0 +1,138 @@
+#include "campaign/overview.h"
+
+#include "campaign/catalog.h"
+#include "campaign/ledger.h"
+#include "campaign/saved_placement.h"
+#include "campaign/saved_plan.h"
+#include "diagnosis/saved_verdict.h"
+
+enum stage { STAGE_WAITING, STAGE_QUEUED, STAGE_RUNNING, STAGE_ENDED, STAGES };
+static const char *const stage_names[] = {"waiting", "queued", "running", "ended"};
+
+struct tally {
+    const char *folder;
+    struct queue_view *view; /* NULL if the queue is not to be asked */
+    json_t *open;
+    int64_t jobs[STAGES];
+    int64_t runs, runs_done;
+};
+
+void drop_queue_view(struct queue_view *view)
+{
+    drop_queue(&view->queue);
+}
+
+static bool has_left_the_queue(struct queue_view *view, const json_t *event)
+{
+    if (!view || !json_get_text(event, "job_id"))
+        return false;
+    if (!view->asked) {
+        AUTO(drop_scheduler) struct scheduler slurm = {0};
+        view->asked = true;
+        view->answered = scheduler_open(slurm_scheduler.name, &slurm, &view->failure) == 0 &&
+                         slurm.ops->queue(&slurm, &view->queue, &view->failure) == 0;
+        queue_sort(&view->queue);
+    }
+    const struct queue_entry *listed = queue_find(&view->queue, json_get_text(event, "token"));
+    return view->answered && (!listed || listed->state >= QUEUE_COMPLETED);
+}
+
+/* The journal stands still while nobody follows, so the job's own word comes first.
+ * `event` is NULL for a job that has no line yet. */
+static void count_job(struct tally *tally, int64_t number, const json_t *event, int64_t runs)
+{
+    AUTO(drop_memory) char *folder = xformat("%s/jobs/%lld", tally->folder, (long long)number);
+    struct job_status status = {0};
+    bool closed = event && !ledger_event_is_open(event);
+    bool waiting = !event || str_equal(json_get_text(event, "state"), "waiting");
+    bool started = !closed && !waiting && job_status_load(&(struct job){.folder = folder}, &status);
+    enum stage stage = waiting ? STAGE_WAITING
+                       : closed || status.done || has_left_the_queue(tally->view, event)
+                           ? STAGE_ENDED
+                       : started ? STAGE_RUNNING
+                                 : STAGE_QUEUED;
+    tally->jobs[stage]++;
+    tally->runs += runs;
+    tally->runs_done += closed || status.done ? runs : (int64_t)status.runs_done;
+    if (stage != STAGE_QUEUED && stage != STAGE_RUNNING)
+        return;
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    const char *names = json_get_text(event, "nodes");
+    strlist_split(&nodes, names ? names : "", ",");
+    json_t *item = json_append_object(tally->open);
+    json_put_integer(item, "job", number);
+    json_put_text(item, "job_id", json_get_text(event, "job_id"));
+    json_put_text(item, "state", stage_names[stage]);
+    json_object_set_new(item, "nodes", json_from_strlist(&nodes));
+}
+
+static int put_progress(json_t *overview, struct tally *tally, struct error *err)
+{
+    AUTO(drop_json) json_t *events = NULL;
+    AUTO(drop_json) json_t *placed = saved_placement_jobs(tally->folder);
+    size_t count = json_array_size(placed);
+    if (catalog_jobs(tally->folder, &events, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        AUTO(drop_memory) char *number = xformat("%zu", i + 1);
+        count_job(tally, (int64_t)i + 1, json_object_get(events, number),
+                  json_get_integer(json_array_get(placed, i), "runs"));
+    }
+    const char *number;
+    json_t *event;
+    json_object_foreach (count ? NULL : events, number, event)
+        count_job(tally, json_get_integer(event, "job"), event, 0);
+    json_t *jobs = json_object();
+    for (size_t i = 0; i < STAGES; i++)
+        json_put_integer(jobs, stage_names[i], tally->jobs[i]);
+    json_object_set_new(overview, "jobs", jobs);
+    if (count) {
+        json_put_integer(overview, "round",
+                         json_get_integer(json_array_get(placed, count - 1), "round"));
+        json_put_integer(overview, "runs", tally->runs);
+        json_put_integer(overview, "runs_done", tally->runs_done);
+    }
+    return 0;
+}
+
+json_t *overview_make(const struct workspace *workspace, const char *id, struct queue_view *view)
+{
+    static const char *const copied[] = {"plan", "cluster", "scheduler", "started"};
+    static const char *const unknown[] = {"follower",  "round",    "jobs",   "runs",
+                                          "runs_done", "findings", "problem"};
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
+    AUTO(drop_json) json_t *description = NULL;
+    enum campaign_state state = catalog_state(workspace, id);
+    AUTO(drop_json) json_t *ending = catalog_ending(workspace, id);
+    struct error cause;
+    bool readable = campaign_read_description(workspace, id, &description, &cause) == 0;
+    const json_t *earlier = json_object_get(description, "retry_of");
+    json_t *overview = json_object();
+    json_put_text(overview, "campaign", id);
+    json_put_text(overview, "kind", campaign_is_sweep(id) ? "sweep" : "check");
+    json_put_text(overview, "state", campaign_state_names[state]);
+    for (size_t i = 0; i < COUNT_OF(copied); i++)
+        json_put_text(overview, copied[i], json_get_text(description, copied[i]));
+    json_put_time(overview, "finished", json_get_time_ns(ending, "time"));
+    json_put_text(overview, "retry_of",
+                  json_string_value(json_array_get(earlier, json_array_size(earlier) - 1)));
+    json_put_bool(overview, "resumable",
+                  readable && !ending && (campaign_is_sweep(id) || saved_plan_exists(folder)));
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        json_put_text(overview, unknown[i], NULL);
+
+    json_t *follower = state == CAMPAIGN_RUNNING ? follower_find(folder) : NULL;
+    if (follower)
+        json_object_set_new(overview, "follower", follower);
+    AUTO(drop_json) json_t *verdict = ending ? saved_verdict_read(workspace, id) : NULL;
+    if (verdict)
+        json_put_integer(overview, "findings",
+                         (int64_t)json_array_size(json_object_get(verdict, "findings")));
+    bool ask = state == CAMPAIGN_UNATTENDED &&
+               str_equal(json_get_text(description, "scheduler"), slurm_scheduler.name);
+    struct tally tally = {
+        .folder = folder, .view = ask ? view : NULL, .open = json_put_array(overview, "open_jobs")};
+    if (!readable || put_progress(overview, &tally, &cause) < 0)
+        json_put_text(overview, "problem", cause.message);
+    return overview;
+}
