@@ -177,7 +177,7 @@ int campaign_finish(const struct campaign *campaign, struct error *err)
     AUTO(drop_memory) char *path = path_join(campaign->folder, FINISHED_FILE);
     AUTO(drop_json) json_t *marker = json_document();
     json_put_time(marker, "time", clock_utc_ns());
-    if (!campaign->sweep && campaign->plan) {
+    if (!campaign_is_sweep(campaign->id)) {
         json_put_bool(marker, "cancelled", campaign->cancelled);
         json_put_bool(marker, "complete", !campaign->incomplete);
     }

@@ -45,6 +45,7 @@ int campaign_continue(struct campaign *campaign, const char *id, size_t last_job
         journal_read(campaign->folder, &offset, events, err) < 0 ||
         campaign->scheduler.ops->queue(&campaign->scheduler, &queue, err) < 0)
         return -1;
+    cancel_withdraw(campaign->folder);
     queue_sort(&queue);
     AUTO(drop_json) json_t *open = keep_open_jobs(events);
     for (size_t i = 0; i < campaign->placement.count; i++) {

@@ -106,7 +106,8 @@ json_t *overview_make(const struct workspace *workspace, const char *id, struct 
     AUTO(drop_json) json_t *ending = catalog_ending(workspace, id);
     struct error cause;
     bool readable = campaign_read_description(workspace, id, &description, &cause) == 0;
-    const json_t *earlier = json_object_get(description, "retry_of");
+    AUTO(drop_strlist) struct strlist earlier = {0};
+    json_get_strlist(description, "retry_of", &earlier);
     json_t *overview = json_object();
     json_put_text(overview, "campaign", id);
     json_put_text(overview, "kind", campaign_is_sweep(id) ? "sweep" : "check");
@@ -114,8 +115,7 @@ json_t *overview_make(const struct workspace *workspace, const char *id, struct 
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         json_put_text(overview, copied[i], json_get_text(description, copied[i]));
     json_put_time(overview, "finished", json_get_time_ns(ending, "time"));
-    json_put_text(overview, "retry_of",
-                  json_string_value(json_array_get(earlier, json_array_size(earlier) - 1)));
+    json_object_set_new(overview, "retry_of", json_from_strlist(&earlier));
     json_put_bool(overview, "resumable",
                   readable && !ending && (campaign_is_sweep(id) || saved_plan_exists(folder)));
     for (size_t i = 0; i < COUNT_OF(unknown); i++)

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/interrupt.h"
+#include "campaign/attend.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/store_record.h"
@@ -121,7 +122,9 @@ static int carry_out(const struct invocation *call, struct sweep *sweep, struct 
     AUTO(drop_sweep_stops) struct sweep_stops stops = {0};
     AUTO(drop_sweep_record) struct sweep_record record = {0};
     struct sweep_display display;
-    struct observer observer = sweep_display_begin(campaign, &display);
+    struct attendance attendance;
+    struct observer observer =
+        attend(campaign, sweep_display_begin(campaign, &display), &attendance);
     bool all_started;
     cli_print(stderr, "sweep %s, seed %llu\n", campaign->id, (unsigned long long)sweep->spec.seed);
     interrupt_watch();

@@ -69,6 +69,7 @@ void verdict_print_json(const struct verdict_view *view)
     json_put_text(answer, "campaign", view->campaign->id);
     json_put_text(answer, "cluster", view->campaign->cluster);
     json_put_integer(answer, "seed", view->campaign->plan->seed);
+    json_object_set_new(answer, "retry_of", json_from_strlist(&view->campaign->retry_of));
     json_t *runs = json_put_array(answer, "runs");
     for (size_t i = 0; i < view->runs->count; i++)
         if (!view->runs->items[i].superseded)

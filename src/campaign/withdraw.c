@@ -1,0 +1,63 @@
+#include "campaign/withdraw.h"
+
+#include "campaign/catalog.h"
+#include "campaign/ledger.h"
+#include "store/journal.h"
+
+static int cancel_listed(const char *scheduler_name, const json_t *open, struct error *err)
+{
+    AUTO(drop_scheduler) struct scheduler scheduler = {0};
+    AUTO(drop_queue) struct queue queue = {0};
+    AUTO(drop_strlist) struct strlist ids = {0};
+    if (scheduler_open(scheduler_name, &scheduler, err) < 0 ||
+        scheduler.ops->queue(&scheduler, &queue, err) < 0)
+        return -1;
+    queue_sort(&queue);
+    for (size_t i = 0; i < json_array_size(open); i++) {
+        const struct queue_entry *listed =
+            queue_find(&queue, json_get_text(json_array_get(open, i), "token"));
+        if (listed && listed->state < QUEUE_COMPLETED)
+            strlist_add(&ids, listed->id);
+    }
+    return ids.count ? scheduler.ops->cancel(&scheduler, &ids, err) : 0;
+}
+
+static int journal_ends(const char *folder, const json_t *open, struct error *err)
+{
+    AUTO(drop_fd) int journal = journal_open(folder, err);
+    for (size_t i = 0; journal >= 0 && i < json_array_size(open); i++) {
+        json_t *event = json_array_get(open, i);
+        AUTO(drop_memory) char *job_folder =
+            xformat("%s/jobs/%lld", folder, (long long)json_get_integer(event, "job"));
+        struct job_status status;
+        bool done = job_status_load(&(struct job){.folder = job_folder}, &status) && status.done;
+        json_put_time(event, "time", clock_utc_ns());
+        json_put_text(event, "state", !done ? "cancelled" : status.failure.kind ? "failed" : "done");
+        json_put_text(event, "reason", done ? NULL : "the campaign was cancelled");
+        if (journal_append(journal, event, false, err) < 0)
+            return -1;
+    }
+    return journal < 0 ? -1 : 0;
+}
+
+int withdraw_jobs(const struct workspace *workspace, const char *id, struct error *err)
+{
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
+    AUTO(drop_json) json_t *description = NULL;
+    AUTO(drop_json) json_t *jobs = NULL;
+    AUTO(drop_json) json_t *open = json_array();
+    const char *number;
+    json_t *event;
+    if (campaign_read_description(workspace, id, &description, err) < 0 ||
+        catalog_jobs(folder, &jobs, err) < 0)
+        return -1;
+    json_object_foreach (jobs, number, event)
+        if (ledger_event_is_open(event))
+            json_array_append(open, event);
+    const char *scheduler = json_get_text(description, "scheduler");
+    if (!scheduler)
+        return error_set(err, ERR_INPUT, "%s/" CAMPAIGN_FILE " is damaged", folder);
+    if (json_array_size(open) == 0)
+        return 0;
+    return cancel_listed(scheduler, open, err) < 0 ? -1 : journal_ends(folder, open, err);
+}
