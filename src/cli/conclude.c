@@ -38,7 +38,7 @@ static bool act(const struct campaign *campaign, const struct runs *runs,
 static bool archive(const struct campaign *campaign)
 {
     struct error cause;
-    if (!campaign->plan->archive || ARCHIVE_CALL == 0)
+    if (!campaign->plan->archive || archive_campaign(campaign->workspace, campaign->id, NULL, &cause) == 0)
         return true;
     cli_report("error: the runs are kept, but not archived", &cause);
     return false;
@@ -88,8 +88,9 @@ int conclude(struct campaign *campaign, struct runs *runs, size_t missing,
     bool whole = saved && (!missing || campaign->cancelled);
     campaign->incomplete = campaign->incomplete || missing;
     bool recorded = store_record(campaign, whole);
+    bool archived = whole && recorded && archive(campaign);
     int status = present(campaign, runs, &verdict, form);
-    return whole && recorded && archive(campaign) && acted ? status : EXIT_UNFINISHED;
+    return archived && acted ? status : EXIT_UNFINISHED;
 }
 
 int conclude_again(const struct campaign *campaign, struct runs *runs,
@@ -100,6 +101,7 @@ int conclude_again(const struct campaign *campaign, struct runs *runs,
     AUTO(drop_verdict) struct verdict verdict = verdict_make(runs, campaign->plan);
     evidence_add(campaign->workspace, &verdict.findings);
     acks_apply(campaign->workspace, &verdict.findings, &verdict.acknowledged);
+    bool archived = recorded && archive(campaign);
     int status = present(campaign, runs, &verdict, form);
-    return recorded && archive(campaign) ? status : EXIT_UNFINISHED;
+    return archived ? status : EXIT_UNFINISHED;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/stats.h"
+#include "archive/run_files.h"
 #include "base/quantity.h"
 #include "cli/command.h"
 #include "cli/findings_view.h"
@@ -236,11 +237,28 @@ static void print_tally(const struct verdict_view *view)
     printf(".\n");
 }
 
+/* Until its last run ended: a campaign may be resumed days after that. */
+static int64_t duration_ns(const struct verdict_view *view)
+{
+    int64_t start_ns = view->campaign->started_utc_ns;
+    int64_t end_ns = start_ns;
+    for (size_t i = 0; i < view->runs->count; i++) {
+        const struct run *run = &view->runs->items[i];
+        int64_t own_ns = run->time_utc_ns + (int64_t)(fmin(fmax(run->elapsed_s, 0), 1e9) * 1e9);
+        end_ns = own_ns > end_ns ? own_ns : end_ns;
+    }
+    int64_t now_ns = clock_utc_ns(); /* a node's clock may be off */
+    return (end_ns > start_ns && end_ns < now_ns ? end_ns : now_ns) - start_ns;
+}
+
 void verdict_print_text(const struct verdict_view *view)
 {
     const struct campaign *campaign = view->campaign;
     cli_print(stdout, "Campaign %s on %s took %s.\n", campaign->id, campaign->cluster,
-              format_duration(clock_utc_ns() - campaign->started_utc_ns).text);
+              format_duration(duration_ns(view)).text);
+    AUTO(drop_memory) char *earlier = strlist_join(&campaign->retry_of, ", ");
+    if (campaign->retry_of.count)
+        cli_print(stdout, "It is a retry: this verdict takes in the other runs of %s.\n", earlier);
     for (size_t i = 0; i < campaign->plan->entry_count; i++)
         print_benchmark(view, &campaign->plan->entries[i].benchmark);
     print_idle_ratios(view);
@@ -250,5 +268,8 @@ void verdict_print_text(const struct verdict_view *view)
     for (size_t i = 0; i < campaign->plan->fault_count; i++)
         cli_print(stdout, "Skipped: %s\n", campaign->plan->faults[i].error.message);
     print_tally(view);
-    cli_print(stdout, "The runs are in %s/%s.\n", campaign->workspace->runs_folder, campaign->id);
+    AUTO(drop_memory) char *folder = path_join(campaign->workspace->runs_folder, campaign->id);
+    AUTO(drop_memory) char *archive =
+        run_archive_path(campaign->workspace->runs_folder, campaign->id);
+    cli_print(stdout, "The runs are in %s.\n", file_exists(archive) ? archive : folder);
 }

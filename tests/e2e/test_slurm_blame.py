@@ -1,6 +1,5 @@
 """`check` on real Slurm daemons: rotating pairs, re-tests and confirming runs."""
 import json
-import signal
 import unittest
 
 from rig import RigCase, wait_until
@@ -87,12 +86,12 @@ class Blame(RigCase):
         self.assertEqual((confirmed(answer), in_round(answer, 2)), ({"n1+n2": False}, []))
         self.assertIn("the deadline has passed", done.stderr)
 
-    def test_an_interrupted_retest_leaves_the_finding_on_the_pair(self):
+    def test_a_cancelled_retest_leaves_the_finding_on_the_pair(self):
         stall = "touch $RACKDYNO_PLAN_DIR/again; sleep 60"
         self.plan(pair("+n1+n2+1.*) exit 1;; *+2.*", stall), nodes="n[1-4]")
         check = self.start("check", "plan.json", "--format", "json")
         wait_until((self.folder / "again").exists, "the second round runs")
-        check.send_signal(signal.SIGINT)
+        self.rackdyno("cancel")
         answer = json.loads(check.communicate(timeout=60)[0])
         self.assertEqual((check.returncode, in_round(answer, 3)), (3, []))
         self.assertEqual(confirmed(answer), {"n1+n2": False})

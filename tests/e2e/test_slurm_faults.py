@@ -95,9 +95,9 @@ class Faults(RigCase):
         self.rig.run("scancel", "--me")
         self.assertEqual(self.statuses(self.finish(child, 3)), ["ok", "untested", "untested"])
 
-    def test_an_interrupt_cancels_the_jobs_and_keeps_what_is_done(self):
+    def test_cancel_ends_the_jobs_and_their_follower_and_keeps_what_is_done(self):
         child = self.start_gated()
-        child.send_signal(signal.SIGINT)
+        self.assertEqual(self.answer("cancel")["state"], "cancelled")
         self.assertEqual(self.statuses(self.finish(child, 3)), ["ok", "untested", "untested"])
         wait_until(lambda: not self.queued(), "the job is gone")
 
