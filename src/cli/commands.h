@@ -36,3 +36,4 @@ extern const struct command health_command;
 extern const struct command export_command;
 extern const struct command archive_command;
 extern const struct command daemon_command;
+extern const struct command status_command;
