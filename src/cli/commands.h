@@ -37,3 +37,4 @@ extern const struct command export_command;
 extern const struct command archive_command;
 extern const struct command daemon_command;
 extern const struct command status_command;
+extern const struct command resume_command;
