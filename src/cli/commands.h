@@ -38,3 +38,4 @@ extern const struct command archive_command;
 extern const struct command daemon_command;
 extern const struct command status_command;
 extern const struct command resume_command;
+extern const struct command cancel_command;
