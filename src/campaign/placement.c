@@ -1,6 +1,8 @@
 #include "campaign/placement.h"
 
+#include "base/hostlist.h"
 #include "campaign/rotation.h"
+#include "campaign/turns.h"
 
 struct placer placer_begin(const struct job_context *context, int round, struct placement *out)
 {
@@ -12,22 +14,21 @@ void drop_placer(struct placer *placer)
     json_decref(placer->jobs);
 }
 
-static struct placed_job *add_job(struct placer *placer, const struct roster_entry *first,
-                                  const struct roster_entry *second)
+static struct placed_job *add_job(struct placer *placer, const struct roster_entry *const *nodes,
+                                  size_t count)
 {
     struct placed_job *placed = APPEND(placer->out->jobs, placer->out->count);
-    placed->partition = first->partition;
+    placed->partition = nodes[0]->partition;
     placed->job = (struct job){.context = placer->context,
                                .number = placer->out->count,
                                .round = placer->round,
-                               .gpu_count = first->node->gpu_count};
-    strlist_add(&placed->job.nodes, first->node->name);
-    if (second) {
-        strlist_add(&placed->job.nodes, second->node->name);
-        strlist_sort_unique(&placed->job.nodes);
-        if (second->node->gpu_count < placed->job.gpu_count)
-            placed->job.gpu_count = second->node->gpu_count;
+                               .gpu_count = nodes[0]->node->gpu_count};
+    for (size_t i = 0; i < count; i++) {
+        strlist_add(&placed->job.nodes, nodes[i]->node->name);
+        if (nodes[i]->node->gpu_count < placed->job.gpu_count)
+            placed->job.gpu_count = nodes[i]->node->gpu_count;
     }
+    strlist_sort_unique(&placed->job.nodes);
     return placed;
 }
 
@@ -36,7 +37,8 @@ static void add_benchmark(struct placed_job *placed, const struct benchmark *ben
     *APPEND(placed->job.benchmarks, placed->job.benchmark_count) = benchmark;
 }
 
-/* A node that is out of service also gets its pair benchmarks here, so that they show as untested.
+/* A node that is out of service also gets the benchmarks of several nodes here, so that they show
+ * as untested.
  */
 static void place_node(struct placer *placer, const struct plan *plan,
                        const struct roster_entry *entry)
@@ -45,9 +47,9 @@ static void place_node(struct placer *placer, const struct plan *plan,
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct benchmark *benchmark = &plan->entries[i].benchmark;
         if (!entry_suits(&plan->entries[i], entry->node) ||
-            (benchmark->per == PER_PAIR && !entry->unavailable))
+            (benchmark_spans_nodes(benchmark) && !entry->unavailable))
             continue;
-        placed = placed ? placed : add_job(placer, entry, NULL);
+        placed = placed ? placed : add_job(placer, &entry, 1);
         add_benchmark(placed, benchmark);
     }
     if (placed && entry->unavailable) {
@@ -56,21 +58,38 @@ static void place_node(struct placer *placer, const struct plan *plan,
     }
 }
 
-void placer_add(struct placer *placer, const struct benchmark *benchmark,
-                const struct roster_entry *a, const struct roster_entry *b)
+void placer_add_group(struct placer *placer, const struct benchmark *benchmark,
+                      const struct roster_entry *const *nodes, size_t node_count)
 {
-    AUTO(drop_memory) char *key =
-        b ? xformat("%s+%s", (a < b ? a : b)->node->name, (a < b ? b : a)->node->name)
-          : xstrdup(a->node->name);
+    AUTO(drop_strlist) struct strlist names = {0};
+    for (size_t i = 0; i < node_count; i++)
+        strlist_add(&names, nodes[i]->node->name);
+    strlist_sort_unique(&names);
+    AUTO(drop_memory) char *key = strlist_join(&names, "+");
     size_t number = (size_t)json_get_integer(placer->jobs, key);
-    struct placed_job *placed =
-        number && placer->out->jobs ? &placer->out->jobs[number - 1] : add_job(placer, a, b);
+    struct placed_job *placed = number && placer->out->jobs ? &placer->out->jobs[number - 1]
+                                                            : add_job(placer, nodes, node_count);
     json_put_integer(placer->jobs, key, (int64_t)placed->job.number);
     /* Two nodes that are each the only one of their kind choose each other, and two GPUs one node.
      */
     size_t count = placed->job.benchmark_count;
     if (count == 0 || placed->job.benchmarks[count - 1] != benchmark)
         add_benchmark(placed, benchmark);
+}
+
+void placer_add(struct placer *placer, const struct benchmark *benchmark,
+                const struct roster_entry *a, const struct roster_entry *b)
+{
+    placer_add_group(placer, benchmark, (const struct roster_entry *[]){a, b}, b ? 2 : 1);
+}
+
+/* Takes over `reason`. */
+static void leave_untested(struct placer *placer, const struct benchmark *benchmark,
+                           const struct roster_entry *node, char *reason)
+{
+    struct placed_job *placed = add_job(placer, &node, 1);
+    add_benchmark(placed, benchmark);
+    placed->skipped = reason;
 }
 
 int placement_compare_kinds(const struct roster_entry *a, const struct roster_entry *b)
@@ -99,10 +118,9 @@ static void place_odd_node(struct placer *placer, const struct benchmark *benchm
     } else if (odd + 1 < count && nodes[odd + 1]->partition == nodes[odd]->partition) {
         placer_add(placer, benchmark, nodes[odd], nodes[odd + 1]);
     } else if (!benchmark->optional) {
-        struct placed_job *placed = add_job(placer, nodes[odd], NULL);
-        add_benchmark(placed, benchmark);
-        placed->skipped =
-            xstrdup("no other selected node of its partition is in service to pair it with");
+        leave_untested(
+            placer, benchmark, nodes[odd],
+            xstrdup("no other selected node of its partition is in service to pair it with"));
     }
 }
 
@@ -120,10 +138,10 @@ static const struct roster_entry **list_candidates(const struct plan_entry *entr
 }
 
 /* How many nodes, from the first on, are paired among themselves. */
-static size_t class_size(const struct plan *plan, const struct roster_entry **nodes, size_t count)
+static size_t class_size(bool whole_partition, const struct roster_entry **nodes, size_t count)
 {
     size_t size = 1;
-    while (size < count && (plan->all_pairs ? nodes[0]->partition == nodes[size]->partition
+    while (size < count && (whole_partition ? nodes[0]->partition == nodes[size]->partition
                                             : placement_compare_kinds(nodes[0], nodes[size]) == 0))
         size++;
     return size;
@@ -147,7 +165,7 @@ static void place_pairs(struct placer *placer, const struct plan *plan,
     size_t count;
     AUTO(drop_memory) const struct roster_entry **nodes = list_candidates(entry, roster, &count);
     for (size_t first = 0, size; first < count; first += size) {
-        size = class_size(plan, nodes + first, count - first);
+        size = class_size(plan->all_pairs, nodes + first, count - first);
         if (size == 1)
             place_odd_node(placer, &entry->benchmark, nodes, count, first);
         else if (!plan->all_pairs)
@@ -158,8 +176,55 @@ static void place_pairs(struct placer *placer, const struct plan *plan,
     }
 }
 
+/* Splits like nodes into groups of neighbours. The gap that is left over moves with `step`. */
+static void place_class(struct placer *placer, const struct benchmark *benchmark,
+                        const struct roster_entry **nodes, size_t count, size_t step)
+{
+    size_t size = (size_t)benchmark->size;
+    size_t left = count % size;
+    size_t gap = (2 * count - left - step * left % count) % count;
+    AUTO(drop_memory) const struct roster_entry **members = xcalloc(count, sizeof(void *));
+    AUTO(drop_strlist) struct strlist spare = {0};
+    size_t taken = 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((i + count - gap) % count >= left) {
+            members[taken++] = nodes[i];
+            continue;
+        }
+        strlist_add(&spare, nodes[i]->node->name);
+        if (!benchmark->optional)
+            leave_untested(placer, benchmark, nodes[i],
+                           xformat("it is left over from %zu like node%s in groups of %zu", count,
+                                   plural(count), size));
+    }
+    for (size_t first = 0; first < taken; first += size)
+        placer_add_group(placer, benchmark, members + first, size);
+    AUTO(drop_memory) char *names = hostlist_compress(&spare);
+    if (left)
+        strlist_adopt(&placer->out->notes,
+                      xformat("benchmark '%s' does not run on %s: left over from groups of %zu",
+                              benchmark->name, names, size));
+}
+
+static void place_groups(struct placer *placer, const struct plan_entry *entry,
+                         const struct roster *roster, size_t step)
+{
+    const struct benchmark *benchmark = &entry->benchmark;
+    size_t count;
+    AUTO(drop_memory) const struct roster_entry **nodes = list_candidates(entry, roster, &count);
+    for (size_t first = 0, size; first < count; first += size) {
+        size = class_size(benchmark->per == PER_ALL, nodes + first, count - first);
+        if (benchmark->per == PER_ALL)
+            placer_add_group(placer, benchmark, nodes + first, size);
+        else
+            place_class(placer, benchmark, nodes + first, size, step);
+    }
+}
+
 int placement_check_size(const struct plan *plan, const struct roster *roster, struct error *err)
 {
+    if (turns_check(plan, err) < 0)
+        return -1;
     for (size_t i = 0; plan->all_pairs && i < plan->entry_count; i++) {
         const struct plan_entry *entry = &plan->entries[i];
         size_t count;
@@ -167,7 +232,7 @@ int placement_check_size(const struct plan *plan, const struct roster *roster, s
         AUTO(drop_memory) const struct roster_entry **nodes =
             list_candidates(entry, roster, &count);
         for (size_t first = 0, size; first < count; first += size) {
-            size = class_size(plan, nodes + first, count - first);
+            size = class_size(plan->all_pairs, nodes + first, count - first);
             pairs += size * (size - 1) / 2;
         }
         if (entry->benchmark.per != PER_PAIR || pairs <= (size_t)plan->max_pairs)
@@ -209,7 +274,10 @@ struct placement placement_make(const struct plan *plan, const struct roster *ro
             note_if_idle(&placement, &plan->entries[i], roster);
         if (plan->entries[i].benchmark.per == PER_PAIR)
             place_pairs(&placer, plan, &plan->entries[i], roster, step);
+        else if (benchmark_spans_nodes(&plan->entries[i].benchmark))
+            place_groups(&placer, &plan->entries[i], roster, step);
     }
+    turns_complete(&placement, 0, plan, roster);
     return placement;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "campaign/turns.h"
 
 /* A node of the inquiry's pairs. */
 struct candidate {
@@ -108,10 +109,16 @@ static void place_again(struct planner *planner, const struct trial *trial)
         return;
     }
     const char *target = trial->runs->target;
-    AUTO(drop_memory) char *node = xstrndup(target, strcspn(target, "/"));
-    const struct roster_entry *entry = roster_find(planner->roster, node);
-    if (entry)
-        placer_add(planner->placer, planner->benchmark, entry, NULL);
+    AUTO(drop_memory) char *place = xstrndup(target, strcspn(target, "/"));
+    AUTO(drop_strlist) struct strlist names = {0};
+    strlist_split(&names, place, "+");
+    AUTO(drop_memory) const struct roster_entry **nodes = xcalloc(names.count, sizeof(void *));
+    for (size_t i = 0; i < names.count; i++) {
+        nodes[i] = roster_find(planner->roster, names.items[i]);
+        if (!nodes[i])
+            return;
+    }
+    placer_add_group(planner->placer, planner->benchmark, nodes, names.count);
 }
 
 static void place_benchmark(struct planner *planner, const struct plan *plan, struct strlist *notes)
@@ -128,10 +135,11 @@ static void place_benchmark(struct planner *planner, const struct plan *plan, st
     for (size_t i = 0; i < inquiry->trial_count; i++) {
         const struct trial *trial = &inquiry->trials[i];
         if (outcome_is_bad(trial->outcome) && trial->first == trial && !trial->again &&
-            (trial->paired ? trial_has_sound_ends(inquiry, trial) : second_round))
+            (planner->benchmark->per == PER_PAIR ? trial_has_sound_ends(inquiry, trial)
+                                                 : second_round))
             place_again(planner, trial);
     }
-    if (!plan->all_pairs)
+    if (!plan->all_pairs && planner->benchmark->per == PER_PAIR)
         place_with_partners(planner, notes);
 }
 
@@ -139,6 +147,7 @@ void retest_place(const struct plan *plan, const struct roster *roster,
                   const struct job_context *context, const struct verdict *verdict, int round,
                   struct placement *placement, struct strlist *notes)
 {
+    size_t first = placement->count;
     AUTO(drop_placer) struct placer placer = placer_begin(context, round, placement);
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct benchmark *benchmark = &plan->entries[i].benchmark;
@@ -153,4 +162,5 @@ void retest_place(const struct plan *plan, const struct roster *roster,
             place_benchmark(&planner, plan, notes);
         }
     }
+    turns_complete(placement, first, plan, roster);
 }

@@ -1,6 +1,8 @@
 #include "cli/dry_run.h"
 
+#include "base/hostlist.h"
 #include "base/quantity.h"
+#include "campaign/act.h"
 #include "campaign/retest.h"
 #include "job/setting.h"
 #include "output/table.h"
@@ -10,6 +12,7 @@ struct totals {
     double node_hours;       /* that the jobs ask for */
     double probe_node_hours; /* the part that is known beforehand */
     bool only_probes, may_retest;
+    bool open_ended; /* some runs repeat for a time */
 };
 
 static double node_hours(const struct job *job, int64_t duration_ns)
@@ -32,7 +35,10 @@ static struct totals add_up(const struct campaign *campaign)
         totals.node_hours += node_hours(&placed->job, request.submission.time_limit_ns);
         for (size_t j = 0; j < runs.count; j++) {
             totals.may_retest |= retest_may_follow(campaign->plan, runs.items[j].benchmark);
-            totals.only_probes = totals.only_probes && runs.items[j].benchmark->probe;
+            const struct pacing *pacing = &runs.items[j].benchmark->pacing;
+            totals.open_ended |= pacing->repeat_for_ns != 0;
+            totals.only_probes = totals.only_probes && runs.items[j].benchmark->probe &&
+                                 !pacing->at_once && !pacing->repeat_for_ns;
             totals.probe_node_hours +=
                 runs.items[j].gpu ? 0
                                   : node_hours(&placed->job, runs.items[j].benchmark->duration_ns);
@@ -87,6 +93,53 @@ static void add_job_json(const struct campaign *campaign, const struct placed_jo
     json_object_set_new(item, "command", json_from_strlist(&argv));
 }
 
+static char *describe_pacing(const struct job *job, const struct benchmark *benchmark)
+{
+    const struct pacing *pacing = &benchmark->pacing;
+    size_t party = job_party(job, benchmark);
+    struct text line = {0};
+    text_format(&line, "'%s'", pacing->at_once ? pacing->at_once : benchmark->name);
+    if (pacing->wait_ns)
+        text_format(&line, " waits up to %s for %zu node%s, ",
+                    format_duration(pacing->wait_ns).text, party, plural(party));
+    if (pacing->step && party > (size_t)pacing->step)
+        text_format(&line, "starts %zu every %s, which takes %s", (size_t)pacing->step,
+                    format_duration(pacing->every_ns).text,
+                    format_duration(pacing_delay_ns(pacing, party - 1)).text);
+    else if (pacing->wait_ns)
+        text_add(&line, "starts all at once");
+    if (pacing->repeat_for_ns)
+        text_format(&line, "%s repeats for %s", pacing->wait_ns ? ", and then" : "",
+                    format_duration(pacing->repeat_for_ns).text);
+    text_add(&line, ".");
+    return text_take(&line);
+}
+
+/* A sentence for each benchmark that starts together or repeats for a time. */
+static struct strlist list_pacing(const struct campaign *campaign)
+{
+    struct strlist lines = {0};
+    for (size_t i = 0; i < campaign->placement.count; i++) {
+        const struct placed_job *placed = &campaign->placement.jobs[i];
+        for (size_t j = 0; !placed->skipped && j < placed->job.benchmark_count; j++) {
+            const struct benchmark *benchmark = placed->job.benchmarks[j];
+            if (!benchmark->pacing.wait_ns && !benchmark->pacing.repeat_for_ns)
+                continue;
+            AUTO(drop_memory) char *line = describe_pacing(&placed->job, benchmark);
+            strlist_add_new(&lines, line);
+        }
+    }
+    return lines;
+}
+
+static struct strlist list_actions(const struct campaign *campaign)
+{
+    struct strlist lines = {0};
+    if (!campaign->sweep)
+        actions_describe(campaign->plan, &lines);
+    return lines;
+}
+
 static json_t *describe(const struct campaign *campaign, struct totals totals)
 {
     json_t *answer = json_document();
@@ -95,6 +148,10 @@ static json_t *describe(const struct campaign *campaign, struct totals totals)
     json_put_integer(answer, "seed", campaign->plan->seed);
     json_put_number(answer, "node_hours", totals.node_hours);
     json_put_bool(answer, "may_retest", totals.may_retest);
+    AUTO(drop_strlist) struct strlist pacing = list_pacing(campaign);
+    AUTO(drop_strlist) struct strlist actions = list_actions(campaign);
+    json_object_set_new(answer, "pacing", json_from_strlist(&pacing));
+    json_object_set_new(answer, "actions", json_from_strlist(&actions));
     json_t *jobs = json_put_array(answer, "jobs");
     json_t *untested = json_put_array(answer, "untested");
     for (size_t i = 0; i < campaign->placement.count; i++) {
@@ -110,7 +167,9 @@ static void add_job_row(const struct campaign *campaign, const struct placed_job
 {
     AUTO(drop_strlist) struct strlist names = benchmark_names(&placed->job);
     AUTO(drop_memory) char *benchmarks = strlist_join(&names, " ");
-    AUTO(drop_memory) char *nodes = strlist_join(&placed->job.nodes, "+");
+    AUTO(drop_memory) char *nodes = placed->job.nodes.count > 2
+                                        ? hostlist_compress(&placed->job.nodes)
+                                        : strlist_join(&placed->job.nodes, "+");
     struct request request;
     campaign_request(campaign, placed, &request);
     struct quantity_text limit = format_duration(request.submission.time_limit_ns);
@@ -159,8 +218,11 @@ void dry_run_print(const struct campaign *campaign, enum format format)
     if (totals.jobs)
         print_first_command(campaign);
     printf("\n%zu job%s with %s%zu run%s: at most %s node-hours, by their time limits", totals.jobs,
-           plural(totals.jobs), campaign->sweep ? "up to " : "", totals.runs, plural(totals.runs),
-           format_number(totals.node_hours).text);
+           plural(totals.jobs),
+           campaign->sweep     ? "up to "
+           : totals.open_ended ? "at least "
+                               : "",
+           totals.runs, plural(totals.runs), format_number(totals.node_hours).text);
     if (totals.only_probes && totals.jobs)
         printf(", and %s by the probes' durations", format_number(totals.probe_node_hours).text);
     printf(".\n");
@@ -169,6 +231,11 @@ void dry_run_print(const struct campaign *campaign, enum format format)
                plural(totals.untested_runs));
     if (totals.may_retest)
         printf("Re-tests of suspects may follow, which these figures leave out.\n");
+    AUTO(drop_strlist) struct strlist lines = list_pacing(campaign);
+    AUTO(drop_strlist) struct strlist actions = list_actions(campaign);
+    strlist_add_all(&lines, &actions);
+    for (size_t i = 0; i < lines.count; i++)
+        cli_print(stdout, "%s\n", lines.items[i]);
     printf("Nothing was submitted or written.\n");
 }
 

@@ -7,7 +7,7 @@
 #include "job/worker.h"
 
 struct job_args {
-    int64_t run, attempt;
+    int64_t run, repeat, attempt;
     const char *sweep_run;
     bool companion;
 };
@@ -18,6 +18,12 @@ static const struct option_spec job_options[] = {
      .min = "1",
      .help = "Carry out only this run of the job",
      OPT_INTEGER(struct job_args, run)},
+    {.name = "repeat",
+     .value_name = "N",
+     .min = "1",
+     .max = "1000000",
+     .help = "Which repeat of that run, if it repeats for a time",
+     OPT_INTEGER(struct job_args, repeat)},
     {.name = "sweep-run",
      .value_name = "JSON",
      .help = "Carry out only this run of the job's sweep",
@@ -51,10 +57,12 @@ static int carry_out(const struct job *job, const struct job_args *args, struct 
         return work_on_sweep(job, args, err);
     if (!args->run)
         return runner_run(job, err);
-    AUTO(drop_job_runs) struct job_runs runs = job_list_runs(job);
+    AUTO(drop_job_runs) struct job_runs runs = job_planned_runs(job);
     size_t index = (size_t)args->run - 1;
     if (index >= runs.count)
         return error_set(err, ERR_INPUT, "the job has only %zu runs", runs.count);
+    if (args->repeat)
+        runs.items[index].repeat = (int)args->repeat;
     AUTO(drop_attempt) struct attempt attempt =
         attempt_new(job, runs.items[index], (int)args->attempt);
     return args->companion ? companion_serve(&attempt, err) : worker_run(&attempt, index, err);

@@ -6,6 +6,7 @@
 
 #include "base/env.h"
 #include "base/file.h"
+#include "base/hostlist.h"
 
 /* One allocation serves benchmarks of different shapes, so it asks for one task on each node, and
  * each run rewrites the variables that srun and the MPI launchers take their defaults from. */
@@ -26,8 +27,8 @@ static void slurm_shape_tasks(const struct job *job, const struct benchmark *ben
         env_set(env, "SLURM_CPUS_PER_TASK", cpus);
         env_set(env, "SRUN_CPUS_PER_TASK", cpus);
     }
-    /* Else the steps of a node's GPU runs would queue behind each other. */
-    if (benchmark->per == PER_GPU)
+    /* Else the steps of runs that go on at once would queue behind each other. */
+    if (benchmark->per == PER_GPU || benchmark->pacing.at_once)
         env_set(env, "SLURM_OVERLAP", "1");
 }
 
@@ -51,13 +52,15 @@ static int slurm_pin_variables(const char *folder, const struct strlist *variabl
                                  : 0;
 }
 
-static void slurm_remote_prefix(const char *node, struct strlist *argv)
+static void slurm_remote_prefix(const struct strlist *nodes, struct strlist *argv)
 {
-    strlist_split(argv,
-                  "srun --overlap --nodes=1 --ntasks=1 --mem=0 --mpi=none --cpu-bind=none --quiet "
-                  "--export=ALL --job-name=rackdyno",
-                  " ");
-    strlist_adopt(argv, xformat("--nodelist=%s", node));
+    AUTO(drop_memory) char *list = hostlist_compress(nodes);
+    AUTO(drop_memory) char *words = xformat(
+        "srun --overlap --nodes=%zu --ntasks=%zu --mem=0 --mpi=none --cpu-bind=none --quiet "
+        "--export=ALL --job-name=rackdyno%s --nodelist=%s",
+        nodes->count, nodes->count,
+        nodes->count > 1 ? " --ntasks-per-node=1 --kill-on-bad-exit=0 --wait=0" : "", list);
+    strlist_split(argv, words, " ");
 }
 
 static const struct allocation_ops allocations[] = {

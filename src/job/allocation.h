@@ -13,9 +13,9 @@ struct allocation_ops {
      * starts through the scheduler, by a file in `folder` and an addition to `env`. */
     int (*pin_variables)(const char *folder, const struct strlist *variables, struct strlist *env,
                          struct error *err);
-    /* Adds the words that run a program on another node of the job, beside the benchmark.
-     * NULL if its jobs have one node. */
-    void (*remote_prefix)(const char *node, struct strlist *argv);
+    /* Adds the words that run a program once on each of these nodes of the job, beside the
+     * benchmark, with our input going to all. NULL if its jobs have one node. */
+    void (*remote_prefix)(const struct strlist *nodes, struct strlist *argv);
 };
 
 /* NULL, with ERR_INPUT, if the job names a scheduler that this program does not know. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 
 #include "base/file.h"
@@ -12,6 +13,8 @@
 
 /* Time for a worker to end its benchmark in good order. */
 #define WORKER_GRACE_NS (8 * NS_PER_S)
+/* One GPU's set-up may hang, so the others wait only this long for it. */
+#define STRAGGLER_LIMIT_NS (30 * NS_PER_S)
 
 void batch_add(struct batch *batch, struct attempt attempt, size_t run_index)
 {
@@ -27,12 +30,12 @@ void drop_batch(struct batch *batch)
     *batch = (struct batch){0};
 }
 
-static int launch_run(struct launch *launch, const int barrier[2], struct error *err)
+static int launch_run(struct launch *launch, int go_fd, int ready_fd, struct error *err)
 {
     AUTO(drop_strlist) struct strlist argv = {0};
     worker_command(&launch->attempt, launch->run_index, &argv);
     struct spawn spawn = {
-        .argv = argv.items, .stdin_fd = barrier[0], .control_fd = barrier[1], .die_with_us = true};
+        .argv = argv.items, .stdin_fd = go_fd, .control_fd = ready_fd, .die_with_us = true};
     return folder_make(launch->attempt.folder, err) < 0 ? -1
                                                         : process_start(&spawn, &launch->pid, err);
 }
@@ -63,23 +66,64 @@ static int await_run(struct launch *launch, int64_t deadline_mono_ns, struct err
     return result_commit_unless_present(&launch->attempt, result, err);
 }
 
+/* Short of the allowance, so that we give up on a run before the scheduler does on the job. */
+static int64_t patience_ns(const struct launch *launch)
+{
+    const struct job_run *run = &launch->attempt.run;
+    return benchmark_allowance_ns(run->benchmark) + pack_delay_ns(run->setting) -
+           2 * WORKER_GRACE_NS;
+}
+
+/* See WORKER_BARRIER_FD. */
+static void await_set_ups(int ready_fd, int64_t deadline_mono_ns)
+{
+    while (!interrupt_signal() && clock_mono_ns() < deadline_mono_ns) {
+        struct pollfd watch = {.fd = ready_fd, .events = POLLIN};
+        char byte;
+        if (poll(&watch, 1, 100) <= 0)
+            continue;
+        if (read(ready_fd, &byte, 1) != 1)
+            return;
+        if (clock_mono_ns() + STRAGGLER_LIMIT_NS < deadline_mono_ns)
+            deadline_mono_ns = clock_mono_ns() + STRAGGLER_LIMIT_NS;
+    }
+}
+
+static int make_pipe(int *reading_fd, int *writing_fd, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_from_errno(err, errno, "cannot make a pipe");
+    *reading_fd = ends[0];
+    *writing_fd = ends[1];
+    return 0;
+}
+
 static int launch_and_await(struct batch *batch, struct error *err)
 {
-    const struct job_run *run = &batch->items[0].attempt.run;
-    /* Short of the allowance, so that we give up on a run before the scheduler does on the job. */
-    int64_t deadline_ns = clock_mono_ns() + benchmark_allowance_ns(run->benchmark) +
-                          pack_delay_ns(run->setting) - 2 * WORKER_GRACE_NS;
-    int barrier[2];
-    if (pipe2(barrier, O_CLOEXEC) < 0)
-        return error_from_errno(err, errno, "cannot make a pipe");
-    int status = 0;
-    for (size_t i = 0; status == 0 && i < batch->count; i++)
-        status = launch_run(&batch->items[i], barrier, err);
-    close(barrier[0]);
-    close(barrier[1]);
-    for (size_t i = 0; status == 0 && i < batch->count; i++)
-        status = await_run(&batch->items[i], deadline_ns, err);
-    return status;
+    AUTO(drop_fd) int ready_fd = -1;
+    AUTO(drop_fd) int their_ready_fd = -1;
+    AUTO(drop_fd) int go_fd = -1;
+    AUTO(drop_fd) int their_go_fd = -1;
+    if (make_pipe(&ready_fd, &their_ready_fd, err) < 0 || make_pipe(&their_go_fd, &go_fd, err) < 0)
+        return -1;
+    int64_t start_ns = clock_mono_ns();
+    for (size_t i = 0; i < batch->count; i++)
+        if (launch_run(&batch->items[i], their_go_fd, their_ready_fd, err) < 0)
+            return -1;
+    drop_fd(&their_ready_fd);
+    await_set_ups(ready_fd, start_ns + patience_ns(batch->items));
+    int64_t pause_start_ns = clock_mono_ns();
+    if (batch->gate && !interrupt_signal() && batch->gate(batch->context, err) < 0)
+        return -1;
+    start_ns += clock_mono_ns() - pause_start_ns;
+    if (interrupt_signal())
+        return 0;
+    drop_fd(&go_fd);
+    for (size_t i = 0; i < batch->count; i++)
+        if (await_run(&batch->items[i], start_ns + patience_ns(&batch->items[i]), err) < 0)
+            return -1;
+    return 0;
 }
 
 int batch_run(struct batch *batch, struct error *err)

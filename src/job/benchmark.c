@@ -16,7 +16,7 @@
 
 enum { MOST_METRICS = 64, MOST_TASKS = 65536, READINGS_WANTED = 200 };
 
-const char *const per_names[] = {"node", "gpu", "pair", NULL};
+const char *const per_names[] = {"node", "gpu", "pair", "group", "all", NULL};
 
 /* A JSON scalar as the text that a command line would carry, or NULL. The caller frees it. */
 static char *scalar_text(const json_t *value)
@@ -195,6 +195,16 @@ static void read_timing(struct fields *fields, struct benchmark *out)
         field_fail(fields, "interval", NULL, "must be at least 1ms");
 }
 
+static void read_size(struct fields *fields, struct benchmark *out)
+{
+    field_integer(fields, "size", 2, HOSTLIST_LIMIT, &out->size);
+    if (out->per == PER_GROUP && !out->size)
+        field_fail(fields, "per", "add the nodes in each, such as \"size\": 4",
+                   "a group needs a \"size\"");
+    if (out->per != PER_GROUP && out->size)
+        field_fail(fields, "size", "leave it out", "goes with \"per\": \"group\"");
+}
+
 void benchmark_read(struct fields *fields, struct benchmark *out)
 {
     *out = (struct benchmark){.json = json_incref(fields->object), .tasks = 1};
@@ -227,6 +237,8 @@ void benchmark_read(struct fields *fields, struct benchmark *out)
         field_fail(fields, "telemetry", "leave it out, or use \"per\": \"node\"",
                    "LIKWID measures the CPUs of one node");
 
+    read_size(fields, out);
+    out->pacing = pacing_read(fields, out->per);
     field_texts(fields, "setup", &out->setup);
     field_texts(fields, "meters", &out->meters);
     field_bool(fields, "optional", &out->optional);
@@ -252,6 +264,22 @@ void drop_benchmark(struct benchmark *benchmark)
     drop_strlist(&benchmark->meters);
     json_decref(benchmark->json);
     *benchmark = (struct benchmark){0};
+}
+
+bool benchmark_spans_nodes(const struct benchmark *benchmark)
+{
+    return benchmark->per != PER_NODE && benchmark->per != PER_GPU;
+}
+
+bool benchmarks_share_turn(const struct benchmark *a, const struct benchmark *b)
+{
+    return a == b || (a->pacing.at_once && str_equal(a->pacing.at_once, b->pacing.at_once));
+}
+
+char *benchmark_turn_name(const struct benchmark *benchmark)
+{
+    const char *shared = benchmark->pacing.at_once;
+    return shared ? xformat("@%s", shared) : xstrdup(benchmark->name);
 }
 
 int64_t benchmark_allowance_ns(const struct benchmark *benchmark)

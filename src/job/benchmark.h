@@ -3,9 +3,10 @@
 
 #include "base/fields.h"
 #include "job/extract.h"
+#include "job/pacing.h"
 #include "probe/probe.h"
 
-/* "node", "gpu", "pair", NULL. */
+/* "node", "gpu", "pair", "group", "all", NULL. */
 extern const char *const per_names[];
 
 /* Its text points into `json`. */
@@ -14,6 +15,8 @@ struct benchmark {
     char definition[17]; /* the hash of all that decides its result; the plan fills it in */
     const char *name;
     enum per per;
+    int64_t size; /* the nodes of a group */
+    struct pacing pacing;
 
     const struct probe_ops *probe; /* either this, */
     const char *command;           /* or this */
@@ -43,6 +46,12 @@ struct benchmark {
 void benchmark_read(struct fields *fields, struct benchmark *out);
 void drop_benchmark(struct benchmark *benchmark);
 
+/* Whether its runs take several nodes each. */
+bool benchmark_spans_nodes(const struct benchmark *benchmark);
+/* Whether the two are one, or are run at once where a job has both. */
+bool benchmarks_share_turn(const struct benchmark *a, const struct benchmark *b);
+/* The same for all that share a turn, and fit for a folder. The caller frees it. */
+NEVER_NULL char *benchmark_turn_name(const struct benchmark *benchmark);
 /* The longest that one run can take, with the copying and extraction around it. */
 int64_t benchmark_allowance_ns(const struct benchmark *benchmark);
 /* The limits on the metric at `index` of a run's metrics. */

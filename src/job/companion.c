@@ -1,111 +1,109 @@
 #include "job/companion.h"
 
 #include <math.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "base/interrupt.h"
 #include "base/process.h"
+#include "job/relay.h"
 #include "job/station.h"
 
 /* srun has to start a step, and the far node to load its GPU driver. */
 #define GREETING_LIMIT_NS (30 * NS_PER_S)
 #define SUMMARY_LIMIT_NS (10 * NS_PER_S)
+#define LIMIT_PER_NODE_NS (30 * NS_PER_MS)
 
-/* The next line that is a JSON object; a site's task prolog may print others. */
-static json_t *receive(int fd, int64_t deadline_mono_ns)
-{
-    AUTO(drop_text) struct text line = {0};
-    while (fd >= 0 && clock_mono_ns() < deadline_mono_ns && !interrupt_signal() &&
-           line.length < MIB) {
-        struct pollfd watch = {.fd = fd, .events = POLLIN};
-        char byte;
-        if (poll(&watch, 1, 100) <= 0)
-            continue;
-        if (read(fd, &byte, 1) != 1)
-            break;
-        text_add_bytes(&line, &byte, 1);
-        if (byte != '\n')
-            continue;
-        json_t *message = text_str(&line)[0] == '{' ? json_loads(text_str(&line), 0, NULL) : NULL;
-        if (message)
-            return message;
-        line.length = 0;
-    }
-    return NULL;
-}
-
-static void launch(struct companion *companion, const struct allocation_ops *allocation,
-                   const struct strlist *worker)
+static void launch(struct companions *companions, const struct allocation_ops *allocation,
+                   const struct strlist *nodes, const struct strlist *worker)
 {
     int ends[2];
     if (!allocation->remote_prefix || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     AUTO(drop_strlist) struct strlist argv = {0};
-    allocation->remote_prefix(companion->node, &argv);
+    allocation->remote_prefix(nodes, &argv);
     strlist_add_all(&argv, worker);
     strlist_add(&argv, "--companion");
     struct spawn spawn = {
         .argv = argv.items, .stdin_fd = ends[1], .stdout_fd = ends[1], .die_with_us = true};
     struct error err;
-    companion->fd = ends[0];
-    if (process_start(&spawn, &companion->pid, &err) < 0)
+    companions->fd = ends[0];
+    if (process_start(&spawn, &companions->pid, &err) < 0) {
         fprintf(stderr, "warning: %s\n", err.message);
+        companions->pid = 0;
+        drop_fd(&companions->fd);
+    }
     close(ends[1]);
+}
+
+static int64_t deadline_after(const struct companions *companions, int64_t limit_ns)
+{
+    return clock_mono_ns() + limit_ns + (int64_t)companions->count * LIMIT_PER_NODE_NS;
 }
 
 void companions_open(const struct attempt *attempt, const struct allocation_ops *allocation,
                      const struct strlist *worker, struct companions *out)
 {
     AUTO(drop_memory) char *here = host_node_name();
+    AUTO(drop_strlist) struct strlist others = {0};
     const struct strlist *nodes = &attempt->job->nodes;
     for (size_t i = 0; i < nodes->count; i++) {
         if (str_equal(nodes->items[i], here))
             continue;
-        struct companion *companion = APPEND(out->items, out->count);
-        *companion = (struct companion){.node = nodes->items[i], .fd = -1};
-        launch(companion, allocation, worker);
+        *APPEND(out->items, out->count) = (struct companion){.node = nodes->items[i]};
+        strlist_add(&others, nodes->items[i]);
     }
-    int64_t deadline_ns = clock_mono_ns() + GREETING_LIMIT_NS;
+    if (others.count)
+        launch(out, allocation, &others, worker);
+    if (!out->pid)
+        return;
+    AUTO(drop_json) json_t *greetings =
+        relay_gather(out->fd, out->count, deadline_after(out, GREETING_LIMIT_NS));
     for (size_t i = 0; i < out->count; i++) {
-        out->items[i].hardware = receive(out->items[i].fd, deadline_ns);
-        if (!out->items[i].hardware)
-            drop_fd(&out->items[i].fd);
+        json_t *hardware = json_object_get(greetings, out->items[i].node);
+        out->items[i].hardware = json_object_size(hardware) ? json_incref(hardware) : NULL;
     }
 }
 
 void companions_start(struct companions *companions)
 {
-    for (size_t i = 0; i < companions->count; i++)
-        if (companions->items[i].fd >= 0)
-            send(companions->items[i].fd, "start\n", 6, MSG_NOSIGNAL);
+    if (companions->pid)
+        send(companions->fd, "start\n", 6, MSG_NOSIGNAL);
 }
 
 void companions_stop(struct companions *companions)
 {
-    for (size_t i = 0; i < companions->count; i++)
-        if (companions->items[i].fd >= 0)
-            send(companions->items[i].fd, "stop\n", 5, MSG_NOSIGNAL);
+    if (companions->pid)
+        send(companions->fd, "stop\n", 5, MSG_NOSIGNAL);
 }
 
 void companions_collect(struct companions *companions)
 {
-    int64_t deadline_ns = clock_mono_ns() + SUMMARY_LIMIT_NS;
+    if (!companions->pid)
+        return;
+    int64_t deadline_ns = deadline_after(companions, SUMMARY_LIMIT_NS);
+    size_t present = 0;
+    for (size_t i = 0; i < companions->count; i++)
+        present += companions->items[i].hardware != NULL;
+    /* One that greeted too late also sampled too late. It is waited for, but does not count. */
+    AUTO(drop_json) json_t *summaries =
+        relay_gather(companions->fd, present ? companions->count : 0, deadline_ns);
     for (size_t i = 0; i < companions->count; i++) {
         struct companion *companion = &companions->items[i];
-        int status;
-        companion->telemetry = receive(companion->fd, deadline_ns);
-        drop_fd(&companion->fd);
-        if (companion->telemetry && process_wait(companion->pid, deadline_ns, &status))
-            companion->pid = 0;
+        json_t *summary = json_object_get(summaries, companion->node);
+        companion->telemetry = companion->hardware ? json_incref(summary) : NULL;
     }
+    int status;
+    drop_fd(&companions->fd);
+    if (present && !process_wait(companions->pid, deadline_ns, &status))
+        fprintf(stderr, "warning: the step that reads the other nodes' meters does not end\n");
+    companions->pid = 0;
 }
 
 void drop_companions(struct companions *companions)
 {
+    if (companions->pid)
+        drop_fd(&companions->fd);
     for (size_t i = 0; i < companions->count; i++) {
-        drop_fd(&companions->items[i].fd);
         json_decref(companions->items[i].hardware);
         json_decref(companions->items[i].telemetry);
     }
@@ -113,23 +111,37 @@ void drop_companions(struct companions *companions)
     *companions = (struct companions){0};
 }
 
-static void merge_hardware(const struct companions *companions, const char *here, json_t *hardware)
+/* Groups are alike only if they have as many nodes of each class. */
+static char *name_class(json_t *nodes, enum per per)
+{
+    AUTO(drop_json) json_t *counts = json_object();
+    AUTO(drop_strlist) struct strlist classes = {0};
+    const char *key;
+    json_t *each;
+    json_object_foreach (nodes, key, each) {
+        const char *class = json_get_text(each, "class");
+        class = class ? class : "unknown";
+        json_put_integer(counts, class, json_get_integer(counts, class) + 1);
+    }
+    bool counted = per != PER_PAIR && json_object_size(counts) > 1;
+    json_object_foreach (counts, key, each)
+        strlist_adopt(&classes, counted ? xformat("%s (%zu)", key, (size_t)json_integer_value(each))
+                                        : xstrdup(key));
+    strlist_sort_unique(&classes);
+    AUTO(drop_memory) char *all = strlist_join(&classes, " + ");
+    return per == PER_PAIR ? TAKE(all) : xformat("%zu nodes with %s", json_object_size(nodes), all);
+}
+
+static void merge_hardware(const struct companions *companions, const char *here, enum per per,
+                           json_t *hardware)
 {
     json_t *nodes = json_object();
-    AUTO(drop_strlist) struct strlist classes = {0};
     json_object_set_new(nodes, here, json_deep_copy(hardware));
     for (size_t i = 0; i < companions->count; i++) {
         json_t *theirs = companions->items[i].hardware;
         json_object_set(nodes, companions->items[i].node, theirs ? theirs : json_null());
     }
-    const char *node;
-    json_t *each;
-    json_object_foreach (nodes, node, each) {
-        const char *class = json_get_text(each, "class");
-        strlist_add(&classes, class ? class : "unknown");
-    }
-    strlist_sort_unique(&classes);
-    AUTO(drop_memory) char *class = strlist_join(&classes, " + ");
+    AUTO(drop_memory) char *class = name_class(nodes, per);
     json_put_text(hardware, "class", class);
     json_object_set_new(hardware, "nodes", nodes);
 }
@@ -206,13 +218,13 @@ static json_t *merge_telemetry(const struct companions *companions, const char *
     return whole;
 }
 
-void companions_merge(const struct companions *companions, json_t *result)
+void companions_merge(const struct companions *companions, enum per per, json_t *result)
 {
     AUTO(drop_memory) char *here = host_node_name();
     json_t *hardware = json_object_get(result, "hardware");
     json_t *telemetry = json_object_get(result, "telemetry");
     if (companions->count && json_is_object(hardware))
-        merge_hardware(companions, here, hardware);
+        merge_hardware(companions, here, per, hardware);
     if (companions->count && json_is_object(telemetry))
         json_object_set_new(result, "telemetry", merge_telemetry(companions, here, telemetry));
     for (size_t i = 0; i < companions->count; i++) {
@@ -226,15 +238,11 @@ void companions_merge(const struct companions *companions, json_t *result)
     }
 }
 
-/* Sends `message` as a line and waits for a line in reply. False if the other end has gone. */
-static bool exchange(const json_t *message)
+/* False if the other end has gone. */
+static bool await_word(void)
 {
-    char reply[16];
-    if (message) {
-        AUTO(drop_memory) char *line = json_canonical(message);
-        printf("%s\n", line);
-    }
-    return fflush(stdout) == 0 && fgets(reply, sizeof reply, stdin);
+    char word[16];
+    return fgets(word, sizeof word, stdin) != NULL;
 }
 
 int companion_serve(const struct attempt *attempt, struct error *err)
@@ -242,19 +250,21 @@ int companion_serve(const struct attempt *attempt, struct error *err)
     AUTO(drop_memory) char *here = host_node_name();
     AUTO(drop_memory) char *suffix = xformat("-%s", here);
     AUTO(drop_station) struct station station = {0};
-    if (station_open(attempt, suffix, &station, err) < 0)
-        return -1;
+    if (station_open(attempt, suffix, &station, err) < 0) {
+        AUTO(drop_json) json_t *nothing = json_object();
+        relay_send(here, nothing);
+        return error_wrap(err, "%s", here);
+    }
     station_take_stock(&station, NULL);
-    if (!exchange(station.hardware))
+    if (!relay_send(here, station.hardware) || !await_word())
         return 0;
     sampler_start(station.sampler);
-    bool wanted = exchange(NULL);
+    bool wanted = await_word();
     AUTO(drop_json) json_t *summary = station_stop(&station);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&station.warnings);
     json_array_extend(json_object_get(summary, "warnings"), warnings);
     json_put_text(summary, "fault", station.fault);
-    AUTO(drop_memory) char *line = json_canonical(summary);
     if (wanted)
-        printf("%s\n", line);
+        relay_send(here, summary);
     return 0;
 }

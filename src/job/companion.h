@@ -1,6 +1,6 @@
-/* A station on another node of the job, so that a pair's energy and hardware cover both nodes.
- * It speaks in lines over its standard streams: it sends its hardware, samples from "start" to
- * "stop", and sends its summary. */
+/* A station on each other node of the job, so that a run's energy and hardware cover them all. One
+ * step starts them, however many they are. Over its standard streams each sends its hardware,
+ * samples from "start" to "stop", and sends its summary. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,8 +10,6 @@
 
 struct companion {
     const char *node;
-    pid_t pid;
-    int fd;
     json_t *hardware;  /* NULL if it never answered */
     json_t *telemetry; /* likewise */
 };
@@ -20,6 +18,8 @@ struct companion {
 struct companions {
     struct companion *items;
     size_t count;
+    pid_t pid; /* of the step; 0 if there is none */
+    int fd;    /* its streams, if there is a step */
 };
 
 /* Starts one on each node of the job but this, and waits for them. A run is worth more than its
@@ -34,7 +34,7 @@ void companions_collect(struct companions *companions);
 void drop_companions(struct companions *companions);
 
 /* Turns this node's `hardware` and `telemetry` in `result` into those of all the nodes. */
-void companions_merge(const struct companions *companions, json_t *result);
+void companions_merge(const struct companions *companions, enum per per, json_t *result);
 
 /* The far end: talks on standard input and output until told to stop. */
 MUST_CHECK int companion_serve(const struct attempt *attempt, struct error *err);

@@ -98,7 +98,7 @@ static int read_probe_answer(const struct attempt *attempt, json_t *result, stru
     const char *basis = json_get_text(json_object_get(answer, "details"), "basis");
     if (basis)
         json_object_set_new(result, "definition",
-                            json_sprintf("%s-%s", attempt->run.benchmark->definition,
+                            json_sprintf("%s-%s", json_get_text(result, "definition"),
                                          hash_hex(hash_string(HASH_START, basis), 6).text));
     const char *reason = json_get_text(answer, "reason");
     if (!json_is_true(json_object_get(answer, "valid")))

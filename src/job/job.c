@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "job/pack.h"
+#include "job/stint.h"
 
 static const char *const error_kind_names[] = {NULL,          "input", "denied",
                                                "unavailable", "newer", "system"};
@@ -13,21 +14,61 @@ void drop_job(struct job *job)
     free(job->folder);
     drop_strlist(&job->nodes);
     free(job->benchmarks);
+    json_decref(job->parties);
     *job = (struct job){0};
+}
+
+static bool leads_its_turn(const struct job *job, size_t index)
+{
+    for (size_t i = 0; job->benchmarks[index]->pacing.at_once && i < index; i++)
+        if (benchmarks_share_turn(job->benchmarks[i], job->benchmarks[index]))
+            return false;
+    return true;
+}
+
+static void add_turn(const struct job *job, size_t leader, int repeat, struct job_runs *runs)
+{
+    size_t end = job->benchmarks[leader]->pacing.at_once ? job->benchmark_count : leader + 1;
+    for (size_t i = leader; i < end; i++) {
+        if (!benchmarks_share_turn(job->benchmarks[leader], job->benchmarks[i]))
+            continue;
+        unsigned copies = job->benchmarks[i]->per == PER_GPU ? job->gpu_count : 1;
+        for (unsigned gpu = 0; gpu < copies; gpu++)
+            *APPEND(runs->items, runs->count) =
+                (struct job_run){.benchmark = job->benchmarks[i], .repeat = repeat, .gpu = gpu};
+    }
+}
+
+struct job_runs job_planned_runs(const struct job *job)
+{
+    struct job_runs runs = {0};
+    for (int repeat = 1; !job->context->sweep && repeat <= job->context->repeats; repeat++)
+        for (size_t i = 0; i < job->benchmark_count; i++)
+            if (leads_its_turn(job, i) &&
+                (repeat == 1 || !job->benchmarks[i]->pacing.repeat_for_ns))
+                add_turn(job, i, repeat, &runs);
+    return runs;
 }
 
 struct job_runs job_list_runs(const struct job *job)
 {
-    struct job_runs runs = {0};
-    for (int repeat = 1; !job->context->sweep && repeat <= job->context->repeats; repeat++) {
-        for (size_t i = 0; i < job->benchmark_count; i++) {
-            unsigned copies = job->benchmarks[i]->per == PER_GPU ? job->gpu_count : 1;
-            for (unsigned gpu = 0; gpu < copies; gpu++)
-                *APPEND(runs.items, runs.count) =
-                    (struct job_run){.benchmark = job->benchmarks[i], .repeat = repeat, .gpu = gpu};
-        }
+    struct job_runs runs = job_planned_runs(job);
+    AUTO(drop_json) json_t *stints = NULL;
+    for (size_t i = 0; !job->context->sweep && i < job->benchmark_count; i++) {
+        if (!job->benchmarks[i]->pacing.repeat_for_ns || !leads_its_turn(job, i))
+            continue;
+        stints = stints ? stints : stints_load(job);
+        struct stint stint = stint_get(stints, (struct job_run){.benchmark = job->benchmarks[i]});
+        for (int repeat = 2; repeat <= stint.repeat + !stint.done; repeat++)
+            add_turn(job, i, repeat, &runs);
     }
     return runs;
+}
+
+size_t job_party(const struct job *job, const struct benchmark *benchmark)
+{
+    AUTO(drop_memory) char *name = benchmark_turn_name(benchmark);
+    return (size_t)json_get_integer(job->parties, name);
 }
 
 void drop_job_runs(struct job_runs *runs)
@@ -90,13 +131,28 @@ static double sweep_allowance_ns(const struct job *job)
     return total_ns;
 }
 
+static double turn_allowance_ns(const struct job *job, const struct benchmark *leader)
+{
+    const struct pacing *pacing = &leader->pacing;
+    int64_t run_ns = benchmark_allowance_ns(leader);
+    for (size_t i = 0; pacing->at_once && i < job->benchmark_count; i++)
+        if (benchmarks_share_turn(leader, job->benchmarks[i]) &&
+            benchmark_allowance_ns(job->benchmarks[i]) > run_ns)
+            run_ns = benchmark_allowance_ns(job->benchmarks[i]);
+    /* A node that comes late takes a step after the ramp. */
+    int64_t ramp_ns =
+        pacing->step ? pacing_delay_ns(pacing, job_party(job, leader)) + pacing->every_ns : 0;
+    double once_ns = (double)(pacing->wait_ns + ramp_ns + pacing->repeat_for_ns + run_ns);
+    return pacing->repeat_for_ns ? once_ns : once_ns * job->context->repeats;
+}
+
 int64_t job_allowance_ns(const struct job *job)
 {
     /* In floating point, since the product can overflow. No scheduler grants a year. */
     const int64_t year_ns = 365 * 24 * NS_PER_H;
     double total_ns = job->context->sweep ? sweep_allowance_ns(job) : 0;
     for (size_t i = 0; !job->context->sweep && i < job->benchmark_count; i++)
-        total_ns += (double)benchmark_allowance_ns(job->benchmarks[i]) * job->context->repeats;
+        total_ns += leads_its_turn(job, i) ? turn_allowance_ns(job, job->benchmarks[i]) : 0;
     return total_ns < (double)year_ns ? (int64_t)total_ns : year_ns;
 }
 
@@ -117,6 +173,8 @@ int job_save(const struct job *job, struct error *err)
     json_put_integer(json, "round", job->round);
     json_object_set_new(json, "nodes", json_from_strlist(&job->nodes));
     json_put_integer(json, "gpu_count", job->gpu_count);
+    if (job->parties)
+        json_object_set(json, "parties", job->parties);
     json_t *benchmarks = json_put_array(json, "benchmarks");
     for (size_t i = 0; i < job->benchmark_count; i++) {
         json_t *item = json_append_object(benchmarks);
@@ -168,6 +226,7 @@ int job_load(const char *folder, struct loaded_job *out, struct error *err)
         .round = (int)json_get_integer(out->json, "round"),
         .folder = path_absolute(folder),
         .gpu_count = (unsigned)json_get_integer(out->json, "gpu_count"),
+        .parties = json_incref(json_object_get(out->json, "parties")),
     };
     json_get_strlist(out->json, "nodes", &out->job.nodes);
     if (!context->campaign || !context->cluster || !context->scheduler || !context->runs_folder ||
@@ -195,7 +254,9 @@ int job_status_save(const struct job *job, struct job_status status, struct erro
     AUTO(drop_json) json_t *json = json_document();
     json_put_integer(json, "runs_done", (int64_t)status.runs_done);
     json_put_bool(json, "done", status.done);
-    if (job->context->sweep) {
+    if (json_object_size(status.stints))
+        json_object_set(json, "stints", status.stints);
+    if (job->context->sweep || json_object_size(status.stints)) {
         json_put_integer(json, "runs", (int64_t)status.runs);
         json_put_number(json, "left_s", status.left_ns ? ns_to_s(status.left_ns) : NAN);
     }

@@ -5,6 +5,9 @@
 #include "job/benchmark.h"
 #include "job/sweep_spec.h"
 
+/* Of a benchmark that repeats for a time. */
+enum { JOB_MOST_REPEATS = 10000 };
+
 /* What all the jobs of a campaign share. */
 struct job_context {
     const char *campaign, *cluster, *scheduler;
@@ -15,7 +18,7 @@ struct job_context {
     const struct sweep_spec *sweep; /* NULL in a check */
 };
 
-/* Owns `folder`, `nodes` and the array of benchmarks, but not what that points to. */
+/* Owns `folder`, `nodes`, `parties` and the array of benchmarks, but not what that points to. */
 struct job {
     const struct job_context *context;
     size_t number; /* from 1, within the campaign */
@@ -25,6 +28,7 @@ struct job {
     unsigned gpu_count;   /* on each node, as the scheduler counts them */
     const struct benchmark **benchmarks;
     size_t benchmark_count;
+    json_t *parties; /* NULL, or maps a turn's name to the nodes that are to start it together */
 };
 
 void drop_job(struct job *job);
@@ -44,11 +48,17 @@ struct job_runs {
     size_t count;
 };
 
-/* In the order in which they start. Runs on GPUs follow each other, and start together.
- * A sweep's job has none: it chooses its runs as it goes. */
+/* In the order in which they start. Those that share a turn follow each other, and start together.
+ * A benchmark that repeats for a time has its first repeat only. A sweep's job has none: it chooses
+ * its runs as it goes. */
+struct job_runs job_planned_runs(const struct job *job);
+/* Every run that needs a result once the job has ended: those, then the further repeats that its
+ * status file tells of. While their time is not up, one more repeat stands for the rest of it. */
 struct job_runs job_list_runs(const struct job *job);
+/* How many nodes are to start the benchmark together; 0 if that is unknown. */
+size_t job_party(const struct job *job, const struct benchmark *benchmark);
 void drop_job_runs(struct job_runs *runs);
-/* "n1", "n1/gpu2" or "n1+n2". The caller frees it. */
+/* "n1", "n1/gpu2" or "n1+n2+n3". The caller frees it. */
 NEVER_NULL char *job_run_target(const struct job *job, struct job_run run);
 /* For a sweep, the most that it can come to, without the warm-up. */
 size_t job_run_count(const struct job *job);
@@ -73,10 +83,11 @@ void drop_loaded_job(struct loaded_job *loaded);
 struct job_status {
     size_t runs_done;
     bool done; /* the job will write nothing more */
-    /* The rest is of sweeps, and zero where it is unknown. */
+    /* The rest is zero where it is unknown. */
     size_t runs;
     int64_t left_ns;
-    struct error failure; /* what stopped it */
+    struct error failure; /* what stopped a sweep */
+    json_t *stints;       /* saved, but loaded only by stints_load() */
 };
 
 MUST_CHECK int job_status_save(const struct job *job, struct job_status status, struct error *err);

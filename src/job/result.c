@@ -72,6 +72,23 @@ json_t *attempt_load_result(const struct attempt *attempt)
     return json_load_document(path, 64 * MIB, &result, &none) < 0 ? NULL : result;
 }
 
+/* What runs beside a benchmark changes its result. */
+static char *definition_of(const struct attempt *attempt)
+{
+    const struct benchmark *own = attempt->run.benchmark;
+    AUTO(drop_strlist) struct strlist others = {0};
+    for (size_t i = 0; own->pacing.at_once && i < attempt->job->benchmark_count; i++) {
+        const struct benchmark *other = attempt->job->benchmarks[i];
+        if (other != own && benchmarks_share_turn(own, other))
+            strlist_add(&others, other->definition);
+    }
+    if (!others.count)
+        return xstrdup(own->definition);
+    strlist_sort_unique(&others);
+    AUTO(drop_memory) char *all = strlist_join(&others, " ");
+    return xformat("%s-%s", own->definition, hash_hex(hash_string(HASH_START, all), 6).text);
+}
+
 json_t *result_new(const struct attempt *attempt)
 {
     static const char *const unknown[] = {"status",    "reason",   "output_tail", "exit_status",
@@ -90,7 +107,8 @@ json_t *result_new(const struct attempt *attempt)
     json_put_integer(result, "repeat", attempt->run.repeat);
     json_put_integer(result, "attempt", attempt->number);
     json_put_text(result, "cluster", job->context->cluster);
-    json_put_text(result, "definition", attempt->run.benchmark->definition);
+    AUTO(drop_memory) char *definition = definition_of(attempt);
+    json_put_text(result, "definition", definition);
     json_put_text(result, "origin", "measured");
     json_put_text(result, "per", per_names[attempt->run.benchmark->per]);
     json_object_set_new(result, "nodes", json_from_strlist(&job->nodes));

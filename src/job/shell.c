@@ -96,6 +96,9 @@ int shell_start(const struct attempt *attempt, const char *work_folder, const st
     AUTO(drop_memory) char *script = compose(attempt, work_folder, variables, pinned);
     if (write_script(attempt, script, err) < 0)
         return -1;
+    if (benchmark->output_file)
+        out->output_path = path_join(work_folder, benchmark->output_file);
+    out->work_folder = realpath(work_folder, NULL);
     out->stdout_fd = create_file(attempt, "stdout.txt", err);
     out->stderr_fd = create_file(attempt, "stderr.txt", err);
     if (out->stdout_fd < 0 || out->stderr_fd < 0)
@@ -128,6 +131,18 @@ static bool overlong(int fd)
     return fd >= 0 && fstat(fd, &info) == 0 && (size_t)info.st_size > OUTPUT_LIMIT_BYTES;
 }
 
+static bool overlong_file(const char *path)
+{
+    struct stat info;
+    return path && stat(path, &info) == 0 && (size_t)info.st_size > OUTPUT_LIMIT_BYTES;
+}
+
+bool shell_is_flooded(const struct shell *shell)
+{
+    return overlong(shell->stdout_fd) || overlong(shell->stderr_fd) ||
+           overlong_file(shell->output_path);
+}
+
 /* Waits a moment for the shell to say that it is ready. */
 static bool became_ready(struct shell *shell)
 {
@@ -153,7 +168,7 @@ enum shell_event shell_wait(struct shell *shell, int64_t deadline_mono_ns)
             shell->pid = 0;
         if (interrupt_signal())
             return SHELL_INTERRUPTED;
-        if (overlong(shell->stdout_fd) || overlong(shell->stderr_fd))
+        if (shell_is_flooded(shell))
             return SHELL_FLOODED;
         if (!shell->pid)
             return SHELL_ENDED;
@@ -186,16 +201,36 @@ void shell_release(struct shell *shell)
     drop_fd(&shell->control_fd);
 }
 
-void drop_shell(struct shell *shell)
+void shell_stop(struct shell *shell, int64_t grace_ns)
 {
     if (shell->pid)
-        process_stop(shell->pid, 2 * NS_PER_S);
-    int outputs[] = {shell->stdout_fd, shell->stderr_fd};
+        process_stop(shell->pid, grace_ns);
+    shell->pid = 0;
+}
+
+/* -1 unless it is the run's own: what a link leads to may be anybody's data. */
+static int open_output_file(const struct shell *shell)
+{
+    if (!overlong_file(shell->output_path))
+        return -1;
+    struct stat info;
+    AUTO(drop_memory) char *real = realpath(shell->output_path, NULL);
+    AUTO(drop_memory) char *home = xformat("%s/", shell->work_folder ? shell->work_folder : "?");
+    bool own = real && str_starts(real, home) && stat(real, &info) == 0 && info.st_nlink == 1;
+    return own ? open(real, O_WRONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+void drop_shell(struct shell *shell)
+{
+    shell_stop(shell, 2 * NS_PER_S);
+    int outputs[] = {shell->stdout_fd, shell->stderr_fd, open_output_file(shell)};
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
         if (overlong(outputs[i]) && ftruncate(outputs[i], (off_t)MIB) < 0)
             perror("cannot cut a run's output");
         drop_fd(&outputs[i]);
     }
     drop_fd(&shell->control_fd);
+    free(shell->output_path);
+    free(shell->work_folder);
     *shell = SHELL_NONE;
 }

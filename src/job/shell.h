@@ -20,8 +20,10 @@ struct shell {
     pid_t pid; /* 0 once it has been reaped */
     int control_fd, stdout_fd, stderr_fd;
     int status;
+    char *output_path; /* of the benchmark's output_file, or NULL */
+    char *work_folder; /* without links */
 };
-#define SHELL_NONE ((struct shell){0, -1, -1, -1, 0})
+#define SHELL_NONE ((struct shell){0, -1, -1, -1, 0, NULL, NULL})
 
 /* Starts the set-up in `work_folder`. `variables` (NAME=VALUE) are exported after the login files
  * have been read, so that those cannot undo them, and `pinned` again after the set-up. */
@@ -33,5 +35,9 @@ enum shell_event shell_wait(struct shell *shell, int64_t deadline_mono_ns);
 /* Moves what the set-up printed to setup.txt, where no metric will find it. */
 void shell_set_output_aside(const struct shell *shell, const struct attempt *attempt);
 void shell_release(struct shell *shell);
-/* Ends the shell's process group if the shell still runs, and cuts overlong output. */
+/* Whether a stream or the output_file is past OUTPUT_LIMIT_BYTES. */
+bool shell_is_flooded(const struct shell *shell);
+/* Ends the shell's process group if the shell still runs. */
+void shell_stop(struct shell *shell, int64_t grace_ns);
+/* Stops the shell, and cuts overlong output. */
 void drop_shell(struct shell *shell);

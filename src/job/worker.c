@@ -17,9 +17,8 @@
 #include "job/shell.h"
 #include "job/shell_facts.h"
 #include "job/station.h"
+#include "job/stint.h"
 #include "job/sweep_run.h"
-
-enum { BARRIER_LIMIT_MS = 30000 };
 
 struct worker {
     const struct attempt *attempt;
@@ -58,6 +57,8 @@ void worker_command(const struct attempt *attempt, size_t run_index, struct strl
     strlist_adopt(argv, xformat("--attempt=%d", attempt->number));
     strlist_adopt(argv, attempt->run.setting ? sweep_run_argument(attempt)
                                              : xformat("--run=%zu", run_index + 1));
+    if (!attempt->run.setting && attempt->run.benchmark->pacing.repeat_for_ns)
+        strlist_adopt(argv, xformat("--repeat=%d", attempt->run.repeat));
 }
 
 /* A pair's probe starts its own far end. */
@@ -69,7 +70,8 @@ static void name_peer(struct worker *worker)
     if (nodes->count != 2 || !worker->allocation->remote_prefix)
         return;
     const char *peer = nodes->items[str_equal(nodes->items[0], here)];
-    worker->allocation->remote_prefix(peer, &words);
+    worker->allocation->remote_prefix(&(struct strlist){.items = (char **)&peer, .count = 1},
+                                      &words);
     AUTO(drop_memory) char *launcher = strlist_join(&words, " ");
     env_set(&worker->variables, "RACKDYNO_PEER", peer);
     env_set(&worker->variables, "RACKDYNO_PEER_LAUNCHER", launcher);
@@ -156,12 +158,27 @@ static int prepare(struct worker *worker, size_t run_index, struct error *err)
     return -1;
 }
 
-/* See WORKER_BARRIER_FD. One GPU's set-up may hang, so the wait has a limit. */
-static void await_other_gpus(void)
+/* See WORKER_BARRIER_FD. Returns SHELL_READY if the command is to start. */
+static enum shell_event await_the_others(const struct worker *worker)
 {
     struct pollfd all_ready = {.fd = STDIN_FILENO, .events = POLLIN};
-    close(WORKER_BARRIER_FD);
-    poll(&all_ready, 1, BARRIER_LIMIT_MS);
+    bool in_batch = write(WORKER_BARRIER_FD, "", 1) == 1;
+    if (in_batch)
+        close(WORKER_BARRIER_FD);
+    while (in_batch && !interrupt_signal() && poll(&all_ready, 1, 100) <= 0)
+        if (shell_is_flooded(&worker->shell))
+            return SHELL_FLOODED;
+    return interrupt_signal() ? SHELL_INTERRUPTED : SHELL_READY;
+}
+
+static void warn_of_start(struct worker *worker)
+{
+    if (!worker->attempt->run.benchmark->pacing.wait_ns)
+        return;
+    AUTO(drop_json) json_t *stints = stints_load(worker->attempt->job);
+    const char *remark = stint_get(stints, worker->attempt->run).remark;
+    if (remark)
+        strlist_add(&worker->station.warnings, remark);
 }
 
 /* A GPU's link slows down while it idles, and we cannot know when a command loads it. So the link
@@ -201,8 +218,9 @@ static enum shell_event execute(struct worker *worker)
         worker->mishap = cause;
         return SHELL_ENDED;
     }
-    if (worker->attempt->run.benchmark->per == PER_GPU)
-        await_other_gpus();
+    event = await_the_others(worker);
+    if (event != SHELL_READY)
+        return event;
     deadline_ns += clock_mono_ns() - pause_start_ns;
     companions_start(&worker->companions);
     sampler_start(worker->station.sampler);
@@ -211,9 +229,12 @@ static enum shell_event execute(struct worker *worker)
     shell_release(&worker->shell);
     event = await_command(worker, deadline_ns);
     json_put_number(worker->result, "elapsed_s", ns_to_s(clock_mono_ns() - start_ns));
+    if (event == SHELL_FLOODED)
+        shell_stop(&worker->shell, 0);
     companions_stop(&worker->companions);
     json_object_set_new(worker->result, "telemetry", station_stop(&worker->station));
     companions_collect(&worker->companions);
+    warn_of_start(worker);
     return event;
 }
 
@@ -320,8 +341,12 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
     bool prepared = prepare(&worker, run_index, &cause) == 0;
     enum shell_event event = prepared ? execute(&worker) : SHELL_ENDED;
     int wait_status = worker.shell.status;
+    /* What prints without end gets no time to end in good order. */
+    int64_t grace_ns = event == SHELL_FLOODED ? 0 : 2 * NS_PER_S;
+    shell_stop(&worker.shell, grace_ns);
+    process_stop_children(grace_ns);
+    event = shell_is_flooded(&worker.shell) ? SHELL_FLOODED : event;
     drop_shell(&worker.shell);
-    process_stop_children(2 * NS_PER_S);
     await_own_signal(wait_status);
     if (prepared && !interrupt_signal()) {
         conclude(&worker, event, wait_status);
@@ -337,7 +362,7 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
                          interrupt_signal());
 
     json_put_text(worker.result, "fault", worker.station.fault);
-    companions_merge(&worker.companions, worker.result);
+    companions_merge(&worker.companions, attempt->run.benchmark->per, worker.result);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&worker.station.warnings);
     json_array_extend(json_object_get(worker.result, "warnings"), warnings);
     const char *status = json_get_text(worker.result, "status");

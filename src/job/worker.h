@@ -5,12 +5,12 @@
 #include "base/process.h"
 #include "job/result.h"
 
-/* The workers of a node's GPUs start their commands together. Each holds the writing end of one
- * pipe here, and its reading end as standard input. It closes this when it is ready, and waits for
- * the end of the input, which comes when all are ready or dead. */
+/* The workers of a batch start their commands together. When its set-up is over, each writes a byte
+ * to the pipe that it has here, and closes it. It then waits for the end of its standard input. */
 enum { WORKER_BARRIER_FD = SPAWN_CONTROL_FD };
 
-/* Adds the command line of the process that calls worker_run() for the job's `run_index`-th run. */
+/* Adds the command line of the process that calls worker_run() for the attempt, which is at
+ * `run_index` in job_planned_runs() or a further repeat of that run. */
 void worker_command(const struct attempt *attempt, size_t run_index, struct strlist *argv);
 
 /* Runs the attempt, whose folder exists, and commits its result, good or bad. It commits nothing if

@@ -66,6 +66,11 @@ int definition_compute(struct benchmark *benchmark, const char *plan_folder, str
         xformat("%s %" PRId64 " %" PRId64 " %" PRId64, per_names[benchmark->per], benchmark->tasks,
                 benchmark->cpus_per_task, benchmark->duration_ns);
     add_text(&hash, "shape", shape);
+    AUTO(drop_memory) char *size = benchmark->size ? xformat("%" PRId64, benchmark->size) : NULL;
+    add_text(&hash, "size", size);
+    /* A hot node, or one in a room at full load, is slower than one that is tested alone. */
+    add_text(&hash, "sustained", benchmark->pacing.repeat_for_ns ? "yes" : NULL);
+    add_text(&hash, "together", benchmark->pacing.wait_ns ? "yes" : NULL);
     add_text(&hash, "probe", benchmark->probe ? benchmark->probe->name : NULL);
     add_list(&hash, "option", &benchmark->probe_flags);
     add_text(&hash, "command", benchmark->command);

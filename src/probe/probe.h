@@ -6,7 +6,7 @@
 #include "device/host.h"
 
 /* What one run of a benchmark loads. */
-enum per { PER_NODE, PER_GPU, PER_PAIR };
+enum per { PER_NODE, PER_GPU, PER_PAIR, PER_GROUP, PER_ALL };
 
 struct probe_request {
     const struct host *host;

@@ -78,9 +78,13 @@ static int check_probe_param(const struct probe_ops *probe, const struct sweep_a
 static int check_benchmark(const struct sweep_spec *spec, const struct benchmark *benchmark,
                            struct error *err)
 {
-    if (benchmark->per == PER_PAIR) {
-        error_set(err, ERR_INPUT, "'%s' runs on pairs of nodes, which cannot be swept",
-                  benchmark->name);
+    if (benchmark->pacing.at_once || benchmark->pacing.repeat_for_ns || benchmark->pacing.wait_ns) {
+        error_set(err, ERR_INPUT, "'%s' is a burn-in, which cannot be swept", benchmark->name);
+        return error_hint(err, "leave out its \"at_once\", \"start\" and \"repeat_for\"");
+    }
+    if (benchmark_spans_nodes(benchmark)) {
+        error_set(err, ERR_INPUT, "'%s' runs on %s of nodes, which cannot be swept",
+                  benchmark->name, benchmark->per == PER_PAIR ? "pairs" : "groups");
         return error_hint(err, "choose a benchmark that runs per node or per GPU");
     }
     if (spec->gpus.count && benchmark->per != PER_GPU) {
