@@ -13,6 +13,14 @@
 
 enum { DEEPEST_FOLDER = 32 };
 
+static int too_large(size_t limit_bytes, struct error *err)
+{
+    bool whole_mib = limit_bytes >= MIB && limit_bytes % MIB == 0;
+    error_set(err, ERR_INPUT, "larger than the limit of %zu %s",
+              whole_mib ? limit_bytes / MIB : limit_bytes, whole_mib ? "MiB" : "bytes");
+    return error_hint(err, "check that it is the right file, or make it smaller");
+}
+
 int fd_read_all(int fd, size_t limit_bytes, struct text *out, struct error *err)
 {
     char buffer[16384];
@@ -24,7 +32,7 @@ int fd_read_all(int fd, size_t limit_bytes, struct text *out, struct error *err)
             return error_from_errno(err, errno, "cannot read");
         total += (size_t)count;
         if (total > limit_bytes)
-            return error_set(err, ERR_INPUT, "larger than the limit of %zu bytes", limit_bytes);
+            return too_large(limit_bytes, err);
         text_add_bytes(out, buffer, (size_t)count);
         if (count == 0)
             return 0;
@@ -47,7 +55,12 @@ int file_read(const char *path, size_t limit_bytes, struct text *out, struct err
     AUTO(drop_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_from_errno(err, errno, "cannot open '%s'", path);
-    return fd_read_all(fd, limit_bytes, out, err) < 0 ? error_wrap(err, "'%s'", path) : 0;
+    struct stat info;
+    /* Files in /sys and /proc claim up to a page, whatever they hold. */
+    bool hopeless = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (size_t)info.st_size > MIB &&
+                    (size_t)info.st_size > limit_bytes;
+    int status = hopeless ? too_large(limit_bytes, err) : fd_read_all(fd, limit_bytes, out, err);
+    return status < 0 ? error_wrap(err, "'%s'", path) : 0;
 }
 
 static int write_new(const char *path, const char *bytes, size_t length, struct error *err)

@@ -1,11 +1,13 @@
 #include "base/hostlist.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 
 enum { MOST_DIGITS = 9 };
+static const char separators[] = ", \t\r\n";
 
 int host_name_check(const char *name, struct error *err)
 {
@@ -36,8 +38,10 @@ static int expand_pattern(const char *done, const char *rest, struct strlist *na
 {
     int plain = (int)strcspn(rest, "[");
     if (!rest[plain] || strlen(done) > HOST_NAME_LIMIT) {
-        if (names->count >= HOSTLIST_LIMIT)
-            return error_set(err, ERR_INPUT, "more than %d names", HOSTLIST_LIMIT);
+        if (names->count >= HOSTLIST_LIMIT) {
+            error_set(err, ERR_INPUT, "more than %d names", HOSTLIST_LIMIT);
+            return error_hint(err, "look for a range with a digit too many");
+        }
         strlist_adopt(names, xformat("%s%s", done, rest));
         return host_name_check(names->items[names->count - 1], err);
     }
@@ -69,7 +73,6 @@ static int expand_pattern(const char *done, const char *rest, struct strlist *na
 
 int hostlist_expand(const char *text, struct strlist *names, struct error *err)
 {
-    static const char separators[] = ", \t\r\n";
     for (const char *start = text; *(start += strspn(start, separators));) {
         size_t length = 0;
         for (bool inside = false; start[length] && (inside || !strchr(separators, start[length]));
@@ -81,6 +84,37 @@ int hostlist_expand(const char *text, struct strlist *names, struct error *err)
         start += length;
     }
     return 0;
+}
+
+/* Moves from a '[' to the end of its ranges. */
+static double count_ranges(const char **cursor)
+{
+    double count = 0;
+    do {
+        long first;
+        long last;
+        int width;
+        ++*cursor;
+        if (!scan_index(cursor, &first, &width))
+            break;
+        last = first;
+        if (**cursor == '-' && (++*cursor, !scan_index(cursor, &last, &width)))
+            break;
+        count += last < first ? 0 : (double)(last - first + 1);
+    } while (**cursor == ',');
+    return count;
+}
+
+double hostlist_count(const char *text)
+{
+    double total = 0;
+    for (const char *at = text; *(at += strspn(at, separators));) {
+        double count = 1;
+        while (!strchr(separators, *at))
+            count *= *at == '[' ? count_ranges(&at) : (at++, 1);
+        total += isnan(count) ? 0 : count;
+    }
+    return total;
 }
 
 /* A name split before its trailing number. */

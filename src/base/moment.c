@@ -29,7 +29,8 @@ static bool read_calendar(const char *text, enum moment_use use, int64_t *out_ut
     time_t seconds = timegm(&parts) - offset_s;
     *out_utc_ns = seconds * NS_PER_S + fraction_ns +
                   (whole_day && use != MOMENT_FROM ? 24 * NS_PER_H - NS_PER_MS : 0);
-    return parts.tm_mday == day; /* timegm() would make 30 February a day in March */
+    /* timegm() would make 30 February a day in March. */
+    return parts.tm_mday == day && seconds >= 0;
 }
 
 int moment_parse(const char *text, enum moment_use use, int64_t now_utc_ns, int64_t *out_utc_ns,

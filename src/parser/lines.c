@@ -42,7 +42,11 @@ struct lines lines_split(const char *bytes, size_t length)
             *end++ = '\n';
     }
     lines.open_ended = end > lines.storage && end[-1] != '\n';
-    for (char *rest = lines.storage; rest && *rest;)
+    size_t count = lines.open_ended;
+    for (const char *at = lines.storage; at < end; at++)
+        count += *at == '\n';
+    lines.too_many = count > LINES_LIMIT;
+    for (char *rest = lines.storage; !lines.too_many && rest && *rest;)
         *APPEND(lines.items, lines.count) =
             str_trim(skip_rank_label(str_trim(strsep(&rest, "\n"))));
     return lines;

@@ -4,12 +4,16 @@
 #include "base/json.h"
 #include "base/text.h"
 
+/* An index of more would take many times the memory of the output itself. */
+enum { LINES_LIMIT = 5000000 };
+
 /* Starts as {0}. */
 struct lines {
     char *storage;
     char **items;
     size_t count;
     bool open_ended; /* no line break follows the last line, so its last word may be cut */
+    bool too_many;   /* there were over LINES_LIMIT, and none is given */
 };
 
 /* Leaves out a byte order mark, colour codes, the rank labels of srun and mpirun, and the white

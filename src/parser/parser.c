@@ -63,6 +63,10 @@ static int explain_stranger(const struct parser_ops *parser, const struct lines 
 int parser_run(const struct parser_ops *parser, const struct lines *lines, struct parsed *out,
                struct error *err)
 {
+    if (lines->too_many) {
+        error_set(err, ERR_INPUT, "the output has over %d lines", LINES_LIMIT);
+        return error_hint(err, "make the benchmark print less, or filter its output");
+    }
     if (!parser->recognise(lines))
         return explain_stranger(parser, lines, err);
     out->details = json_object();

@@ -33,9 +33,17 @@ static void read_label(struct fields *labels, const char *key, json_t *by_node)
     struct fields values = fields_enter(labels, key);
     const char *value;
     json_t *hosts;
-    json_object_foreach (values.object, value, hosts)
-        if (!str_equal(value, "comment"))
-            read_value(&values, key, value, by_node);
+    json_object_foreach (values.object, value, hosts) {
+        /* Each on its own: `fields` is made for a few keys, and every node may have a value. */
+        AUTO(drop_json) json_t *alone = json_pack("{sO}", value, hosts);
+        struct fields one = fields_begin(alone, "%s", values.path);
+        if (!labels->failed && !str_equal(value, "comment"))
+            read_value(&one, key, value, by_node);
+        else
+            one.object = NULL;
+        fields_leave(labels, &one);
+    }
+    values.object = NULL;
     fields_leave(labels, &values);
 }
 

@@ -183,7 +183,7 @@ static inline bool read_values(struct hour_reader *reader, const char *at, const
             at = scan_real(at + 1, &series->reading.value);
         else if ((at = scan_integer(at, &steps)))
             series->reading.value = (double)(series->base + steps) * series->step;
-        if (!at)
+        if (!at || !isfinite(series->reading.value))
             return false;
         series->reading.reset = *at == 'r';
         at += *at == 'r';

@@ -1,5 +1,6 @@
 #include "site/ipmi_reply.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/quantity.h"
@@ -118,7 +119,7 @@ int ipmi_sensor_power(const struct ipmi_client *client, const char *output,
         double value;
         if (find_row(client, output, names->items[i], &lines, &row, err) < 0)
             return -1;
-        if (parse_number(row.value, &value, err) < 0 || value < 0) {
+        if (parse_number(row.value, &value, err) < 0 || value < 0 || !isfinite(sum_w + value)) {
             error_set(err, ERR_UNAVAILABLE, "sensor '%s' has no reading", row.name);
             return error_hint(err, "that is usual while a node is off or a supply is out");
         }

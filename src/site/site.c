@@ -10,7 +10,7 @@
 #include "site/site_meters.h"
 #include "site/site_secrets.h"
 
-enum { MOST_CORES = 100000, MOST_SERVERS = 100000, HIGHEST_PUE = 5 };
+enum { MOST_CORES = 100000, MOST_SERVERS = 100000, MOST_RACK_FEEDS = 2000000, HIGHEST_PUE = 5 };
 
 static void add_meter_list(struct site *site, struct fields *fields, const char *key,
                            struct meter_place place)
@@ -40,7 +40,7 @@ static int expand_channels(const char *pattern, struct strlist *channels, struct
     else if (slash && hostlist_expand(slash + 1, &parts, err) < 0)
         return -1;
     size_t count = meters.count * (slash ? parts.count : 1);
-    if (!count || count > HOSTLIST_LIMIT) {
+    if (!count || channels->count + count > HOSTLIST_LIMIT) {
         error_set(err, ERR_INPUT, "'%.80s' names %s channels", pattern, count ? "too many" : "no");
         return error_hint(err, "write METER or METER/PART, as in \"pdu-a/[1-24]\"");
     }
@@ -91,6 +91,9 @@ static void read_nodes(struct site *site, struct fields *fields, struct meter_pl
         field_fail(fields, "bmc", "write {\"type\": \"ipmi\", \"host\": \"{node}-bmc\"}",
                    "must be an object");
     size_t first = site->node_count;
+    if (first + names.count > HOSTLIST_LIMIT)
+        field_fail(fields, "name", "look for a range with a digit too many",
+                   "brings the site to more than %d nodes", HOSTLIST_LIMIT);
     for (size_t i = 0; i < names.count && !fields->failed; i++) {
         struct site_node *node = APPEND(site->nodes, site->node_count);
         *node = (struct site_node){xstrdup(names.items[i]), place.rack, cores, {0}};
@@ -160,6 +163,10 @@ static void read_rack(struct site *site, struct fields *fields, const char *name
     field_integer(fields, "cores", 1, (int64_t)MOST_SERVERS * MOST_CORES, &rack->cores);
     field_integer(fields, "cores_per_server", 1, MOST_CORES, &cores_per_server);
 
+    if (site->rack_count > HOSTLIST_LIMIT)
+        field_fail(fields, "name", "look for a range with a digit too many",
+                   "brings the site to more than %d racks", HOSTLIST_LIMIT);
+
     size_t first_meter = site->meter_count;
     add_meter_list(site, fields, "pdus", place);
     for (size_t i = first_meter; i < site->meter_count; i++)
@@ -171,6 +178,9 @@ static void read_rack(struct site *site, struct fields *fields, const char *name
         if (expand_channels(pattern, &rack->feeds, &cause) < 0)
             field_fail_with(fields, "feeds", &cause);
     }
+    if (site->rack_count * rack->feeds.count > MOST_RACK_FEEDS)
+        field_fail(fields, "feeds", "look for a range with a digit too many",
+                   "there are too many, for %zu racks", site->rack_count);
     size_t first_node = site->node_count;
     add_node_list(site, fields, place, cores_per_server);
     count_servers(fields, rack, site->nodes ? site->nodes + first_node : NULL,

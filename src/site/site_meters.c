@@ -193,6 +193,9 @@ void site_add_meters(struct site *site, struct fields *parent, json_t *entry, co
         field_fail_with(&head, "type", &cause);
     if (place.node && names.count > 1)
         field_fail(&head, "name", "write it with {node}", "must be one name");
+    if (site->meter_count + names.count > HOSTLIST_LIMIT)
+        field_fail(&head, "name", "look for a range with a digit too many",
+                   "brings the site to more than %d meters", HOSTLIST_LIMIT);
     /* The other keys are judged with each meter. */
     head.object = NULL;
     fields_leave(parent, &head);

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "table/sheet_format.h"
 
-#define LIMIT_BYTES (512 * MIB)
 #define PARAMETERS_KEY "tune_params_keys"
 /* A failure's time is a word, or in old releases this number. */
 #define FAILED_MS 1e20
@@ -67,8 +66,10 @@ int kernel_tuner_read(FILE *file, json_t **rows, struct strlist *parameters, str
     block[length] = '\0';
     if (!starts_like_cache(block))
         return 0;
+    if (sheet_check_fits_memory(file, err) < 0)
+        return -1;
     AUTO(drop_text) struct text text = {0};
-    for (; length > 0 && text.length < LIMIT_BYTES; length = fread(block, 1, sizeof block, file))
+    for (; length > 0; length = fread(block, 1, sizeof block, file))
         text_add_bytes(&text, block, length);
     json_error_t problem;
     AUTO(drop_json) json_t *document = parse(text_str(&text), &problem);

@@ -7,8 +7,6 @@
 #include "table/cell.h"
 #include "table/encoding.h"
 
-#define RECORD_LIMIT_BYTES (4 * MIB)
-
 void drop_record_reader(struct record_reader *reader)
 {
     drop_text(&reader->text);

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define RECORD_LIMIT_BYTES ((size_t)4 << 20)
+
 /* Starts as {0}, with `file` and `delimiter` set. A space stands for any run of blanks. */
 struct record_reader {
     FILE *file;

@@ -6,6 +6,8 @@
 #include "table/record.h"
 #include "table/sheet_format.h"
 
+enum { MOST_COLUMNS = 250000 };
+
 struct csv {
     struct record_reader record;
     struct strlist header; /* as read, to know it again where files were joined */
@@ -52,6 +54,10 @@ static int csv_open(struct sheet *sheet, FILE *file, struct error *err)
     csv->record.delimiter = sheet->delimiter = layout.delimiter;
     if (read_up_to(sheet, csv, layout.header_line, err) < 0)
         return -1;
+    if (csv->record.width > MOST_COLUMNS) {
+        error_set(err, ERR_INPUT, "there are over %d columns", MOST_COLUMNS);
+        return error_hint(err, "check the file's line ends, or write a row for each reading");
+    }
     for (size_t i = 0; i < csv->record.width; i++) {
         strlist_add(&csv->header, csv->record.cells[i]);
         sheet_add_column(sheet, csv->record.cells[i]);

@@ -18,4 +18,6 @@ extern const struct sheet_ops csv_sheet, json_sheet, parquet_sheet;
 bool sheet_is_json_remark(const char *line);
 /* Adds JSON text with null in the place of NaN, which Python writes and JSON lacks. */
 void sheet_replace_nan(const char *line, struct text *out);
+/* Fails if the file is too large to be read as one JSON value. */
+MUST_CHECK int sheet_check_fits_memory(FILE *file, struct error *err);
 void sheet_add_column(struct sheet *sheet, const char *header);

@@ -2,13 +2,17 @@
  * "outer.inner". */
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/json.h"
 #include "table/encoding.h"
 #include "table/kernel_tuner.h"
+#include "table/record.h"
 #include "table/sheet_format.h"
 
 #define MAX_COLUMNS 10000
+#define WHOLE_LIMIT_BYTES (512 * MIB)
 
 struct json_rows {
     FILE *file;
@@ -16,13 +20,21 @@ struct json_rows {
     json_t *places; /* each spelling of a key, and its cell_key(), to its column */
     char **cells;   /* one for each column */
     size_t cell_count;
-    char *line;
-    size_t line_size;
+    struct text line;
 };
 
 bool sheet_is_json_remark(const char *line)
 {
     return *line == '#' || str_starts(line, "//") || str_starts(line, "```");
+}
+
+int sheet_check_fits_memory(FILE *file, struct error *err)
+{
+    struct stat info;
+    if (fstat(fileno(file), &info) < 0 || (size_t)info.st_size <= WHOLE_LIMIT_BYTES)
+        return 0;
+    error_set(err, ERR_INPUT, "it is one JSON value of over %zu MiB", WHOLE_LIMIT_BYTES / MIB);
+    return error_hint(err, "write one object on each line: such a file may have any size");
 }
 
 static int syntax_error(const json_error_t *problem, struct error *err)
@@ -48,14 +60,33 @@ void sheet_replace_nan(const char *line, struct text *out)
     text_add(out, from);
 }
 
+/* As getline(), but it stops soon after the limit. False at the end. */
+static bool take_line(struct json_rows *rows)
+{
+    char block[1024];
+    int byte = 0;
+    rows->line.length = 0;
+    while (byte != '\n' && byte != EOF && rows->line.length <= RECORD_LIMIT_BYTES) {
+        size_t length = 0;
+        while (length < sizeof block && byte != '\n' && (byte = getc_unlocked(rows->file)) != EOF)
+            block[length++] = (char)byte;
+        text_add_bytes(&rows->line, block, length);
+    }
+    return rows->line.length > 0;
+}
+
 static int read_line(struct sheet *sheet, struct json_rows *rows, json_t **out, struct error *err)
 {
-    for (ssize_t length; (length = getline(&rows->line, &rows->line_size, rows->file)) >= 0;) {
+    while (take_line(rows)) {
         sheet->place++;
-        if (strlen(rows->line) != (size_t)length)
+        if (rows->line.length > RECORD_LIMIT_BYTES) {
+            error_set(err, ERR_INPUT, "the line is over %zu MiB long", RECORD_LIMIT_BYTES / MIB);
+            return error_hint(err, "write one object on each line, or one array of objects");
+        }
+        if (strlen(rows->line.data) != rows->line.length)
             return error_set(err, ERR_INPUT, "there is a NUL byte");
         AUTO(drop_text) struct text text = {0};
-        sheet_replace_nan(cell_trim(rows->line), &text);
+        sheet_replace_nan(cell_trim(rows->line.data), &text);
         if (text.length == 0 || sheet_is_json_remark(text.data))
             continue;
         int repaired = encoding_repair(&text, err);
@@ -156,6 +187,8 @@ static int json_open(struct sheet *sheet, FILE *file, struct error *err)
         return error_from_errno(err, errno, "cannot read it");
     if (first == '[') {
         json_error_t problem;
+        if (sheet_check_fits_memory(file, err) < 0)
+            return -1;
         rows->array = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
         sheet->place = rows->array ? 0 : problem.line;
         if (!rows->array)
@@ -184,7 +217,7 @@ static void json_close(void *state)
     for (size_t i = 0; i < rows->cell_count; i++)
         free(rows->cells[i]);
     free(rows->cells);
-    free(rows->line);
+    drop_text(&rows->line);
     json_decref(rows->array);
     json_decref(rows->places);
     free(rows);
