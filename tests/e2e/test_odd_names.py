@@ -1,0 +1,61 @@
+"""Names with spaces, quotes, substitutions, slashes and other scripts, on real Slurm daemons."""
+import unittest
+
+from rig import RigCase
+from support import scored, values
+
+# Each would leave the file $TRAP if a shell ever read it.
+ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP;'", "../up", "nœud"]
+FOLDER = "it's \"100%j\" $(touch $TRAP) `touch $TRAP` é\\"
+# slurm.conf takes no space in a name.
+PARTITIONS = ["p$(>$TRAP)", "p';>$TRAP;'", "p/é`>$TRAP`"]
+SCORE = 'echo "score: 100${SLURMD_NODENAME#n}"'
+
+
+class OddNames(RigCase):
+    node_count = 4
+    conf = "\n".join(f"PartitionName={name} Nodes=n{i + 1}" for i, name in enumerate(PARTITIONS))
+
+    def setUp(self):
+        super().setUp()
+        trap = self.folder / "executed"
+        self.env["TRAP"] = str(trap)
+        self.addCleanup(lambda: self.assertFalse(trap.exists(), "a name was executed"))
+
+    def refused(self, name, *args):
+        done = self.rackdyno(*args, status=2)
+        self.assertIn(name, done.stderr + done.stdout)
+        self.assertEqual(self.queued(), [])
+
+    def test_odd_nodes_and_benchmarks_are_refused_by_name(self):
+        for name in ODD:
+            with self.subTest(name):
+                self.plan(scored(name, SCORE))
+                self.refused(name, "check", "plan.json")
+                self.plan(scored("x", SCORE), nodes=name)
+                # A space separates the names of a host list.
+                self.refused(name.split()[0], "check", "plan.json")
+
+    def test_odd_partitions_are_used_and_unknown_ones_are_named(self):
+        self.plan(scored("x", SCORE), partitions=PARTITIONS, labels={FOLDER: {FOLDER: "n1"}})
+        answer = self.answer("check", "plan.json")
+        self.assertEqual(values(answer, "x"), {"n1": 1001, "n2": 1002, "n3": 1003})
+        self.refused(FOLDER, "check", "plan.json", "--partition", FOLDER)
+
+    def test_odd_folders_serve_every_command(self):
+        self.write(f"{FOLDER}/{FOLDER}.in", "score: 7\n")
+        benchmark = scored("x", "cat ./*.in", inputs=[f"{FOLDER}.in"], env={"ODD": FOLDER})
+        benchmark["metrics"][0]["name"] = FOLDER
+        plan = self.write(f"{FOLDER}/{FOLDER}.json",
+                          {"scheduler": "slurm", "nodes": "n1", "benchmarks": [benchmark]})
+        self.env["RACKDYNO_DIR"] = f"{FOLDER}/data"
+        self.env["RACKDYNO_DB_DIR"] = f"{FOLDER}/{FOLDER}"
+        answer = self.answer("check", plan)
+        self.assertEqual(values(answer, "x"), {"n1": 7})
+        self.rackdyno("rebuild")
+        self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(1,)])
+        self.rackdyno("show", answer["runs"][0]["id"])
+
+
+if __name__ == "__main__":
+    unittest.main()
