@@ -27,3 +27,8 @@ endforeach()
 # ipmi_sim loads this one, and has no sanitizer's runtime.
 target_compile_options(fake_dcmi PRIVATE -fno-sanitize=all)
 target_link_options(fake_dcmi PRIVATE -fno-sanitize=all)
+
+# fuzz/Makefile builds these with clang. This tells the linter how to read them.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
+target_link_libraries(fuzz_targets PRIVATE host_layers)

@@ -5,7 +5,8 @@ from rig import RigCase
 from support import scored, values
 
 # Each would leave the file $TRAP if a shell ever read it.
-ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP;'", "../up", "nœud"]
+ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP;'", "../up",
+       "nœud"]
 FOLDER = "it's \"100%j\" $(touch $TRAP) `touch $TRAP` é\\"
 # slurm.conf takes no space in a name.
 PARTITIONS = ["p$(>$TRAP)", "p';>$TRAP;'", "p/é`>$TRAP`"]
