@@ -124,6 +124,10 @@ static void follow_clock(struct daemon *daemon)
 static void stop_all(struct daemon *daemon, int number)
 {
     size_t busy = 0;
+    /* All at once, so that their times to stop do not add up. */
+    for (size_t i = 0; i < daemon->duty_count; i++)
+        if (daemon->duties[i].errand.pid)
+            kill(daemon->duties[i].errand.pid, SIGTERM);
     for (size_t i = 0; i < daemon->duty_count; i++) {
         struct duty *duty = &daemon->duties[i];
         busy += duty->stage == DUTY_CHECKING || duty->stage == DUTY_RESUMING;

@@ -132,6 +132,12 @@ static int after_look(struct duty *duty, struct crew *crew, int status, struct e
             return start_resume(duty, crew, unattended.items[i], err);
     drop_strlist(&duty->passed);
     strlist_add_all(&duty->passed, &unattended);
+    /* The check of a daemon that was killed may have begun its campaign after we first looked. */
+    AUTO(drop_memory) char *begun = NULL;
+    if (daemon_plan_settle(&duty->plan, crew->workspace, &begun, err) < 0)
+        return -1;
+    if (begun)
+        save_plan(duty, crew);
     duty->all_clear = true;
     if (duty->plan.due_utc_ns <= clock_utc_ns())
         return start_check(duty, crew, err);
