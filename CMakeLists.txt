@@ -33,6 +33,7 @@ find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
 find_library(PCRE2_ARCHIVE libpcre2-8.a REQUIRED)
 find_library(TAR_ARCHIVE libarchive.a REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+# Writing archives needs the shared one: the static writer pulls in the libraries of every format.
 find_library(TAR_LIBRARY archive REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(NETSNMP_LIBRARY netsnmp REQUIRED)

@@ -1,6 +1,7 @@
 /* A bundle is a .tar.zst that tar can unpack, and in which one file can be found without unpacking
  * the rest. It is cut into zstd frames of whole members, each with a checksum. Members are in two
- * sections, each ordered by strcmp(), and a last frame that zstd skips says where each frame starts.
+ * sections, each ordered by strcmp(), and a last frame that zstd skips says where each frame
+ * starts.
  */
 #pragma once
 

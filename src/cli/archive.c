@@ -75,11 +75,13 @@ static void print_report(const char *campaign, const char *path,
         cli_print(stdout, "%s is already in %s.\n", campaign, path);
     else
         cli_print(stdout, "Moved %zu file%s (%s kB) into %s (%s kB).\n", report->files,
-                  plural(report->files), format_number((double)report->file_bytes / 1000).text, path,
-                  format_number((double)report->bytes / 1000).text);
+                  plural(report->files), format_number((double)report->file_bytes / 1000).text,
+                  path, format_number((double)report->bytes / 1000).text);
     if (report->left)
-        cli_print(stdout, "  Left in its folder: %zu file%s that came later, changed, or cannot be moved.\n",
-                  report->left, plural(report->left));
+        cli_print(
+            stdout,
+            "  Left in its folder: %zu file%s that came later, changed, or cannot be moved.\n",
+            report->left, plural(report->left));
 }
 
 static int archive_main(const struct invocation *call, struct error *err)
@@ -128,10 +130,11 @@ const struct command archive_command = {
     .name = "archive",
     .summary = "Pack the run folders of finished campaigns, each into one file",
     .operands = "[CAMPAIGN...]",
-    .details = "With no campaign named, it takes all that have finished. A file is removed only once\n"
-               "the archive has given it back byte for byte. Every command reads archives, and\n"
-               "'rackdyno show RUN --file stdout.txt' prints a file from one.\n",
-    .example = "archive --older-than 168h",
+    .details =
+        "With no campaign named, it takes all that have finished. A file is removed only once\n"
+        "the archive has given it back byte for byte. Every command reads archives, and\n"
+        "'rackdyno show RUN --file stdout.txt' prints a file from one.\n",
+    .example = "archive --older-than 7d",
     .options = archive_options,
     .args_size = sizeof(struct archive_args),
     .max_operands = SIZE_MAX,

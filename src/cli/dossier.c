@@ -69,5 +69,7 @@ json_t *dossier_load(const struct dossier *dossier, const char *run, const char 
 {
     json_t *document = NULL;
     struct error none;
-    return run && run_file_load(dossier->workspace->runs_folder, run, name, &document, &none) == 0 ? document : NULL;
+    return run && run_file_load(dossier->workspace->runs_folder, run, name, &document, &none) == 0
+               ? document
+               : NULL;
 }

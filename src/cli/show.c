@@ -219,7 +219,8 @@ static int show_finding(const struct dossier *dossier, const char *id, struct er
     return rows < 0 ? -1 : 0;
 }
 
-static int show_word(const struct dossier *dossier, const char *word, const char *file, struct error *err)
+static int show_word(const struct dossier *dossier, const char *word, const char *file,
+                     struct error *err)
 {
     AUTO(drop_json) json_t *runs = NULL;
     AUTO(drop_json) json_t *targets = NULL;

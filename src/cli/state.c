@@ -70,7 +70,8 @@ static int load_archived_state(const char *workspace, const char *word, json_t *
 {
     AUTO(drop_memory) char *path = path_absolute(word);
     AUTO(drop_memory) char *runs_folder = path_join(workspace, "runs");
-    AUTO(drop_memory) char *name = str_ends(word, ".json") ? path_last(word) : xstrdup("state.json");
+    AUTO(drop_memory) char *name =
+        str_ends(word, ".json") ? path_last(word) : xstrdup("state.json");
     AUTO(drop_memory) char *folder = str_ends(word, ".json") ? path_parent(path) : xstrdup(path);
     AUTO(drop_strlist) struct strlist parts = {0};
     strlist_split(&parts, folder, "/");

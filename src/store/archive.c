@@ -218,10 +218,10 @@ static int archive_folder(const struct workspace *workspace, const char *campaig
     if (!S_ISDIR(info.st_mode))
         return error_set(err, ERR_INPUT, "'%s' is a link, and not a folder", folder);
     report->made = !file_exists(path);
-    if (report->made ? make_archive(workspace, path, &twins, err) < 0
-                     : find_twins(path, &twins, err) < 0 ||
-                           workspace_allow_archives(workspace, err) < 0 ||
-                           publish_flush(workspace->runs_folder, err) < 0)
+    if (report->made
+            ? make_archive(workspace, path, &twins, err) < 0
+            : find_twins(path, &twins, err) < 0 || workspace_allow_archives(workspace, err) < 0 ||
+                  publish_flush(workspace->runs_folder, err) < 0)
         return -1;
     remove_twins(&twins, report);
     if (list_tree(workspace->runs_folder, campaign, 0, &rest, err) < 0)

@@ -5,11 +5,11 @@
 #include "store/workspace.h"
 
 struct archive_report {
-    bool made;           /* by this call */
-    size_t files;        /* that it removed, links included */
-    int64_t file_bytes;  /* their sizes */
-    int64_t bytes;       /* of the archive; 0 if the campaign has no runs */
-    size_t left;         /* files that stay in the folder: new, changed, special or protected */
+    bool made;          /* by this call */
+    size_t files;       /* that it removed, links included */
+    int64_t file_bytes; /* their sizes */
+    int64_t bytes;      /* of the archive; 0 if the campaign has no runs */
+    size_t left;        /* files that stay in the folder: new, changed, special or protected */
 };
 
 /* Removes a file only once the archive is on disk and has given it back byte for byte. Whatever

@@ -13,6 +13,11 @@ const char *const export_kind_names[] = {"duckdb", "parquet", "csv", NULL};
 /* No export that is still alive leaves its draft alone for so long. */
 enum { ABANDONED_DRAFT_S = 3600 };
 
+static const char *only_view(const struct export_request *request)
+{
+    return request->view ? request->view : "results";
+}
+
 static int choose_views(const struct duck *duck, const struct export_request *request,
                         struct strlist *out, struct error *err)
 {
@@ -26,7 +31,7 @@ static int choose_views(const struct duck *duck, const struct export_request *re
     if (request->view && !strlist_has(&views, request->view))
         return error_unknown(err, "view", request->view, &views);
     if (request->view || request->kind != EXPORT_DUCKDB)
-        strlist_add(out, request->view ? request->view : "results");
+        strlist_add(out, only_view(request));
     else
         strlist_add_all(out, &views);
     return 0;
@@ -55,7 +60,8 @@ static int write_snapshot(const struct duck *duck, const struct strlist *views, 
         return -1;
     for (size_t i = 0; i < views->count; i++) {
         const char *view = views->items[i];
-        AUTO(drop_memory) char *sql = xformat("CREATE TABLE snapshot.main.%s AS FROM %s", view, view);
+        AUTO(drop_memory) char *sql =
+            xformat("CREATE TABLE snapshot.main.%s AS FROM %s", view, view);
         if (write_view(duck, sql, view, rows, err) < 0)
             return -1;
     }
@@ -150,7 +156,7 @@ int export_publish(const struct workspace *workspace, const struct duck *duck,
     publish_clear_drafts(path, ABANDONED_DRAFT_S);
     int status = request->kind == EXPORT_DUCKDB
                      ? write_snapshot(duck, &views, draft, rows, err)
-                     : write_table(duck, request->kind, views.items[0], draft, rows, err);
+                     : write_table(duck, request->kind, only_view(request), draft, rows, err);
     if (status == 0)
         status = keep_access(path, draft, err) < 0 ? -1 : publish_draft(draft, path, true, err);
     unlink(draft_log);

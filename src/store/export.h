@@ -15,8 +15,8 @@ struct export_request {
     const char *view; /* NULL: every view for DuckDB, else `results` */
 };
 
-/* Replaces the file in one step, and adds each view's number of rows to the object `rows`. A failure
- * leaves the old file. `duck` is results.db. */
+/* Replaces the file in one step, and adds each view's number of rows to the object `rows`. A
+ * failure leaves the old file. `duck` is results.db. */
 MUST_CHECK int export_publish(const struct workspace *workspace, const struct duck *duck,
                               const struct export_request *request, json_t *rows,
                               struct error *err);

@@ -5,7 +5,8 @@
 
 /* A hidden name beside `path` that nobody else uses. The caller frees it. */
 NEVER_NULL char *publish_draft_path(const char *path);
-/* Removes the drafts of `path` that have not been written to for `age_s`, which killed writers left.
+/* Removes the drafts of `path` that have not been written to for `age_s`, which killed writers
+ * left.
  */
 void publish_clear_drafts(const char *path, int64_t age_s);
 /* Flushes a file, or a folder's list of names, to disk. */

@@ -63,10 +63,11 @@ static int find_current(const struct workspace *workspace, const struct duck *du
     struct stat info;
     int64_t counted_utc_ns = stat(path, &info) == 0 ? info.st_mtime * NS_PER_S : 0;
     int64_t newest_utc_ns = 0;
-    if (duck_query(duck,
-                   "SELECT campaign, finished NOTNULL, result_files, CASE WHEN scheduler <> 'import'"
-                   " THEN epoch_ms(finished) END FROM internal.campaign",
-                   NULL, &known, err) < 0)
+    if (duck_query(
+            duck,
+            "SELECT campaign, finished NOTNULL, result_files, CASE WHEN scheduler <> 'import'"
+            " THEN epoch_ms(finished) END FROM internal.campaign",
+            NULL, &known, err) < 0)
         return -1;
     for (size_t row = 0; row < duckdb_row_count(&known); row++) {
         AUTO(drop_memory) char *campaign = duck_text(&known, 0, row);

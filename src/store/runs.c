@@ -232,7 +232,8 @@ static void add_result(const char *path, const json_t *result, void *context)
     struct loading *loading = context;
     struct run run = {0};
     struct error cause;
-    if (read_run(result, &run, &cause) < 0 || check_place(loading->workspace, path, &run, &cause) < 0) {
+    if (read_run(result, &run, &cause) < 0 ||
+        check_place(loading->workspace, path, &run, &cause) < 0) {
         strlist_adopt(&loading->runs->damaged, xformat("%s: %s", path, cause.message));
         drop_run(&run);
     } else {

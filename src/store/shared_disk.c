@@ -8,10 +8,18 @@
 static const char *shared_name(const char *type)
 {
     static const char *const names[][2] = {
-        {"nfs", "NFS"},   {"nfs4", "NFS"},      {"lustre", "Lustre"},
-        {"gpfs", "GPFS"}, {"beegfs", "BeeGFS"}, {"ceph", "CephFS"},
-        {"cifs", "SMB"},  {"smb3", "SMB"},      {"panfs", "PanFS"},
-        {"wekafs", "WekaFS"}, {"fuse.glusterfs", "GlusterFS"}, {"fuse.sshfs", "SSHFS"},
+        {"nfs", "NFS"},
+        {"nfs4", "NFS"},
+        {"lustre", "Lustre"},
+        {"gpfs", "GPFS"},
+        {"beegfs", "BeeGFS"},
+        {"ceph", "CephFS"},
+        {"cifs", "SMB"},
+        {"smb3", "SMB"},
+        {"panfs", "PanFS"},
+        {"wekafs", "WekaFS"},
+        {"fuse.glusterfs", "GlusterFS"},
+        {"fuse.sshfs", "SSHFS"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (str_equal(type, names[i][0]))
@@ -68,10 +76,11 @@ char *shared_disk_advice(const struct workspace *workspace)
     const char *name = shared_name_of(workspace->db_folder);
     if (!name)
         return NULL;
-    return xformat("the databases are on %s, where locks may not hold between hosts and replacing a "
-                   "file breaks its readers; put them on a local disk with --db-dir or "
-                   "$RACKDYNO_DB_DIR",
-                   name);
+    return xformat(
+        "the databases are on %s, where locks may not hold between hosts and replacing a "
+        "file breaks its readers; put them on a local disk with --db-dir or "
+        "$RACKDYNO_DB_DIR",
+        name);
 }
 
 int shared_disk_blame(const struct workspace *workspace, struct error *err)

@@ -55,8 +55,9 @@ static int load_marker(const char *path, json_t **out, struct error *err)
         return -1;
     for (size_t i = 0; i < needs.count; i++)
         if (!str_equal(needs.items[i], NEED_ARCHIVES)) {
-            error_set(err, ERR_NEWER, "%s: the workspace needs '%s', which is newer than this program",
-                      path, needs.items[i]);
+            error_set(err, ERR_NEWER,
+                      "%s: the workspace needs '%s', which is newer than this program", path,
+                      needs.items[i]);
             return error_hint(err, "upgrade rackdyno");
         }
     *out = TAKE(marker);

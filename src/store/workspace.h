@@ -36,7 +36,8 @@ MUST_CHECK int workspace_allow_archives(const struct workspace *workspace, struc
 /* Takes the lock of the databases' one writer, waiting up to a minute, and returns a descriptor
  * whose closing releases it. So does the end of the process, however it comes. */
 MUST_CHECK int workspace_lock(const struct workspace *workspace, struct error *err);
-/* The same for the lock file `name`. `work` says what its holder does: "runs are being archived". */
+/* The same for the lock file `name`. `work` says what its holder does: "runs are being archived".
+ */
 MUST_CHECK int workspace_lock_file(const struct workspace *workspace, const char *name,
                                    const char *work, struct error *err);
 /* Refuses a database that is newer than this program, or that belongs to another workspace. */

@@ -39,6 +39,7 @@ class Measured(Case):
             FAKE_NVML_THROTTLE=f"0,0,{POWER_CAP},0",
         )
         (found,) = answer["findings"]
+        self.rackdyno("archive")
         for found in (found, *self.answer("analyze", status=1)["findings"]):
             self.assertEqual(found["id"], answer["findings"][0]["id"])
             evidence = "\n".join(found["evidence"])

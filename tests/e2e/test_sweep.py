@@ -86,6 +86,8 @@ class Answers(SweepCase):
                          {None: (3000, 2), 1500: (1500, 2), 2000: (2000, 2)})
         self.assertIn("6 of 6 runs had no steady state", " ".join(answer["notes"]))
 
+        self.rackdyno("archive")
+        self.assertEqual(self.answer("fit", answer["campaign"])["points"], answer["points"])
         self.rackdyno("rebuild")
         rows = self.rows("SELECT run, setting, value, round(clock_mhz) FROM results "
                          f"WHERE campaign = '{answer['campaign']}' ORDER BY value, repeat")
