@@ -77,8 +77,8 @@ class Archive(Campaign):
         self.assertEqual(self.rackdyno("show", self.bad, "--file", "stderr.txt").stdout, "oops\n")
         self.assertIn("stdout.txt",
                       self.rackdyno("show", self.bad, "--file", "stdout", status=2).stderr)
-        self.assertIn("program.mkdir.sha256",
-                      self.rackdyno("state", "diff", self.good, self.runs / self.bad, status=1).stdout)
+        differences = self.rackdyno("state", "diff", self.good, self.runs / self.bad, status=1)
+        self.assertIn("program.mkdir.sha256", differences.stdout)
         unpacked = self.folder / "unpacked"
         unpacked.mkdir()
         subprocess.run(["tar", "-xpf", self.archive, "-C", unpacked], check=True)
@@ -94,7 +94,8 @@ class Archive(Campaign):
             self.assertIn("upgrade rackdyno", self.rackdyno("rebuild", status=2).stderr)
 
     def test_late_files_count_and_a_shared_disk_is_pointed_out(self):
-        self.write("sysroot/proc/mounts", f"a / ext4 rw 0 0\nb:/c {self.data.resolve()} nfs4 rw 0 0\n")
+        self.write("sysroot/proc/mounts",
+                   f"a / ext4 rw 0 0\nb:/c {self.data.resolve()} nfs4 rw 0 0\n")
         hidden = shutil.move(self.runs / self.bad, self.folder / "hidden")
         self.assertRegex(self.rackdyno("rebuild").stderr, "on NFS.*--db-dir")
         self.assertEqual(self.rackdyno("rebuild", "--db-dir", "local").stderr, "")
