@@ -1,11 +1,14 @@
 #include "campaign/drain.h"
 
 #include "base/clock.h"
+#include "base/hostlist.h"
+#include "base/interrupt.h"
 #include "job/service.h"
 #include "scheduler/scheduler.h"
 
 #define DRAIN_ASKED "asked" /* Slurm may not have heard of it */
 #define SLURM_LIMIT_NS NS_PER_MIN
+#define ANSWER_LIMIT_NS (30 * NS_PER_S)
 #define PATIENCE_NS (5 * NS_PER_MIN)
 
 static json_t *entry_of(const struct drains *drains, const char *node)
@@ -147,6 +150,26 @@ int drains_begin_trial(struct drains *drains, const char *node, struct error *er
         return -1;
     return act_record_log(&drains->record, "on_trial", node, drains->campaign,
                           "resumed, to be tested again", err);
+}
+
+int drains_await(const struct strlist *nodes, struct error *err)
+{
+    AUTO(drop_memory) char *names = hostlist_compress(nodes);
+    int64_t deadline_ns = clock_mono_ns() + ANSWER_LIMIT_NS;
+    for (int64_t pause_ns = 200 * NS_PER_MS; nodes->count; pause_ns += pause_ns / 2) {
+        AUTO(drop_json) json_t *states = NULL;
+        bool silent = false;
+        if (service_states(names, SLURM_LIMIT_NS, &states, err) < 0)
+            return -1;
+        for (size_t i = 0; i < nodes->count; i++) {
+            const char *state = json_get_text(json_object_get(states, nodes->items[i]), "state");
+            silent = silent || (state && str_ends(state, "*"));
+        }
+        if (!silent || clock_mono_ns() + pause_ns > deadline_ns || interrupt_signal())
+            break;
+        clock_sleep_ns(pause_ns);
+    }
+    return 0;
 }
 
 int drains_fail_trial(struct drains *drains, const char *node, struct error *err)

@@ -33,6 +33,9 @@ MUST_CHECK int drains_take(struct drains *drains, const char *node, json_t *find
                            struct error *err);
 /* Resumes a held node for a trial. */
 MUST_CHECK int drains_begin_trial(struct drains *drains, const char *node, struct error *err);
+/* Slurm shows a resumed node as not responding until it has pinged it, and a check would leave it
+ * untested. This waits for that, for up to half a minute. */
+MUST_CHECK int drains_await(const struct strlist *nodes, struct error *err);
 /* Drains a node on trial again. */
 MUST_CHECK int drains_fail_trial(struct drains *drains, const char *node, struct error *err);
 /* Lets go of a node that is on trial or held, resuming it in the latter case. */

@@ -177,6 +177,7 @@ int drain_before_check(const struct campaign *campaign, size_t *resumed, struct 
                        struct error *err)
 {
     AUTO(drop_drains) struct drains drains = DRAINS_CLOSED;
+    AUTO(drop_strlist) struct strlist nodes = {0};
     bool any = false;
     if (holds_any(campaign->workspace, &any, err) < 0 ||
         (any && drains_open(campaign->workspace, NULL, &drains, err) < 0))
@@ -194,7 +195,8 @@ int drain_before_check(const struct campaign *campaign, size_t *resumed, struct 
         if (drains_begin_trial(&drains, node, err) < 0)
             return -1;
         ++*resumed;
+        strlist_add(&nodes, node);
         strlist_adopt(notes, xformat("resumed %s, to test it again", node));
     }
-    return 0;
+    return drains_await(&nodes, err);
 }

@@ -71,6 +71,8 @@ static int undrain_main(const struct invocation *call, struct error *err)
     for (size_t i = 0; !args->dry_run && i < nodes.count; i++)
         if (drains_release(&drains, nodes.items[i], "by 'rackdyno undrain'", err) < 0)
             return -1;
+    if (!args->dry_run && drains_await(&nodes, err) < 0)
+        cli_report("warning: the nodes are resumed, but may not answer yet", err);
 
     AUTO(drop_memory) char *names = hostlist_compress(&nodes);
     AUTO(drop_json) json_t *answer = json_document();

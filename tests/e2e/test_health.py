@@ -82,6 +82,7 @@ class OnSlurm(RigCase):
     def resume_all(self):
         for node in self.reasons():
             self.rig.run("scontrol", "update", f"nodename={node}", "state=resume")
+        wait_until(lambda: "*" not in self.rig.run("sinfo", "-h", "-o", "%T"), "all nodes answer")
 
     def reasons(self):
         rows = self.rig.run("sinfo", "-hN", "-t", "drain", "-o", "%N %E").splitlines()
