@@ -86,8 +86,10 @@ static void explain_wait(struct tracker *tracker, const struct queue *queue)
     AUTO(drop_memory) char *why = strlist_join(&reasons, "; ");
     struct error warning;
     error_set(&warning, ERR_SYSTEM, "still waiting for %s (%s)", names, why);
-    error_hint(&warning, "%s--deadline limits the wait",
-               tracker->campaign->sweep ? "Ctrl-C keeps what has finished; " : "");
+    error_hint(&warning, "%s; --deadline limits the wait",
+               tracker->campaign->sweep
+                   ? "Ctrl-C keeps what has finished"
+                   : "Ctrl-C stops waiting, and 'rackdyno cancel' judges what has finished");
     if (nodes.count)
         tracker_warn_once(tracker, "wait", &warning);
 }
