@@ -64,6 +64,8 @@ add_layers(host_layers plan scheduler store table diagnosis site serving campaig
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
 target_link_libraries(host_layers PUBLIC ${TAR_LIBRARY} node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
                                          ${NETSNMP_LIBRARY})
+# The shared libarchive comes before the code that calls it, and must not be dropped for that.
+target_link_options(host_layers INTERFACE "LINKER:--no-as-needed")
 
 # Each program takes from these archives only what its list of commands needs.
 add_layers(commands cli)

@@ -3,6 +3,7 @@
 
 #include "cli/dry_run.h"
 #include "cli/findings_view.h"
+#include "cli/json_rows.h"
 #include "cli/verdict_view.h"
 #include "output/table.h"
 
@@ -62,6 +63,15 @@ static void add_group(json_t *item, const struct group *group)
     json_put_number(item, "p95", group->p95);
 }
 
+static bool make_run_row(const void *context, size_t index, json_t *row)
+{
+    const struct verdict_view *view = context;
+    const struct run *run = &view->runs->items[index];
+    if (!run->superseded)
+        add_run(row, run, &view->verdict->judgements[index], &view->walls->items[index]);
+    return !run->superseded;
+}
+
 void verdict_print_json(const struct verdict_view *view)
 {
     const struct verdict *verdict = view->verdict;
@@ -70,11 +80,7 @@ void verdict_print_json(const struct verdict_view *view)
     json_put_text(answer, "cluster", view->campaign->cluster);
     json_put_integer(answer, "seed", view->campaign->plan->seed);
     json_object_set_new(answer, "retry_of", json_from_strlist(&view->campaign->retry_of));
-    json_t *runs = json_put_array(answer, "runs");
-    for (size_t i = 0; i < view->runs->count; i++)
-        if (!view->runs->items[i].superseded)
-            add_run(json_append_object(runs), &view->runs->items[i], &verdict->judgements[i],
-                    &view->walls->items[i]);
+    json_put_array(answer, "runs");
     json_t *groups = json_put_array(answer, "groups");
     for (size_t i = 0; i < verdict->groups.count; i++)
         add_group(json_append_object(groups), &verdict->groups.items[i]);
@@ -92,7 +98,7 @@ void verdict_print_json(const struct verdict_view *view)
         json_put_bool(item, "estimated", ratio->idle->estimated);
     }
     answer_add_skipped(answer, view->campaign->plan);
-    cli_print_json(answer, stdout);
+    json_rows_print(answer, "runs", view->runs->count, make_run_row, view, stdout);
 }
 
 static void add_row(struct table *table, const struct run *run, const struct metric *metric,
