@@ -1,5 +1,7 @@
 #include "campaign/saved_placement.h"
 
+#include "campaign/turns.h"
+
 #define PLACEMENT_FILE "placement.json"
 
 static void put_node(json_t *item, const struct roster_entry *entry)
@@ -134,6 +136,8 @@ int saved_placement_read(struct campaign *campaign, struct error *err)
                  read_nodes(json_object_get(json, "nodes"), campaign);
     for (size_t i = 0; whole && i < json_array_size(jobs); i++)
         whole = read_job(json_array_get(jobs, i), campaign);
+    if (whole)
+        turns_count_parties(&campaign->placement);
     return whole ? 0 : error_set(err, ERR_INPUT, "%s: it is damaged", path);
 }
 

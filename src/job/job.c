@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/hostlist.h"
 #include "job/pack.h"
 #include "job/stint.h"
 
@@ -82,6 +83,14 @@ char *job_run_target(const struct job *job, struct job_run run)
     if (run.benchmark->per == PER_GPU)
         return xformat("%s/gpu%u", job->nodes.items[0], run.gpu);
     return strlist_join(&job->nodes, "+");
+}
+
+char *target_brief(const char *target)
+{
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    strlist_split(&nodes, target, "+");
+    AUTO(drop_memory) char *list = nodes.count > 4 ? hostlist_compress(&nodes) : NULL;
+    return list ? xformat("(%s)", list) : xstrdup(target);
 }
 
 static size_t count_sweep_targets(const struct job *job)

@@ -60,6 +60,9 @@ size_t job_party(const struct job *job, const struct benchmark *benchmark);
 void drop_job_runs(struct job_runs *runs);
 /* "n1", "n1/gpu2" or "n1+n2+n3". The caller frees it. */
 NEVER_NULL char *job_run_target(const struct job *job, struct job_run run);
+/* For people: a target of more than four nodes as a host list, else as it is. The caller frees it.
+ */
+NEVER_NULL char *target_brief(const char *target);
 /* For a sweep, the most that it can come to, without the warm-up. */
 size_t job_run_count(const struct job *job);
 /* The longest that the whole job can take. */

@@ -1,4 +1,4 @@
-"""Groups, common starts, loads at once and repeats for a time, and benchmarks that never stop printing."""
+"""Groups, common starts, loads at once and repeats for a time, and output without end."""
 import json
 import os
 import time
@@ -19,7 +19,8 @@ def results(case, pattern="*/*"):
 
 def span(runs):
     """From the start of the first to the end of the last, in seconds."""
-    starts = [datetime.fromisoformat(run["time"].replace("Z", "+00:00")).timestamp() for run in runs]
+    starts = [datetime.fromisoformat(run["time"].replace("Z", "+00:00")).timestamp()
+              for run in runs]
     return starts[0], starts[-1] + runs[-1]["elapsed_s"]
 
 
@@ -31,10 +32,12 @@ class OneMachine(Case):
                            ({"start": ramp}, 'add "repeat_for"'), ({"start": {"step": 2}}, "every"),
                            ({"start": {"wiat": "1s"}}, "wait"), ({"repeat_for": 5}, "repeat_for"),
                            ({"per": "all", "start": "together"}, "one command"),
-                           ({"per": "pair", "at_once": "x"}, "at_once"), ({"at_once": "../x"}, "name")):
+                           ({"per": "pair", "at_once": "x"}, "at_once"),
+                           ({"at_once": "../x"}, "name")):
             self.plan({"name": "b", "command": "true", **keys})
             self.assertIn(said, self.rackdyno("check", "plan.json", "--dry-run", status=2).stderr)
-        self.plan(scored("a", "true", at_once="x"), scored("b", "true", at_once="x", repeat_for="1s"))
+        self.plan(scored("a", "true", at_once="x"),
+                  scored("b", "true", at_once="x", repeat_for="1s"))
         self.assertIn("'a' and 'b'", self.rackdyno("check", "plan.json", status=2).stderr)
 
     def test_one_failed_repeat_shows_and_failures_in_a_row_end_it(self):
@@ -113,7 +116,7 @@ class Cluster(RigCase):
             self.assertEqual([node for node, read in sorted(result["telemetry"]["nodes"].items())
                               if read["elapsed_s"] > 0], nodes)
             self.assertEqual(len(list(self.run_folder(run).glob("state*.json"))), len(nodes))
-        self.assertAlmostEqual(by_target(answer, "all")["n7+n8"]["mean_power_w"], 8 * 250, delta=200)
+        self.assertAlmostEqual(by_target(answer, "all")["n7+n8"]["mean_power_w"], 2000, delta=200)
         untested = self.answer("check", "plan.json", "--dry-run")["untested"]
         self.assertEqual([job["nodes"] for job in untested], [["n3"], ["n4"]])
 
@@ -121,7 +124,10 @@ class Cluster(RigCase):
         self.plan(scored("burn", "sleep 0.4; echo score: 1", repeat_for="1s",
                          setup=[f"[ $RACKDYNO_TARGET/{REPEAT} != n4/1.1.1 ] || sleep 1"],
                          start={"step": 2, "every": "1s"}), nodes="n[1-4]")
-        self.answer("check", "plan.json")
+        campaign = self.answer("check", "plan.json", "--detach")["campaign"]
+        answer = self.answer("resume", campaign)
+        self.assertEqual(sorted(run["id"] for run in answer["runs"]),
+                         sorted(run["id"] for run in results(self)))
         (path,) = self.folder.glob("rackdyno-data/campaigns/*/starts/burn/1.1/start.json")
         order = json.loads(path.read_text())
         self.assertEqual(order["nodes"], ["n1", "n2", "n3", "n4"])
@@ -165,8 +171,9 @@ class Cluster(RigCase):
     def test_a_dry_run_explains_the_ramp(self):
         self.plan(scored("burn", "true", repeat_for="1h", start={"step": 3, "every": "10s"}))
         answer = self.answer("check", "plan.json", "--dry-run")
-        self.assertEqual(answer["pacing"], ["'burn' waits up to 10m for 8 nodes, starts 3 every 10s, "
-                                            "which takes 20s, and then repeats for 1h00m."])
+        self.assertEqual(answer["pacing"],
+                         ["'burn' waits up to 10m for 8 nodes, starts 3 every 10s, "
+                          "which takes 20s, and then repeats for 1h00m."])
         self.assertEqual(answer["jobs"][0]["time_limit_s"], 600 + 30 + 3600 + 660 + 60)
 
 

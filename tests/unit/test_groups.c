@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "campaign/regroup.h"
 #include "job/relay.h"
 #include "simulated_check.h"
 
@@ -61,6 +62,23 @@ TEST(each_node_is_in_one_group_or_named_and_is_not_left_over_twice_running)
     }
 }
 
+TEST(a_retry_keeps_a_failed_group_and_makes_one_for_those_left_over)
+{
+    AUTO(drop_simulated_check) struct simulated_check check = {0};
+    run(PLAN("", "'per': 'group', 'size': 4"), 10, 0, &check);
+    for (size_t i = 0; i < check.runs.count; i++)
+        if (!str_equal(check.runs.items[i].target, "n5+n6+n7+n8"))
+            check.runs.items[i].status = RUN_FAILED;
+    AUTO(drop_placement) struct placement again = {0};
+    AUTO(drop_placer) struct placer placer = placer_begin(&check.campaign.context, 1, &again);
+    regroup_place(&placer, check.plan.entries, &check.campaign.roster, &check.runs);
+    assert_int_equal(again.count, 2);
+    for (size_t i = 0; i < again.count; i++) {
+        AUTO(drop_memory) char *nodes = strlist_join(&again.jobs[i].job.nodes, " ");
+        assert_string_equal(nodes, i ? "n5 n6 n9 n10" : "n1 n2 n3 n4");
+    }
+}
+
 TEST(a_thousand_nodes_fit_a_folder_name)
 {
     AUTO(drop_simulated_check) struct simulated_check check = {0};
@@ -72,6 +90,8 @@ TEST(a_thousand_nodes_fit_a_folder_name)
         AUTO(drop_attempt) struct attempt attempt =
             attempt_new(job, (struct job_run){.benchmark = job->benchmarks[0], .repeat = 1}, 1);
         assert_true(strlen(attempt.folder) < 255);
+        AUTO(drop_memory) char *brief = target_brief(attempt.target);
+        assert_string_equal(brief, i ? "(n[1001-2000])" : "(n[1-1000])");
         strlist_add_new(&names, attempt.folder);
     }
     assert_int_equal(names.count, 2);
@@ -93,5 +113,6 @@ TEST(messages_of_nodes_are_whole_though_their_pieces_are_mixed)
 
 RUN_TESTS(CASE(a_slow_group_is_confirmed_as_a_whole),
           CASE(each_node_is_in_one_group_or_named_and_is_not_left_over_twice_running),
+          CASE(a_retry_keeps_a_failed_group_and_makes_one_for_those_left_over),
           CASE(a_thousand_nodes_fit_a_folder_name),
           CASE(messages_of_nodes_are_whole_though_their_pieces_are_mixed))
