@@ -31,9 +31,9 @@ enum submit_outcome {
 /* One job on its way to the scheduler. Starts as {0} but for `submission`. */
 struct handover {
     const struct submission *submission;
+    char *id; /* if it is queued; the caller frees it */
     enum submit_outcome outcome;
-    char *id;           /* if it is queued; the caller frees it */
-    struct error cause; /* if it is not */
+    struct error cause; /* if it is not queued */
 };
 
 /* At a time: enough to hide the time that a command takes to start, and no burden to a controller.
