@@ -6,6 +6,7 @@
 #include "base/hostlist.h"
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "job/job.h"
 
 enum { MOST_TARGETS_NAMED = 300 };
 
@@ -16,10 +17,11 @@ char *name_targets(struct strlist *targets)
     struct text names = {0};
     size_t unnamed = 0;
     for (size_t i = 0; i < targets->count; i++) {
+        AUTO(drop_memory) char *brief = target_brief(targets->items[i]);
         if (!strchr(targets->items[i], '+'))
             strlist_add(&nodes, targets->items[i]);
         else if (names.length < MOST_TARGETS_NAMED)
-            text_format(&names, "%s%s", names.length ? "," : "", targets->items[i]);
+            text_format(&names, "%s%s", names.length ? "," : "", brief);
         else
             unnamed++;
     }
