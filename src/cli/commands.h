@@ -39,3 +39,5 @@ extern const struct command daemon_command;
 extern const struct command status_command;
 extern const struct command resume_command;
 extern const struct command cancel_command;
+extern const struct command actions_command;
+extern const struct command undrain_command;

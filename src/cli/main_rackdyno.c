@@ -19,7 +19,8 @@ int main(int argc, char **argv)
         &health_command,       &export_command,
         &archive_command,      &daemon_command,
         &status_command,       &resume_command,
-        &cancel_command,       NULL,
+        &cancel_command,       &actions_command,
+        &undrain_command,      NULL,
     };
     return cli_main("rackdyno", commands, argc, argv);
 }

@@ -7,7 +7,7 @@ from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
 
 LAYERS = [
     "base",
-    "output analysis parser device",
+    "output analysis parser device archive",
     "meter knob probe",
     "job governor",
     "plan scheduler store table",
