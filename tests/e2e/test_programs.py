@@ -7,9 +7,10 @@ from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
 
 LAYERS = [
     "base",
-    "output analysis parser device archive",
+    "output analysis parser device",
     "meter knob probe",
     "job governor",
+    "archive",
     "plan scheduler store table",
     "diagnosis site serving",
     "campaign",
