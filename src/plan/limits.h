@@ -5,5 +5,5 @@
 
 enum { PLAN_MOST_HOST_NAMES = 2000000, PLAN_MOST_LABELS = 100 };
 
-/* Takes the fields of the whole file, before any host list in it is expanded. */
+/* Takes the fields of the whole file, before its labels and benchmarks are read. */
 void plan_check_limits(struct fields *fields);

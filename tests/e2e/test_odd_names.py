@@ -1,8 +1,9 @@
 """Names with spaces, quotes, substitutions, slashes and other scripts, on real Slurm daemons."""
+import shlex
 import unittest
 
 from rig import RigCase
-from support import scored, values
+from support import by_target, scored, values
 
 # Each would leave the file $TRAP if a shell ever read it.
 ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP;'", "../up",
@@ -26,7 +27,6 @@ class OddNames(RigCase):
     def refused(self, name, *args):
         done = self.rackdyno(*args, status=2)
         self.assertIn(name, done.stderr + done.stdout)
-        self.assertEqual(self.queued(), [])
 
     def test_odd_nodes_and_benchmarks_are_refused_by_name(self):
         for name in ODD:
@@ -36,6 +36,7 @@ class OddNames(RigCase):
                 self.plan(scored("x", SCORE), nodes=name)
                 # A space separates the names of a host list.
                 self.refused(name.split()[0], "check", "plan.json")
+        self.assertEqual(self.queued(), [])
 
     def test_odd_partitions_are_used_and_unknown_ones_are_named(self):
         self.plan(scored("x", SCORE), partitions=PARTITIONS, labels={FOLDER: {FOLDER: "n1"}})
@@ -53,9 +54,27 @@ class OddNames(RigCase):
         self.env["RACKDYNO_DB_DIR"] = f"{FOLDER}/{FOLDER}"
         answer = self.answer("check", plan)
         self.assertEqual(values(answer, "x"), {"n1": 7})
+        self.rackdyno("archive")
         self.rackdyno("rebuild")
         self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(1,)])
-        self.rackdyno("show", answer["runs"][0]["id"])
+        shown = self.rackdyno("show", answer["runs"][0]["id"], "--file", "stdout.txt")
+        self.assertEqual(shown.stdout, "score: 7\n")
+        for kind in ("duckdb", "parquet", "csv"):
+            self.rackdyno("export", f"{FOLDER}/{FOLDER}.{kind}")
+            self.assertTrue((self.folder / FOLDER / f"{FOLDER}.{kind}").stat().st_size)
+
+    def test_a_detached_campaign_and_its_notification_keep_odd_names(self):
+        plan = self.write(f"{FOLDER}/{FOLDER}.json", {
+            "scheduler": "slurm", "partitions": PARTITIONS[:1],
+            "on_finding": {"command": "cat >told.json"},
+            "benchmarks": [scored("x", f"echo {shlex.quote(FOLDER)} >&2; exit 1")]})
+        self.env["RACKDYNO_DIR"] = f"{FOLDER}/data"
+        self.rackdyno("check", plan, "--detach")
+        self.assertEqual([each["plan"] for each in self.answer("status")["campaigns"]], [str(plan)])
+        for command in ("status", "resume", "cancel", "archive"):
+            self.refused(ODD[3], command, ODD[3])
+        self.assertEqual(list(by_target(self.answer("resume", status=1), "x")), ["n1"])
+        self.assertIn("$(touch $TRAP)", next(self.folder.rglob("told.json")).read_text())
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "device/cmdline.h"
 #include "device/topology.h"
+#include "plan/cron.h"
 #include "site/prometheus_query.h"
 #include "site/snmp_config.h"
 #include "sweep/axes.h"
@@ -90,6 +91,19 @@ static void fuzz_time(struct input input)
         REQUIRE(!written.zoned || llabs(written.offset_s) < 86400);
 }
 
+static void fuzz_cron(struct input input)
+{
+    struct error err = {0};
+    struct cron cron = {0};
+    AUTO(drop_zone) struct zone *zone = NULL;
+    int64_t next_utc_ns;
+    if (!works(cron_parse(input.text, &cron, &err), &err))
+        return;
+    REQUIRE(zone_open("+05:30", &zone, &err) == 0);
+    REQUIRE(cron_next(&cron, zone, NOW_UTC_NS, &next_utc_ns, &err) == 0);
+    REQUIRE(next_utc_ns > NOW_UTC_NS);
+}
+
 /* The first line is a URL, and the rest a link that its server sent. */
 static void fuzz_address(struct input input)
 {
@@ -124,6 +138,11 @@ static void fuzz_setting(struct input input)
 }
 
 const struct target word_targets[] = {
-    {"hostlist", fuzz_hostlist}, {"quantity", fuzz_quantity}, {"time", fuzz_time},
-    {"address", fuzz_address},   {"setting", fuzz_setting},   {0},
+    {"hostlist", fuzz_hostlist},
+    {"quantity", fuzz_quantity},
+    {"time", fuzz_time},
+    {"cron", fuzz_cron},
+    {"address", fuzz_address},
+    {"setting", fuzz_setting},
+    {0},
 };

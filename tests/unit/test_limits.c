@@ -79,6 +79,9 @@ TEST(plans)
     assert_fails(load_plan("{", 8 * MIB + 1, &err), "limit of 8 MiB");
     AUTO(drop_memory) char *many = repeated("{\"benchmarks\": [", "{},", 1000, "{}]}");
     assert_fails(load_plan(many, 0, &err), "more than 1000");
+    AUTO(drop_memory) char *wide =
+        repeated("{\"benchmarks\": [", "{\"nodes\": \"n[1-200000]\"},", 999, "{}]}");
+    assert_fails(load_plan(wide, 0, &err), "more than 2000000 names in all");
 }
 
 static char *labelled_plan(int labels, int values)
@@ -100,6 +103,8 @@ TEST(labels)
     struct error err;
     AUTO(drop_memory) char *most = labelled_plan(100, 20);
     assert_works(load_plan(most, 0, &err));
+    AUTO(drop_memory) char *many = labelled_plan(101, 1);
+    assert_fails(load_plan(many, 0, &err), "labels: there are more than 100");
 }
 
 TEST(lines_of_output)
