@@ -138,7 +138,7 @@ static int begin(struct plan *plan, struct workspace *workspace, struct campaign
 {
     AUTO(drop_strlist) struct strlist notes = {0};
     AUTO(drop_memory) char *fail_on = TAKE(campaign->fail_on);
-    if (workspace_open(workspace, true, err) < 0)
+    if (!workspace->id && workspace_open(workspace, true, err) < 0)
         return -1;
     int status = campaign->retry_of.count ? 0 : actions_prepare(plan, campaign, &notes, err);
     cli_report_each("note", &notes);
