@@ -50,7 +50,8 @@ MUST_CHECK int campaign_continue(struct campaign *campaign, const char *id, size
  * folder also gets all that campaign_load() needs. */
 MUST_CHECK int campaign_begin(struct campaign *campaign, struct error *err);
 /* Reads a stored check as it was last placed, without its plan file and without asking the
- * scheduler. It fills `plan`, which starts as {0}. To change anything, first become its follower. */
+ * scheduler. It fills `plan`, which starts as {0}. To change anything, first become its follower.
+ */
 MUST_CHECK int campaign_load(const struct workspace *workspace, const char *id, struct plan *plan,
                              struct campaign *out, struct error *err);
 /* Loads campaign.json, for the caller to release. */

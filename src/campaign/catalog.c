@@ -85,8 +85,7 @@ int catalog_find(const struct workspace *workspace, const char *word, char **id,
 
 json_t *catalog_ending(const struct workspace *workspace, const char *id)
 {
-    AUTO(drop_memory) char *path =
-        xformat("%s/%s/" FINISHED_FILE, workspace->campaigns_folder, id);
+    AUTO(drop_memory) char *path = xformat("%s/%s/" FINISHED_FILE, workspace->campaigns_folder, id);
     json_t *ending = NULL;
     struct error cause;
     if (json_load_document(path, MIB, &ending, &cause) == 0)

@@ -6,6 +6,7 @@
 #include "campaign/campaign.h"
 #include "campaign/saved_placement.h"
 #include "campaign/saved_plan.h"
+#include "campaign/turns.h"
 #include "plan/labels.h"
 
 static int copy_input(const struct campaign *campaign, const char *input, const char *folder,
@@ -140,8 +141,7 @@ int campaign_begin(struct campaign *campaign, struct error *err)
 int campaign_read_description(const struct workspace *workspace, const char *id, json_t **out,
                               struct error *err)
 {
-    AUTO(drop_memory) char *path =
-        xformat("%s/%s/" CAMPAIGN_FILE, workspace->campaigns_folder, id);
+    AUTO(drop_memory) char *path = xformat("%s/%s/" CAMPAIGN_FILE, workspace->campaigns_folder, id);
     return json_load_document(path, CAMPAIGN_FILE_LIMIT_BYTES, out, err);
 }
 
@@ -166,6 +166,7 @@ int campaign_load(const struct workspace *workspace, const char *id, struct plan
     campaign_set_context(out);
     if (saved_placement_read(out, err) < 0)
         return -1;
+    turns_count_parties(&out->placement);
     campaign_house_jobs(out);
     return scheduler_open(plan->scheduler, &out->scheduler, err);
 }

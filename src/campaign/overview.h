@@ -1,9 +1,9 @@
 /* How far a campaign has come, in the form of the answer of `status`. It changes nothing. */
 #pragma once
 
+#include "base/json.h"
 #include "scheduler/scheduler.h"
 #include "store/workspace.h"
-#include "base/json.h"
 
 /* Slurm's queue, asked for when it is first needed, and then only once. Starts as {0}. */
 struct queue_view {

@@ -57,7 +57,8 @@ static bool is_replaced(const struct run *run, const struct coverage *own,
     /* A re-test speaks of its nodes as they were before the repair. */
     if (run->round > 1)
         return rerun || run->status == RUN_UNTESTED || has(later->retested, run, run->target);
-    if (has(later->ran, run, run->target))
+    if (has(later->ran, run, run->target) ||
+        (str_equal(run->per, per_names[PER_ALL]) && rerun == nodes.count))
         return true;
     if (has(own->ran, run, run->target))
         return false;

@@ -2,7 +2,15 @@
 
 #include "campaign/catalog.h"
 #include "campaign/ledger.h"
+#include "scheduler/receipt.h"
 #include "store/journal.h"
+
+#define STOP_GRACE_NS (12 * NS_PER_S)
+
+static char *folder_of(const char *campaign_folder, const json_t *event)
+{
+    return xformat("%s/jobs/%lld", campaign_folder, (long long)json_get_integer(event, "job"));
+}
 
 static int cancel_listed(const char *scheduler_name, const json_t *open, struct error *err)
 {
@@ -27,12 +35,14 @@ static int journal_ends(const char *folder, const json_t *open, struct error *er
     AUTO(drop_fd) int journal = journal_open(folder, err);
     for (size_t i = 0; journal >= 0 && i < json_array_size(open); i++) {
         json_t *event = json_array_get(open, i);
-        AUTO(drop_memory) char *job_folder =
-            xformat("%s/jobs/%lld", folder, (long long)json_get_integer(event, "job"));
+        AUTO(drop_memory) char *job_folder = folder_of(folder, event);
         struct job_status status;
         bool done = job_status_load(&(struct job){.folder = job_folder}, &status) && status.done;
         json_put_time(event, "time", clock_utc_ns());
-        json_put_text(event, "state", !done ? "cancelled" : status.failure.kind ? "failed" : "done");
+        json_put_text(event, "state",
+                      !done                 ? "cancelled"
+                      : status.failure.kind ? "failed"
+                                            : "done");
         json_put_text(event, "reason", done ? NULL : "the campaign was cancelled");
         if (journal_append(journal, event, false, err) < 0)
             return -1;
@@ -40,24 +50,43 @@ static int journal_ends(const char *folder, const json_t *open, struct error *er
     return journal < 0 ? -1 : 0;
 }
 
-int withdraw_jobs(const struct workspace *workspace, const char *id, struct error *err)
+static int list_open(const char *folder, json_t *open, struct error *err)
 {
-    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
-    AUTO(drop_json) json_t *description = NULL;
     AUTO(drop_json) json_t *jobs = NULL;
-    AUTO(drop_json) json_t *open = json_array();
     const char *number;
     json_t *event;
-    if (campaign_read_description(workspace, id, &description, err) < 0 ||
-        catalog_jobs(folder, &jobs, err) < 0)
+    if (catalog_jobs(folder, &jobs, err) < 0)
         return -1;
     json_object_foreach (jobs, number, event)
         if (ledger_event_is_open(event))
             json_array_append(open, event);
+    return 0;
+}
+
+int withdraw_from_queue(const char *campaign_folder, const char *scheduler, struct error *err)
+{
+    AUTO(drop_json) json_t *open = json_array();
+    if (list_open(campaign_folder, open, err) < 0)
+        return -1;
+    if (!str_equal(scheduler, local_scheduler.name))
+        return json_array_size(open) ? cancel_listed(scheduler, open, err) : 0;
+    for (size_t i = 0; i < json_array_size(open); i++) {
+        AUTO(drop_memory) char *folder = folder_of(campaign_folder, json_array_get(open, i));
+        receipt_stop(folder, STOP_GRACE_NS);
+    }
+    return 0;
+}
+
+int withdraw_jobs(const struct workspace *workspace, const char *id, struct error *err)
+{
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
+    AUTO(drop_json) json_t *description = NULL;
+    AUTO(drop_json) json_t *open = json_array();
+    if (campaign_read_description(workspace, id, &description, err) < 0 ||
+        list_open(folder, open, err) < 0)
+        return -1;
     const char *scheduler = json_get_text(description, "scheduler");
     if (!scheduler)
         return error_set(err, ERR_INPUT, "%s/" CAMPAIGN_FILE " is damaged", folder);
-    if (json_array_size(open) == 0)
-        return 0;
-    return cancel_listed(scheduler, open, err) < 0 ? -1 : journal_ends(folder, open, err);
+    return withdraw_from_queue(folder, scheduler, err) < 0 ? -1 : journal_ends(folder, open, err);
 }

@@ -7,3 +7,6 @@
 /* Cancels the campaign's open jobs and journals that. It files no run. If it fails, the campaign is
  * as it was. The caller must be its follower. */
 MUST_CHECK int withdraw_jobs(const struct workspace *workspace, const char *id, struct error *err);
+/* Only the first half of that: it writes nothing. */
+MUST_CHECK int withdraw_from_queue(const char *campaign_folder, const char *scheduler,
+                                   struct error *err);

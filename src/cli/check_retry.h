@@ -3,7 +3,8 @@
 
 #include "cli/conclude.h"
 
-/* Fills `campaign->retry_of`, and gives the plan: the stored one, unless `plan` is loaded already. */
+/* Fills `campaign->retry_of`, and gives the plan: the stored one, unless `plan` is loaded already.
+ */
 MUST_CHECK int check_retry_open(const char *word, struct workspace *workspace, struct plan *plan,
                                 struct campaign *campaign, struct error *err);
 /* Cuts a prepared campaign down to what is to run again, of `benchmarks` if that has names. */

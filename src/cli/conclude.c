@@ -38,7 +38,8 @@ static bool act(const struct campaign *campaign, const struct runs *runs,
 static bool archive(const struct campaign *campaign)
 {
     struct error cause;
-    if (!campaign->plan->archive || archive_campaign(campaign->workspace, campaign->id, NULL, &cause) == 0)
+    if (!campaign->plan->archive ||
+        archive_campaign(campaign->workspace, campaign->id, NULL, &cause) == 0)
         return true;
     cli_report("error: the runs are kept, but not archived", &cause);
     return false;

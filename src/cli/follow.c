@@ -5,6 +5,7 @@
 #include "campaign/overview.h"
 #include "campaign/retry.h"
 #include "campaign/saved_placement.h"
+#include "campaign/withdraw.h"
 #include "cli/progress.h"
 #include "cli/status_view.h"
 
@@ -74,7 +75,12 @@ int follow_cancel(struct campaign *campaign, const struct verdict_form *form, st
     AUTO(drop_runs) struct runs runs = {0};
     struct round_state round;
     size_t missing = 0;
-    if (track(campaign, cancel_jobs, &round, err) < 0 || collect(campaign, &runs, &missing, err) < 0)
+    /* The tracker only warns if the scheduler fails it, and would close jobs that still run. */
+    if (campaign->scheduler.ops != &local_scheduler &&
+        withdraw_from_queue(campaign->folder, campaign->plan->scheduler, err) < 0)
+        return -1;
+    if (track(campaign, cancel_jobs, &round, err) < 0 ||
+        collect(campaign, &runs, &missing, err) < 0)
         return -1;
     campaign->cancelled = campaign->incomplete = true;
     return conclude(campaign, &runs, missing, form);

@@ -62,7 +62,8 @@ static int refuse_old(const struct workspace *workspace, const char *id, struct 
     if (campaign_read_description(workspace, id, &description, err) < 0)
         return -1;
     error_set(err, ERR_INPUT,
-              "campaign %s was begun by an earlier release, which kept too little to resume it", id);
+              "campaign %s was begun by an earlier release, which kept too little to resume it",
+              id);
     if (campaign_is_over(catalog_state(workspace, id)))
         return error_hint(err, "it is over; 'rackdyno query' has its runs");
     return error_hint(err,

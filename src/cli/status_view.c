@@ -81,8 +81,7 @@ static void print_jobs_left(const json_t *overview, FILE *out)
     print_stage(overview, "running", out);
     if (waiting)
         cli_print(out, "  Not submitted yet: %zu job%s%s\n", waiting, plural(waiting),
-                  str_equal(json_get_text(overview, "state"), "running") ? ""
-                                                                         : ", left to resume");
+                  str_equal(json_get_text(overview, "state"), "running") ? "" : ", left to resume");
     else if (jobs && json_array_size(json_object_get(overview, "open_jobs")) == 0)
         cli_print(out, "  No job is queued or running.\n");
 }
