@@ -2,6 +2,7 @@
 
 #include "base/hostlist.h"
 #include "campaign/catalog.h"
+#include "campaign/regroup.h"
 #include "campaign/turns.h"
 
 static int add_line(const struct workspace *workspace, const char *id, struct strlist *line,
@@ -68,18 +69,13 @@ static const struct strlist *wanted_for(const struct retrier *retrier,
     return &retrier->wanted[i];
 }
 
-static bool runs_in_teams(const struct benchmark *benchmark)
-{
-    return benchmark->per == PER_PAIR || benchmark->per == PER_GROUP;
-}
-
 static bool is_wanted(const struct retrier *retrier, const struct placed_job *placed,
                       const struct benchmark *benchmark)
 {
     const struct strlist *wanted = wanted_for(retrier, benchmark);
     for (size_t i = 0; i < placed->job.nodes.count; i++)
         if (strlist_sorted_has(wanted, placed->job.nodes.items[i]))
-            return !placed->skipped && !runs_in_teams(benchmark);
+            return !placed->skipped && benchmark->per != PER_PAIR && benchmark->per != PER_GROUP;
     return false;
 }
 
@@ -118,8 +114,7 @@ static const struct roster_entry *usable(const struct retrier *retrier,
 static const struct roster_entry *find_partner(const struct retrier *retrier,
                                                const struct plan_entry *entry,
                                                const struct roster_entry *node,
-                                               const struct strlist *lone,
-                                               const struct strlist *members, const json_t *taken)
+                                               const struct strlist *lone, const json_t *taken)
 {
     const struct roster *roster = &retrier->campaign->roster;
     const struct strlist *wanted = wanted_for(retrier, &entry->benchmark);
@@ -128,8 +123,8 @@ static const struct roster_entry *find_partner(const struct retrier *retrier,
     for (size_t i = 0; i < roster->count; i++) {
         const struct roster_entry *other = &roster->entries[i];
         const char *name = other->node->name;
-        if (strlist_has(members, name) || other->partition != node->partition ||
-            other->unavailable || !entry_suits(entry, other->node))
+        if (other == node || other->partition != node->partition || other->unavailable ||
+            !entry_suits(entry, other->node))
             continue;
         int cost = 4 * (placement_compare_kinds(node, other) != 0) +
                    (json_object_get(taken, name)       ? 2
@@ -144,42 +139,8 @@ static const struct roster_entry *find_partner(const struct retrier *retrier,
     return best;
 }
 
-/* The benchmark's nodes go together as they did before, if they all still can. */
-static void place_again(const struct retrier *retrier, struct placer *placer,
-                        const struct plan_entry *entry, const struct strlist *names)
-{
-    AUTO(drop_memory) const struct roster_entry **nodes = xcalloc(names->count, sizeof(void *));
-    for (size_t i = 0; i < names->count; i++) {
-        nodes[i] = usable(retrier, entry, names->items[i]);
-        if (!nodes[i] || nodes[i]->partition != nodes[0]->partition)
-            return;
-    }
-    placer_add_group(placer, &entry->benchmark, nodes, names->count);
-}
-
-static void place_with_partners(const struct retrier *retrier, struct placer *placer,
-                                const struct plan_entry *entry, const char *name,
-                                const struct strlist *lone, json_t *taken)
-{
-    size_t size = entry->benchmark.per == PER_PAIR ? 2 : (size_t)entry->benchmark.size;
-    const struct roster_entry *node = usable(retrier, entry, name);
-    AUTO(drop_strlist) struct strlist members = {0};
-    strlist_add(&members, name);
-    while (members.count < size) {
-        const struct roster_entry *partner =
-            find_partner(retrier, entry, node, lone, &members, taken);
-        if (!partner)
-            return;
-        strlist_add(&members, partner->node->name);
-    }
-    strlist_sort_unique(&members);
-    place_again(retrier, placer, entry, &members);
-    for (size_t i = 0; i < members.count; i++)
-        json_put_bool(taken, members.items[i], true);
-}
-
-/* A node that was out of service or left over had no partners: its run bears its name alone. */
-static void place_teams(struct retrier *retrier, struct placer *placer,
+/* A node that was out of service had no pair: its run is filed under its name alone. */
+static void place_pairs(struct retrier *retrier, struct placer *placer,
                         const struct plan_entry *entry)
 {
     AUTO(drop_strlist) struct strlist lone = {0};
@@ -189,15 +150,26 @@ static void place_teams(struct retrier *retrier, struct placer *placer,
         if (!is_wanting(&retrier->earlier->items[i], &entry->benchmark))
             continue;
         strlist_split(&ends, retrier->earlier->items[i].nodes, ",");
-        if (ends.count > 1)
-            place_again(retrier, placer, entry, &ends);
-        else if (ends.count && usable(retrier, entry, ends.items[0]))
+        const struct roster_entry *a = ends.count ? usable(retrier, entry, ends.items[0]) : NULL;
+        const struct roster_entry *b =
+            ends.count == 2 ? usable(retrier, entry, ends.items[1]) : NULL;
+        if (a && b && a->partition == b->partition)
+            placer_add(placer, &entry->benchmark, a, b);
+        else if (a && ends.count == 1)
             strlist_add(&lone, ends.items[0]);
     }
     strlist_sort_unique(&lone);
-    for (size_t i = 0; i < lone.count; i++)
-        if (!json_object_get(taken, lone.items[i]))
-            place_with_partners(retrier, placer, entry, lone.items[i], &lone, taken);
+    for (size_t i = 0; i < lone.count; i++) {
+        const struct roster_entry *node = usable(retrier, entry, lone.items[i]);
+        const struct roster_entry *partner = json_object_get(taken, lone.items[i])
+                                                 ? NULL
+                                                 : find_partner(retrier, entry, node, &lone, taken);
+        if (!partner)
+            continue;
+        placer_add(placer, &entry->benchmark, node, partner);
+        json_put_bool(taken, lone.items[i], true);
+        json_put_bool(taken, partner->node->name, true);
+    }
 }
 
 static void note_unplaced(struct retrier *retrier)
@@ -249,8 +221,10 @@ void retry_place(struct campaign *campaign, const struct runs *earlier,
     AUTO(drop_placer) struct placer placer =
         placer_begin(&campaign->context, 1, &campaign->placement);
     for (size_t i = 0; i < plan->entry_count; i++)
-        if (runs_in_teams(&plan->entries[i].benchmark) && wanted[i].count)
-            place_teams(&retrier, &placer, &plan->entries[i]);
+        if (plan->entries[i].benchmark.per == PER_PAIR && wanted[i].count)
+            place_pairs(&retrier, &placer, &plan->entries[i]);
+        else if (plan->entries[i].benchmark.per == PER_GROUP && wanted[i].count)
+            regroup_place(&placer, &plan->entries[i], &campaign->roster, earlier);
     turns_complete(&campaign->placement, 0, plan, &campaign->roster);
     note_unplaced(&retrier);
     campaign_house_jobs(campaign);

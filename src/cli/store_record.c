@@ -11,6 +11,8 @@ bool store_record(const struct campaign *campaign, bool whole)
     struct error jobs;
     bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&
                         wall_db_update(campaign->workspace, false, &update, &results) == 0;
+    if (update.advice)
+        cli_print(stderr, "warning: %s\n", update.advice);
     bool have_jobs = scheduler_db_update(campaign->workspace, campaign->id, &jobs) == 0;
     if (!have_results)
         cli_report("error: the runs are kept, but are not in the database yet", &results);

@@ -74,7 +74,8 @@ static void print_runs(const struct verdict_view *view, const char *benchmark, b
         AUTO(drop_memory) char *deviation = isfinite(judgement->deviation_pct)
                                                 ? xformat("%+.1f %%", judgement->deviation_pct)
                                                 : NULL;
-        table_text(&table, run->target);
+        AUTO(drop_memory) char *target = target_brief(run->target);
+        table_text(&table, target);
         if (retests)
             table_count(&table, (size_t)run->round);
         table_number(&table, run->metrics.count ? run->metrics.items[0].value : NAN);
