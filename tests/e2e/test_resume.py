@@ -92,7 +92,8 @@ class OnThisMachine(Campaigns, Case):
 
     def test_a_sweep_shows_and_is_cancelled_and_resumed(self):
         child = self.start("sweep", "--param", "size=1,2", "--repeat", "1", "--warmup", "0",
-                           "--settle", "0s", "--meter", "estimate:10,100", "--", "sh", "-c", GATED + "true")
+                           "--settle", "0s", "--meter", f"file:{self.write('watts', '100')}",
+                           "--", "sh", "-c", GATED + "true")
         self.await_gate()
         self.assertEqual((self.status()["kind"], self.status()["state"]), ("sweep", "running"))
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
@@ -152,12 +153,11 @@ class OnSlurm(Campaigns, RigCase):
                "n2) test -e $RACKDYNO_PLAN_DIR/go && echo score: 100;; *) echo score: 100;; esac"
         self.plan(scored("node", tally + node), scored("pair", tally + "echo score: 9", per="pair"),
                   nodes="n[1-5]")
-        self.rig.run("scontrol", "create", "reservation", "reservationname=repair", "nodes=n5",
-                     "starttime=now", "duration=60", "users=nobody", "flags=maint,ignore_jobs")
+        self.rig.run("scontrol", "update", "nodename=n5", "state=drain", "reason=repair")
         try:
             first = self.answer("check", "plan.json", status=1)
         finally:
-            self.rig.run("scontrol", "delete", "reservationname=repair")
+            self.rig.run("scontrol", "update", "nodename=n5", "state=undrain")
         self.write("go", "")
         self.write("starts", "")
         (self.folder / "plan.json").unlink()
