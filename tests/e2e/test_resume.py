@@ -91,9 +91,10 @@ class OnThisMachine(Campaigns, Case):
         wait_until(lambda: not running_in(self.folder), "the job has been stopped")
 
     def test_a_sweep_shows_and_is_cancelled_and_resumed(self):
+        (self.sysroot / "proc").mkdir()
+        (self.sysroot / "proc/stat").symlink_to("/proc/stat")
         child = self.start("sweep", "--param", "size=1,2", "--repeat", "1", "--warmup", "0",
-                           "--settle", "0s", "--meter", f"file:{self.write('watts', '100')}",
-                           "--", "sh", "-c", GATED + "true")
+                           "--settle", "0s", "--meter", "estimate:10,100", "--", "sh", "-c", GATED + "sleep 0.2")
         self.await_gate()
         self.assertEqual((self.status()["kind"], self.status()["state"]), ("sweep", "running"))
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
