@@ -13,7 +13,8 @@ TALLY = 'echo "$RACKDYNO_RUN" >> "$RACKDYNO_PLAN_DIR/starts"; '
 SCORE = [{"name": "score", "regex": r"score: (\S+)", "better": "higher"}]
 # n3 fails its second benchmark, so that there is a second round.
 PLAN = {"scheduler": "slurm", "nodes": "n[1-4]", "confirm": True, "max_queued": 3, "benchmarks": [
-    {"name": "first", "command": TALLY + "cat score.txt", "inputs": ["score.txt"], "metrics": SCORE},
+    {"name": "first", "command": TALLY + "cat score.txt", "inputs": ["score.txt"],
+     "metrics": SCORE},
     {"name": "second", "command": TALLY + '[ $SLURMD_NODENAME != n3 ] && echo score: 7',
      "metrics": SCORE}]}
 EXPECTED = sorted([("first", node, 1, "ok") for node in NODES]
@@ -34,7 +35,8 @@ class Trial:
 
     def answer(self, *args, status=0):
         done = subprocess.run([self.program, *args, "--format", "json"], cwd=self.folder,
-                              env=self.env, capture_output=True, text=True, timeout=300, check=False)
+                              env=self.env, capture_output=True, text=True, timeout=300,
+                              check=False)
         assert done.returncode == status, f"{args}: status {done.returncode}\n{done.stderr}"
         return json.loads(done.stdout)
 
@@ -82,7 +84,8 @@ class Trial:
         campaigns = self.answer("status")["campaigns"]
         assert [item["state"] for item in campaigns] == ["finished"], campaigns
         # A second job would find its runs made and start none, so only Slurm can tell of it.
-        names = subprocess.run(["squeue", "--noheader", "--states=all", "--format=%j"], env=self.env,
-                               capture_output=True, text=True, timeout=60, check=True).stdout.split()
+        names = subprocess.run(["squeue", "--noheader", "--states=all", "--format=%j"],
+                               env=self.env, capture_output=True, text=True, timeout=60,
+                               check=True).stdout.split()
         ours = Counter(name for name in names if answer["campaign"] in name)
         assert ours and set(ours.values()) == {1}, ours

@@ -40,7 +40,8 @@ class OnThisMachine(Campaigns, Case):
                          ("running", child.pid, 1, 2))
         self.assertIn(f"process {child.pid} on {seen['follower']['host']}",
                       self.rackdyno("resume", status=3).stderr)
-        self.assertIn("has not finished", self.rackdyno("check", "--retry", "last", status=2).stderr)
+        self.assertIn("has not finished",
+                      self.rackdyno("check", "--retry", "last", status=2).stderr)
         child.send_signal(signal.SIGINT)
         answer = json.loads(child.communicate(timeout=60)[0])
         self.assertEqual((child.returncode, findings(answer)[0][:2]), (3, ("untested", "gated")))
@@ -73,7 +74,8 @@ class OnThisMachine(Campaigns, Case):
         old = self.answer("check", "plan.json", status=1)["campaign"]
         for name in ("plan.json", "placement.json", "finished.json", "verdict.json"):
             self.stored(old, name).unlink()
-        self.assertEqual((self.status()["state"], self.status()["resumable"]), ("unattended", False))
+        self.assertEqual((self.status()["state"], self.status()["resumable"]),
+                         ("unattended", False))
         self.assertIn("earlier release", self.rackdyno("resume", status=2).stderr)
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         self.assertIn("PLAN", self.rackdyno("check", "--retry", old, status=2).stderr)
@@ -94,7 +96,8 @@ class OnThisMachine(Campaigns, Case):
         (self.sysroot / "proc").mkdir()
         (self.sysroot / "proc/stat").symlink_to("/proc/stat")
         child = self.start("sweep", "--param", "size=1,2", "--repeat", "1", "--warmup", "0",
-                           "--settle", "0s", "--meter", "estimate:10,100", "--", "sh", "-c", GATED + "sleep 0.2")
+                           "--settle", "0s", "--meter", "estimate:10,100",
+                           "--", "sh", "-c", GATED + "sleep 0.2")
         self.await_gate()
         self.assertEqual((self.status()["kind"], self.status()["state"]), ("sweep", "running"))
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
@@ -140,7 +143,8 @@ class OnSlurm(Campaigns, RigCase):
         self.occupy("n2")
         self.plan(scored("node", "echo score: 1"), nodes="n2")
         self.assertEqual(self.answer("check", "plan.json", "--detach")["jobs"]["queued"], 1)
-        self.wrap("scancel", '[ -e go ] && exec "$real" "$@"; echo "scancel: no contact" >&2; exit 1')
+        self.wrap("scancel",
+                  '[ -e go ] && exec "$real" "$@"; echo "scancel: no contact" >&2; exit 1')
         self.rackdyno("cancel", status=3)
         self.assertEqual(self.status()["state"], "unattended")
         self.write("go", "")
