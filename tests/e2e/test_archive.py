@@ -65,6 +65,11 @@ class Archive(Campaign):
         self.rackdyno("archive", status=3, preexec_fn=small_disk)
         self.assertEqual(tree(self.runs), files)
         self.assertEqual(self.answer("archive", "--older-than", "1h")["campaigns"], [])
+        finished = self.data / "campaigns" / self.campaign / "finished.json"
+        finished.rename(self.folder / "finished")
+        self.assertEqual(self.answer("archive")["unfinished"], [self.campaign])
+        self.assertIn("not finished", self.rackdyno("archive", self.campaign, status=2).stderr)
+        (self.folder / "finished").rename(finished)
         (report,) = self.answer("archive")["campaigns"]
         self.assertEqual((report["made"], report["files_left"]), (True, 0))
         self.assertEqual(list(self.runs.iterdir()), [self.archive])
@@ -93,36 +98,33 @@ class Archive(Campaign):
             self.write(self.data / "workspace.json", {**marker, **newer})
             self.assertIn("upgrade rackdyno", self.rackdyno("rebuild", status=2).stderr)
 
-    def test_late_files_count_and_a_shared_disk_is_pointed_out(self):
+
+class Export(Campaign):
+    def archive_without_the_bad_run(self):
+        """It comes late, as on NFS, which is pointed out."""
         self.write("sysroot/proc/mounts",
                    f"a / ext4 rw 0 0\nb:/c {self.data.resolve()} nfs4 rw 0 0\n")
         hidden = shutil.move(self.runs / self.bad, self.folder / "hidden")
         self.assertRegex(self.rackdyno("rebuild").stderr, "on NFS.*--db-dir")
         self.assertEqual(self.rackdyno("rebuild", "--db-dir", "local").stderr, "")
-        finished = self.data / "campaigns" / self.campaign / "finished.json"
-        finished.rename(self.folder / "finished")
-        self.assertEqual(self.answer("archive")["unfinished"], [self.campaign])
-        self.assertIn("not finished", self.rackdyno("archive", self.campaign, status=2).stderr)
-        (self.folder / "finished").rename(finished)
         self.rackdyno("archive")
+        path = hidden / "result.json"
+        self.write(path, {**json.loads(path.read_text()), "reason": "=1+1"})
         shutil.move(hidden, self.runs / self.bad)
-        self.assertEqual(self.rows("SELECT run FROM runs ORDER BY 1"), [(self.good,), (self.bad,)])
 
-
-class Export(Campaign):
-    def test_each_kind_holds_the_results_and_a_failure_leaves_the_old_file(self):
+    def test_each_kind_holds_archived_and_late_runs_and_a_failure_leaves_the_old_file(self):
+        good = self.result({"id": self.good})
+        self.archive_without_the_bad_run()
         name = "it's $(out)"
         self.assertEqual(self.answer("export", f"{name}.parquet")["rows"], {"results": 1})
-        self.assertEqual(self.rows("FROM 'it''s $(out).parquet'"), self.rows("FROM results"))
+        self.assertEqual(self.rows("SELECT run, value FROM 'it''s $(out).parquet'"),
+                         [(self.good, 5)])
 
-        path = self.run_folder({"id": self.bad}) / "result.json"
-        self.write(path, {**json.loads(path.read_text()), "reason": "=1+1"})
-        (self.data / "results.db").unlink()
         self.rackdyno("export", "runs.csv", "--view", "runs")
         with open(self.folder / "runs.csv", newline="") as file:
             rows = {row["run"]: row for row in csv.DictReader(file)}
         self.assertEqual((rows[self.bad]["reason"], rows[self.good]["energy_j"]), ("'=1+1", ""))
-        self.assertEqual(rows[self.good]["time"], self.result({"id": self.good})["time"])
+        self.assertEqual(rows[self.good]["time"], good["time"])
 
         snapshot = self.write("out/all.duckdb", "old")
         snapshot.chmod(0o640)
