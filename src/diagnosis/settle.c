@@ -189,7 +189,9 @@ static void rule_on_trial(const struct settlement *settlement, const struct tria
 {
     const struct inquiry *inquiry = settlement->inquiry;
     const struct trial *other = trial->first == trial ? trial->again : trial->first;
-    if (trial->again && outcome_clears(trial->again->outcome, trial->outcome)) {
+    /* A fault that comes and goes is what a burn-in looks for. */
+    if (trial->again && !trial->runs->burn_in &&
+        outcome_clears(trial->again->outcome, trial->outcome)) {
         excuse(settlement, trial);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "job/setting.h"
@@ -105,6 +106,9 @@ json_t *result_new(const struct attempt *attempt)
                         attempt->run.setting ? json_deep_copy(attempt->run.setting)
                                              : json_object());
     json_put_integer(result, "repeat", attempt->run.repeat);
+    if (attempt->run.benchmark->pacing.repeat_for_ns)
+        json_put_number(result, "repeat_for_s",
+                        ns_to_s(attempt->run.benchmark->pacing.repeat_for_ns));
     json_put_integer(result, "attempt", attempt->number);
     json_put_text(result, "cluster", job->context->cluster);
     AUTO(drop_memory) char *definition = definition_of(attempt);

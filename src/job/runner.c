@@ -66,6 +66,8 @@ static int await_start(void *context, struct error *err)
                                .left_ns = run.benchmark->pacing.repeat_for_ns + muster.ramp_left_ns,
                                .delay_ns = muster.delay_ns,
                                .remark = muster.remark};
+    } else if (!run.benchmark->pacing.repeat_for_ns) {
+        stint.remark = "its job was started again, so it ran after the common start";
     }
     stint.stopped = false;
     if (save_stint(runner, stint, err) < 0)
@@ -78,11 +80,16 @@ static int await_start(void *context, struct error *err)
     return 0;
 }
 
+static bool has_stint(const struct runner *runner)
+{
+    const struct pacing *pacing = &runner->runs.items[runner->first].benchmark->pacing;
+    return pacing->wait_ns || pacing->repeat_for_ns || pacing->at_once;
+}
+
 /* Carries out those of the turn's runs that have no result. */
 static int run_repeat(struct runner *runner, int repeat, struct error *err)
 {
-    const struct pacing *pacing = &runner->runs.items[runner->first].benchmark->pacing;
-    bool gated = (pacing->wait_ns || pacing->repeat_for_ns) && !runner->started;
+    bool gated = has_stint(runner) && !runner->started;
     AUTO(drop_batch) struct batch batch = {.gate = gated ? await_start : NULL, .context = runner};
     for (size_t i = 0; i < runner->count; i++) {
         struct job_run run = run_at(runner, i, repeat);
@@ -138,17 +145,21 @@ static int note_stop(struct runner *runner, const struct error *cause)
     return -1;
 }
 
+/* A node that crashes under load is what a burn-in looks for, and a requeue must not hide it. */
+static int file_crash(const struct runner *runner, struct error *err)
+{
+    struct stint stint = load_stint(runner);
+    if (!stint.repeat || stint.done || stint.stopped)
+        return 0;
+    return file_repeat(runner, stint.repeat, RUN_FAILED,
+                       "the job died in this repeat without being told to stop, as when its node "
+                       "crashes; it was started again",
+                       err);
+}
+
 static int repeat_for_a_time(struct runner *runner, struct error *err)
 {
     struct stint stint = load_stint(runner);
-    /* A node that crashes under load is what a burn-in looks for, and a requeue must not hide it.
-     */
-    if (stint.repeat && !stint.done && !stint.stopped &&
-        file_repeat(runner, stint.repeat, RUN_FAILED,
-                    "the job died in this repeat without being told to stop, as when its node "
-                    "crashes; it was started again",
-                    err) < 0)
-        return -1;
     size_t further = stint.repeat ? (size_t)(stint.repeat - 1) * runner->count : 0;
     runner->status.runs += further;
     runner->status.runs_done += further;
@@ -178,6 +189,16 @@ static int repeat_for_a_time(struct runner *runner, struct error *err)
     return 0;
 }
 
+static int take_turn(struct runner *runner, struct error *err)
+{
+    struct job_run run = runner->runs.items[runner->first];
+    if (file_crash(runner, err) < 0)
+        return -1;
+    if (run.benchmark->pacing.repeat_for_ns)
+        return repeat_for_a_time(runner, err);
+    return run_repeat(runner, run.repeat, err) < 0 ? note_stop(runner, err) : 0;
+}
+
 static size_t turn_size(const struct job_runs *runs, size_t first)
 {
     size_t end = first + 1;
@@ -201,12 +222,9 @@ int runner_run(const struct job *job, struct error *err)
         .job = job, .runs = job_planned_runs(job), .status.stints = stints_load(job)};
     runner.status.runs = runner.runs.count;
     for (; runner.first < runner.runs.count; runner.first += runner.count) {
-        struct job_run run = runner.runs.items[runner.first];
         runner.count = turn_size(&runner.runs, runner.first);
         runner.started = false;
-        if (job_status_save(job, runner.status, err) < 0 ||
-            (run.benchmark->pacing.repeat_for_ns ? repeat_for_a_time(&runner, err)
-                                                 : run_repeat(&runner, run.repeat, err)) < 0)
+        if (job_status_save(job, runner.status, err) < 0 || take_turn(&runner, err) < 0)
             return -1;
         runner.status.runs_done += runner.count;
     }

@@ -1,6 +1,6 @@
-/* How far a job has come with benchmarks that start with other nodes or repeat for a time. It is
- * kept under "stints" in status.json, so that a job that is started again goes on where it was, and
- * the host learns how many runs there are. */
+/* How far a job has come with benchmarks that run at once, start with other nodes or repeat for a
+ * time. It is kept under "stints" in status.json, so that a job that is started again goes on where
+ * it was, and the host learns how many runs there are. */
 #pragma once
 
 #include "job/job.h"

@@ -320,6 +320,18 @@ static void await_own_signal(int wait_status)
         clock_sleep_ns(NS_PER_S);
 }
 
+/* Whether the benchmark is missing from this target by design. What worked at first is not. */
+static bool is_excused(const struct worker *worker)
+{
+    struct job_run run = worker->attempt->run;
+    if (!run.benchmark->optional || !worker->excusable || json_get_text(worker->result, "fault"))
+        return false;
+    run.repeat = 1;
+    AUTO(drop_attempt) struct attempt first = attempt_latest(worker->attempt->job, run);
+    AUTO(drop_json) json_t *result = attempt_load_result(&first);
+    return !str_equal(json_get_text(result, "status"), run_status_names[RUN_OK]);
+}
+
 int worker_run(const struct attempt *attempt, size_t run_index, struct error *err)
 {
     AUTO(drop_worker) struct worker worker = {
@@ -369,9 +381,7 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
     if (str_equal(status, run_status_names[RUN_OK]))
         work_folder_tidy(attempt, worker.work_folder);
     else if (str_equal(status, run_status_names[RUN_UNTESTED]))
-        json_put_bool(worker.result, "unavailable",
-                      attempt->run.benchmark->optional && worker.excusable &&
-                          !json_get_text(worker.result, "fault"));
+        json_put_bool(worker.result, "unavailable", is_excused(&worker));
     else
         result_add_output_tail(worker.result, attempt);
     return result_commit(attempt, worker.result, err);

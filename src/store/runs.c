@@ -147,6 +147,7 @@ static int read_run(const json_t *json, struct run *run, struct error *err)
     run->setting = json_canonical(json_object_get(json, "setting"));
     run->round = (int)json_get_integer(json, "round");
     run->repeat = (int)json_get_integer(json, "repeat");
+    run->burn_in = json_get_number(json, "repeat_for_s") > 0;
     run->attempt = (int)json_get_integer(json, "attempt");
     run->memory_bytes = json_get_number(hardware, "memory_bytes");
     run->unavailable = json_is_true(json_object_get(json, "unavailable"));

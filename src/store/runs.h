@@ -21,6 +21,7 @@ struct run {
     char *id, *campaign, *benchmark, *target, *setting;
     int round, repeat, attempt;
     bool superseded; /* another attempt at the same run counts instead */
+    bool burn_in;    /* it is one of the repeats for a time */
 
     char *cluster, *definition, *origin, *per, *nodes;
     char *hardware_class, *cpu_model, *gpu_model, *part_uuid;

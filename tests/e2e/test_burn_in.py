@@ -9,6 +9,7 @@ from rig import RigCase, wait_until
 from support import BUILD, FAKE_NVML, RACKDYNO_NODE, Case, by_target, findings, scored, values
 
 REPEAT = "${RACKDYNO_RUN##*/}"  # ROUND.REPEAT.ATTEMPT
+GEMM = {"name": "gpu", "probe": "gpu-gemm", "duration": "10ms", "options": {"size": 70}}
 
 
 def results(case, pattern="*/*"):
@@ -27,76 +28,90 @@ def span(runs):
 class OneMachine(Case):
     def test_bad_keys_are_named(self):
         ramp = {"step": 2, "every": "1s"}
-        for keys, said in (({"per": "group"}, 'needs a "size"'), ({"size": 3}, "goes with"),
-                           ({"per": "group", "size": 1}, "size"), ({"start": True}, '"together"'),
-                           ({"start": ramp}, 'add "repeat_for"'), ({"start": {"step": 2}}, "every"),
-                           ({"start": {"wiat": "1s"}}, "wait"), ({"repeat_for": 5}, "repeat_for"),
-                           ({"per": "all", "start": "together"}, "one command"),
-                           ({"per": "pair", "at_once": "x"}, "at_once"),
-                           ({"at_once": "../x"}, "name")):
-            self.plan({"name": "b", "command": "true", **keys})
-            self.assertIn(said, self.rackdyno("check", "plan.json", "--dry-run", status=2).stderr)
+        bad = (({"per": "group"}, 'needs a "size"'), ({"size": 3}, "goes with"),
+               ({"per": "group", "size": 1}, "size"), ({"start": True}, '"together"'),
+               ({"start": ramp}, 'add "repeat_for"'), ({"start": {"step": 2}}, "every"),
+               ({"start": {"wiat": "1s"}}, "wait"), ({"repeat_for": 5}, "repeat_for"),
+               ({"per": "all", "start": "together"}, "one command"),
+               ({"per": "pair", "at_once": "x"}, "at_once"), ({"at_once": "../x"}, "name"))
+        self.plan(scored("good", "true"),
+                  *(scored(f"b{i}", "true", **keys) for i, (keys, _) in enumerate(bad)))
+        skipped = self.answer("check", "plan.json", "--dry-run", status=2)["skipped"]
+        for (_, said), fault in zip(bad, skipped, strict=True):
+            self.assertIn(said, fault["reason"])
         self.plan(scored("a", "true", at_once="x"),
                   scored("b", "true", at_once="x", repeat_for="1s"))
         self.assertIn("'a' and 'b'", self.rackdyno("check", "plan.json", status=2).stderr)
 
-    def test_one_failed_repeat_shows_and_failures_in_a_row_end_it(self):
-        self.plan(scored("once", f"[ {REPEAT} != 1.1.1 ] && echo score: 1", repeat_for="2s"),
-                  scored("always", "exit 3", repeat_for="1h"), scored("plain", "echo score: 1"),
-                  repeat=2)
+    def test_failures_in_a_row_end_it_and_a_sound_second_try_excuses_only_a_plain_run(self):
+        once = f"[ {REPEAT} != 1.1.1 ] && echo score: 1"
+        self.plan(scored("once", once, repeat_for="1ms"), scored("plain", once), confirm=True)
         answer = self.answer("check", "plan.json", status=1)
-        self.assertEqual(sorted(found[:2] for found in findings(answer)),
-                         [("failed", "always"), ("failed", "once")])
-        once = results(self, "once/*")
-        self.assertEqual([(run["repeat"], run["status"]) for run in once],
-                         [(1, "failed")] + [(k, "ok") for k in range(2, len(once) + 1)])
-        self.assertEqual((len(results(self, "always/*")), len(results(self, "plain/*"))), (5, 2))
-        self.assertEqual(len(answer["runs"]), len(once) + 7)
+        self.assertEqual([(found["kind"], found["benchmark"], found["confirmed"])
+                          for found in answer["findings"]], [("failed", "once", False)])
+        self.plan(scored("burn", f"[ {REPEAT} = 1.2.1 ] && echo score: 1", repeat_for="1h"),
+                  repeat=2)
+        runs = self.answer("check", "plan.json", status=1)["runs"]
+        self.assertEqual([run["status"] for run in runs], ["failed", "ok"] + ["failed"] * 5)
 
-    def test_a_job_that_died_in_a_repeat_owns_up_when_started_again(self):
-        self.plan(scored("burn", "echo score: 1", repeat_for="1ms"))
+    def test_a_job_that_died_under_load_owns_up_when_started_again(self):
+        self.plan(scored("burn", "echo score: 1", repeat_for="1ms"),
+                  scored("single", "echo score: 1", start="together"))
         self.answer("check", "plan.json")
-        (first,) = results(self)
-        # What a crash in the second repeat leaves behind.
+        (burn,), (single,) = results(self, "burn/*"), results(self, "single/*")
+        # What a crash in the second repeat of one, or in the other, leaves behind.
         (status,) = self.folder.glob("rackdyno-data/campaigns/*/jobs/1/status.json")
-        self.write(status, {"format_version": 1, "stints": {"burn/1": {"repeat": 2, "left_ns": 1}}})
-        self.run_folder(first).with_name("1.2.1").mkdir()
+        stints = json.loads(status.read_text())["stints"]
+        self.write(status, {"format_version": 1,
+                            "stints": {**stints, "burn/1": {"repeat": 2, "left_ns": 1}}})
+        self.run_folder(burn).with_name("1.2.1").mkdir()
+        (self.run_folder(single) / "result.json").unlink()
         self.rackdyno("job", status.parent, program=RACKDYNO_NODE)
-        self.assertEqual([(run["repeat"], run["status"]) for run in results(self)],
+        self.assertEqual([(run["repeat"], run["status"]) for run in results(self, "burn/*")],
                          [(1, "ok"), (2, "failed"), (3, "ok")])
-        self.assertIn("crashes", results(self)[1]["reason"])
+        self.assertEqual(["crashes" in run["reason"] for run in results(self, "single/*")], [True])
 
-    def test_cpu_and_gpus_run_at_once_and_are_no_peers_of_runs_alone(self):
-        self.env.update(RACKDYNO_NVML=str(FAKE_NVML),
+    def use_gpus(self):
+        self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="1",
                         RACKDYNO_CUBLAS=str(BUILD / "fakes" / "libfake_cublas.so"),
                         RACKDYNO_CUDA=str(BUILD / "fakes" / "libfake_cuda.so"))
-        # It ends only once the GPUs' runs, which come later in the plan, have results.
+
+    def test_an_optional_load_that_stops_working_is_not_excused(self):
+        self.use_gpus()
+        self.plan({**GEMM, "optional": True, "repeat_for": "1h",
+                   "setup": [f"[ {REPEAT} = 1.1.1 ] || unset RACKDYNO_CUDA"]})
+        answer = self.answer("check", "plan.json", status=1)
+        self.assertEqual([(found["kind"], found["severity"]) for found in answer["findings"]],
+                         [("untested", "warning")])
+
+    def test_cpu_and_gpus_run_at_once_and_are_no_peers_of_runs_alone(self):
+        self.use_gpus()
+        # It ends only once the GPU's run, which comes later in the plan, has a result.
         wait = "until ls ../../../../gpu/*/*/result.json || [ -n \"$ALONE\" ]; do sleep 0.05; done"
-        self.plan(scored("cpu", f"{wait}; echo score: 1", at_once="burn", time_limit="1m"),
-                  {"name": "gpu", "probe": "gpu-gemm", "duration": "10ms", "options": {"size": 70},
-                   "at_once": "burn"})
+        self.plan(scored("cpu", f"{wait}; echo score: 1", at_once="burn", time_limit="30s"),
+                  {**GEMM, "at_once": "burn"})
         answer = self.answer("check", "plan.json", status=(0, 1))
         self.assertEqual({run["status"] for run in answer["runs"]}, {"ok"})
         self.answer("check", "plan.json", "--benchmark", "cpu", env={"ALONE": "1"})
         self.assertEqual(len({run["definition"] for run in results(self, "cpu/*")}), 2)
 
-    def test_endless_output_is_ended_and_cut(self):
-        deaf = "trap '' TERM; "
-        self.plan(scored("out", deaf + "yes"), scored("err", "yes >&2"),
-                  scored("setup", "true", setup=["yes"]),
-                  scored("file", deaf + "yes >log", output_file="log"),
-                  scored("behind", f"({deaf}exec yes) & sleep 600"))
-        answer = self.answer("check", "plan.json", status=1)
-        self.assertEqual([run["reason"] for run in answer["runs"]],
-                         ["it printed more than 64 MiB; the first 1 MiB is kept"] * 5)
-        kept = sum(path.stat().st_size for path in self.folder.glob("rackdyno-data/runs/**/*"))
-        self.assertLess(kept, 6 << 20)
-
-    def test_an_output_file_that_leads_elsewhere_is_not_cut(self):
+    def test_endless_output_is_ended_and_cut_but_not_through_a_link(self):
         data = self.write("data", "")
         os.truncate(data, 65 << 20)
-        self.plan(scored("link", f"ln -s {data} log", output_file="log"))
-        self.answer("check", "plan.json", status=1)
+        # Each starts near the limit, in a sparse file.
+        out, err, log = (f"truncate -s 63M {file}; yes >>{file}"
+                         for file in ("../stdout.txt", "../stderr.txt", "log"))
+        deaf = "trap '' TERM; "
+        self.plan(scored("out", deaf + out), scored("err", err),
+                  scored("setup", "true", setup=[out]),
+                  scored("file", deaf + log, output_file="log"),
+                  scored("behind", f"({deaf}{out}) & sleep 600"),
+                  scored("z-link", f"ln -s {data} log", output_file="log"))
+        answer = self.answer("check", "plan.json", status=1)
+        self.assertEqual([run["reason"] for run in answer["runs"][:5]],
+                         ["it printed more than 64 MiB; the first 1 MiB is kept"] * 5)
+        kept = sum(path.lstat().st_size for path in self.folder.glob("rackdyno-data/runs/**/*"))
+        self.assertLess(kept, 8 << 20)
         self.assertEqual(data.stat().st_size, 65 << 20)
 
 
@@ -119,6 +134,18 @@ class Cluster(RigCase):
         self.assertAlmostEqual(by_target(answer, "all")["n7+n8"]["mean_power_w"], 2000, delta=200)
         untested = self.answer("check", "plan.json", "--dry-run")["untested"]
         self.assertEqual([job["nodes"] for job in untested], [["n3"], ["n4"]])
+
+    def test_a_retry_starts_the_failed_group_and_those_left_over_together(self):
+        sound = "[ $RACKDYNO_TARGET != n1+n2 -o -e $RACKDYNO_PLAN_DIR/mended ] && echo score: 1"
+        self.plan(scored("two", sound, per="group", size=2, start="together", repeat_for="1ms"),
+                  nodes="n[1-5]", retest=False, archive=True)
+        first = self.answer("check", "plan.json", status=1)
+        self.assertEqual(values(first, "two"), {"n1+n2": "failed", "n3+n4": 1, "n5": "untested"})
+        self.write("mended", "")
+        merged = self.answer("check", "--retry", first["campaign"])
+        self.assertEqual(values(merged, "two"), {"n1+n2": 1, "n3+n4": 1, "n3+n5": 1})
+        (path,) = self.folder.glob(f"*/campaigns/{merged['campaign']}/starts/two/*/start.json")
+        self.assertEqual(json.loads(path.read_text())["nodes"], ["n1", "n2", "n3", "n5"])
 
     def test_a_ramp_waits_for_set_ups_and_ends_with_all_loaded(self):
         self.plan(scored("burn", "sleep 0.4; echo score: 1", repeat_for="1s",
