@@ -106,8 +106,7 @@ static void list_campaigns(const struct duty *duty, const json_t *campaigns, con
             json_is_false(json_object_get(item, "resumable")) ||
             !str_equal(json_get_text(item, "state"), state))
             continue;
-        AUTO(drop_memory) char *identity = daemon_plan_identity(path);
-        if (str_equal(identity, duty->plan.identity))
+        if (daemon_plan_is_at(&duty->plan, path))
             strlist_add(ids, id);
     }
 }
@@ -190,8 +189,13 @@ static int after_check(struct duty *duty, struct crew *crew, int status, struct 
     AUTO(drop_memory) char *id = NULL;
     if (daemon_plan_settle(&duty->plan, crew->workspace, &id, err) < 0)
         return -1;
-    if (!id)
+    if (!id) {
+        /* Or a check by hand before the next try, perhaps of one node, would pass for this start.
+         */
+        duty->plan.tried_utc_ns = 0;
+        save_plan(duty, crew);
         return error_set(err, ERR_SYSTEM, "'check' %s before a campaign began", how);
+    }
     set_campaign(duty, id);
     save_plan(duty, crew);
     duty->all_clear = process_exit_status(status) < CHILD_UNFINISHED;

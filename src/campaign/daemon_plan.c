@@ -79,6 +79,14 @@ char *daemon_plan_identity(const char *path)
     return path_join(real_folder ? real_folder : folder, name);
 }
 
+bool daemon_plan_is_at(const struct daemon_plan *plan, const char *path)
+{
+    AUTO(drop_memory) char *theirs = daemon_plan_identity(path);
+    /* A link on the way to the plan may have been moved since we opened it. */
+    AUTO(drop_memory) char *ours = daemon_plan_identity(plan->path);
+    return str_equal(theirs, ours) || str_equal(theirs, plan->identity);
+}
+
 static int reckon_due(struct daemon_plan *plan, int64_t after_utc_ns, struct error *err)
 {
     int64_t next_ns;
@@ -166,10 +174,9 @@ static bool is_fruit_of_try(const struct daemon_plan *plan, const struct workspa
     if (campaign_is_sweep(id) || json_load_document(path, 256 * MIB, &description, &unbegun) < 0 ||
         !json_get_text(description, "plan"))
         return false;
-    AUTO(drop_memory) char *identity = daemon_plan_identity(json_get_text(description, "plan"));
     int64_t started_ns = json_get_time_ns(description, "started");
     /* Saved times are cut to the millisecond. */
-    return str_equal(identity, plan->identity) &&
+    return daemon_plan_is_at(plan, json_get_text(description, "plan")) &&
            started_ns / NS_PER_MS >= plan->tried_utc_ns / NS_PER_MS &&
            started_ns < clock_utc_ns() + NS_PER_H;
 }

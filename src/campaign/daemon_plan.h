@@ -40,6 +40,8 @@ struct daemon_plan {
 
 /* The caller frees it. A plan that is itself a link stays the same plan when the link is moved. */
 NEVER_NULL char *daemon_plan_identity(const char *path);
+/* Whether a campaign that names `path` as its plan is of this one. */
+bool daemon_plan_is_at(const struct daemon_plan *plan, const char *path);
 /* Reads the plan. Writes nothing. */
 MUST_CHECK int daemon_plan_open(const struct workspace *workspace, const char *name,
                                 bool needs_schedule, struct daemon_plan *out, struct error *err);

@@ -84,17 +84,26 @@ class Local(Case):
                 self.assertIn(words, self.rackdyno("daemon", "plan.json", *more, status=2).stderr)
         self.assertFalse((self.folder / "rackdyno-data").exists())
 
-    def test_campaigns_run_the_plan_as_last_accepted(self):
+    def test_campaigns_run_one_at_a_time_with_the_plan_as_last_accepted(self):
         def edit(word, **keys):
-            benchmark = scored("b", f"echo {word} >>{self.folder}/ran; cat {self.folder}/a\\ b/in",
-                               inputs=["in"])
-            self.write("a b/new", {"benchmarks": [benchmark], "schedule": "@every 100ms",
-                                   **keys}).rename(self.folder / "a b/plan.json")
+            """Each version has a folder, and a link leads to the current one."""
+            command = (f"cd {self.folder}; echo {word} >>ran; "
+                       "until rm go 2>/dev/null; do sleep 0.05; done; cat $OLDPWD/in")
+            self.write(f"{word}/in", "score: 5\n")
+            self.write(f"{word}/plan.json", {"benchmarks": [scored("b", command, inputs=["in"])],
+                                             "schedule": "@every 100ms", **keys})
+            (self.folder / "link").symlink_to(word)
+            (self.folder / "link").rename(self.folder / "a b")
 
-        self.write("a b/in", "score: 5\n")
+        def await_runs(words):
+            wait_until(lambda: ran.read_text().split() == words, f"{words} have begun")
+
+        ran = self.write("ran", "")
         edit("old")
+        by_hand = self.start("check", "old/plan.json")
+        await_runs(["old"])
         daemon = Daemon(self, "a b/plan.json")
-        daemon.wait("start")
+        daemon.wait("wait")
         second = self.rackdyno("daemon", "a b/plan.json", status=3)
         self.assertIn(f"a daemon already: process {daemon.process.pid} on", second.stderr)
         for count, (keys, words) in enumerate((({"schedule": "never"}, "1 field"),
@@ -102,22 +111,25 @@ class Local(Case):
             edit("bad", **keys)
             daemon.process.send_signal(signal.SIGHUP)
             self.assertIn(words, daemon.wait("refused", count)["message"])
-        self.assertEqual(daemon.wait("end", len(daemon.events("start")) + 1)["status"], 0)
+        self.assertEqual(daemon.events("start"), [])
+        self.write("go", "")
+        self.assertEqual(by_hand.wait(60), 0)
+        await_runs(["old", "old"])
         edit("new")
         daemon.process.send_signal(signal.SIGHUP)
         daemon.wait("reloaded")
-        daemon.wait("end", len(daemon.events("start")) + 1)
-        self.assertEqual(daemon.stop(), 0)
-        self.assertRegex((self.folder / "ran").read_text(), r"\A(old\n)+(new\n)+\Z")
-        self.assertRegex(" ".join(kinds(daemon.events("start", "end", "error"))),
-                         r"\A(start end ?)+(start)?\Z")
+        self.write("go", "")
+        await_runs(["old", "old", "new"])
+        self.assertEqual(kinds(daemon.events("start", "end", "error")), ["start", "end", "start"])
+        self.assertEqual((daemon.wait("end")["status"], daemon.stop()), (0, 0))
 
     def test_many_missed_starts_are_made_up_once_whenever_the_daemon_dies(self):
+        def missed():
+            return self.answer("daemon", "plan.json", "--dry-run")["plans"][0]["missed"]
+
         self.plan(scored("b", "echo score: 1"), schedule=YEARLY)
         self.assertEqual(kinds(once(self)), ["next"])
         backdate(self)
-        self.assertEqual(self.answer("daemon", "plan.json", "--dry-run")["plans"][0]["missed"],
-                         "2001-01-01T00:00:00.000Z")
         events = once(self)
         self.assertEqual(kinds(events), ["missed", "start", "end", "next", "judged"])
         # What is on disk if it is killed before it has seen the campaign.
@@ -127,18 +139,12 @@ class Local(Case):
         self.assertEqual(kinds(once(self)), ["next"])
         # And if it is killed before the check has begun one.
         path.write_text(json.dumps({**state, "tried": events[-1]["time"]}))
-        self.assertIn("end", kinds(once(self)))
-
-    def test_it_waits_for_the_same_plan_run_by_hand(self):
-        self.plan(gated(self), schedule="@every 100ms")
-        by_hand = self.start("check", "./plan.json")
-        wait_until((self.folder / "began").exists, "the benchmark runs")
-        daemon = Daemon(self, "plan.json")
-        daemon.wait("wait")
-        self.assertEqual(daemon.events("start"), [])
-        self.write("go", "")
-        daemon.wait("start")
-        self.assertEqual(by_hand.wait(60), 0)
+        self.plan(scored("b", "echo score: 1"), schedule=YEARLY, nodes="absent")
+        self.assertEqual(kinds(once(self, status=3)), ["missed", "start", "error"])
+        # That start has failed, and a check by hand does not stand in for it.
+        self.plan(scored("b", "echo score: 1"), schedule=YEARLY)
+        self.rackdyno("check", "plan.json")
+        self.assertEqual(missed(), "2001-01-01T00:00:00.000Z")
 
     def test_a_change_in_the_history_is_logged_once(self):
         rows = [f"n{node},2024-01-{day:02},{100 - 20 * (node == 3 and day > 18) + day % 3 / 10}"
@@ -196,7 +202,7 @@ class OnSlurm(RigCase):
         daemon = Daemon(self, "plan.json")
         daemon.wait("resume")
         self.write("go", "")
-        daemon.wait("judged")
+        daemon.wait("end")
         daemon.stop()
         self.assertEqual([event["campaign"] for event in daemon.events("start", "end")], [campaign])
         self.assertEqual(began.read_text(), "x\nx\n")
