@@ -37,6 +37,12 @@ static int set_state(struct drains *drains, const char *node, const char *state,
                   : 0;
 }
 
+/* Another workspace may give the very same reason later, and the node is not ours then. */
+static void disown(const struct drains *drains, const char *node)
+{
+    json_put_text(entry_of(drains, node), "reason", NULL);
+}
+
 static int reconcile(struct drains *drains, const char *node, struct error *err)
 {
     const char *ours = json_get_text(entry_of(drains, node), "reason");
@@ -54,7 +60,24 @@ static int reconcile(struct drains *drains, const char *node, struct error *err)
         return 0;
     AUTO(drop_memory) char *why =
         now ? xformat("its reason is now: %s", now) : xstrdup("it is no longer drained");
+    /* One that is merely in no partition for a while is still ours when it comes back. */
+    if (json_object_get(drains->states, node))
+        disown(drains, node);
     return set_state(drains, node, DRAIN_RELEASED, "released", why, err);
+}
+
+int drains_refresh(struct drains *drains, struct error *err)
+{
+    json_decref(TAKE(drains->states));
+    if (service_states(NULL, SLURM_LIMIT_NS, &drains->states, err) < 0)
+        return -1;
+    const char *node;
+    json_t *entry;
+    void *next;
+    json_object_foreach_safe (drains->nodes, next, node, entry)
+        if (reconcile(drains, node, err) < 0)
+            return -1;
+    return 0;
 }
 
 int drains_open(const struct workspace *workspace, const char *campaign, struct drains *out,
@@ -63,18 +86,11 @@ int drains_open(const struct workspace *workspace, const char *campaign, struct 
     /* Slurm's own name, since a plan may call the cluster what it likes. */
     AUTO(drop_memory) char *cluster = NULL;
     if (slurm_scheduler.cluster_name(&cluster, err) < 0 ||
-        act_record_open(workspace, DRAINED_RECORD, PATIENCE_NS, &out->record, err) < 0 ||
-        service_states(NULL, SLURM_LIMIT_NS, &out->states, err) < 0)
+        act_record_open(workspace, DRAINED_RECORD, PATIENCE_NS, &out->record, err) < 0)
         return -1;
     out->campaign = campaign;
     out->nodes = act_record_part(act_record_part(out->record.document, "clusters"), cluster);
-    const char *node;
-    json_t *entry;
-    void *next;
-    json_object_foreach_safe (out->nodes, next, node, entry)
-        if (reconcile(out, node, err) < 0)
-            return -1;
-    return 0;
+    return drains_refresh(out, err);
 }
 
 void drop_drains(struct drains *drains)
@@ -83,9 +99,11 @@ void drop_drains(struct drains *drains)
     json_decref(TAKE(drains->states));
 }
 
-size_t drains_count(const struct drains *drains)
+size_t drains_count(const struct drains *drains, const char *candidate)
 {
     size_t count = service_count_ours(drains->states);
+    if (drains_is(drains, candidate, DRAIN_ON_TRIAL))
+        return count;
     const char *node;
     json_t *entry;
     json_object_foreach (drains->nodes, node, entry)
@@ -182,6 +200,7 @@ int drains_release(struct drains *drains, const char *node, const char *why, str
     if (drains_is(drains, node, DRAIN_HELD) && undrain(drains, node, err) < 0)
         return -1;
     stamp(drains, node);
+    disown(drains, node);
     return set_state(drains, node, DRAIN_RELEASED, "resumed", why, err);
 }
 

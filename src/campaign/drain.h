@@ -22,11 +22,14 @@ struct drains {
 /* Releases the nodes that someone else has resumed, or given another reason. */
 MUST_CHECK int drains_open(const struct workspace *workspace, const char *campaign,
                            struct drains *out, struct error *err);
+/* Asks Slurm again, and releases likewise. */
+MUST_CHECK int drains_refresh(struct drains *drains, struct error *err);
 void drop_drains(struct drains *drains);
 
 bool drains_is(const struct drains *drains, const char *node, const char *state);
-/* How many nodes count against a limit: all that bear a reason of ours, and those on trial. */
-size_t drains_count(const struct drains *drains);
+/* How many nodes count against a limit when `candidate` is to be drained: all that bear a reason of
+ * ours and, unless it is one of them, those on trial, whose places are kept. */
+size_t drains_count(const struct drains *drains, const char *candidate);
 
 /* Drains a node for the `findings`, an array that is not empty. */
 MUST_CHECK int drains_take(struct drains *drains, const char *node, json_t *findings,

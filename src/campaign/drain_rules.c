@@ -13,7 +13,8 @@ static bool involves(const char *target, const char *node)
     return strlist_has(&nodes, node);
 }
 
-/* Whether the campaign puts the node through each benchmark that it was drained for. */
+/* Whether the campaign puts the node through each benchmark that it was drained for. A retry runs
+ * only some, and is judged with earlier runs. */
 static bool can_judge(const struct campaign *campaign, const char *node, const json_t *entry)
 {
     const json_t *findings = json_object_get(entry, "findings");
@@ -24,7 +25,7 @@ static bool can_judge(const struct campaign *campaign, const char *node, const j
     bool placed = false;
     for (size_t i = 0; !placed && i < campaign->placement.count; i++)
         placed = strlist_has(&campaign->placement.jobs[i].job.nodes, node);
-    return placed && covered == json_array_size(findings);
+    return placed && !campaign->retry_of.count && covered == json_array_size(findings);
 }
 
 /* A lack of findings is not enough: the part that was at fault must be seen to work. */
@@ -75,6 +76,19 @@ static bool came_after(const struct campaign *campaign, const json_t *entry)
     return campaign->started_utc_ns >= json_get_time_ns(entry, "time");
 }
 
+/* NULL if the node may be drained, else why not. The caller frees it. */
+static char *find_obstacle(const struct drains *drains, const struct campaign *campaign,
+                           const char *node)
+{
+    int64_t limit = campaign->plan->on_finding.max_drained;
+    size_t count = drains_count(drains, node);
+    char *obstacle = service_obstacle(drains->states, node);
+    if (obstacle || count < (size_t)limit)
+        return obstacle;
+    return xformat("max_drained is %lld, and %zu node%s drained", (long long)limit, count,
+                   count == 1 ? " is" : "s are");
+}
+
 static int settle_trials(struct drains *drains, const struct campaign *campaign,
                          const struct runs *runs, const struct verdict *verdict,
                          struct strlist *notes, struct error *err)
@@ -86,7 +100,7 @@ static int settle_trials(struct drains *drains, const struct campaign *campaign,
             !can_judge(campaign, node, entry))
             continue;
         bool passed = passes_trial(node, entry, runs, verdict);
-        AUTO(drop_memory) char *obstacle = passed ? NULL : service_obstacle(drains->states, node);
+        AUTO(drop_memory) char *obstacle = passed ? NULL : find_obstacle(drains, campaign, node);
         if (obstacle) {
             strlist_adopt(notes, xformat("%s stays on trial: %s", node, obstacle));
             continue;
@@ -101,8 +115,27 @@ static int settle_trials(struct drains *drains, const struct campaign *campaign,
     return 0;
 }
 
+/* A retry's verdict repeats findings of earlier checks, which may have been repaired since. */
+static bool is_fresh(const struct finding *finding, const struct campaign *campaign,
+                     const struct runs *runs)
+{
+    for (size_t i = 0; campaign->retry_of.count && i < runs->count; i++)
+        if (str_equal(runs->items[i].id, finding->run))
+            return str_equal(runs->items[i].campaign, campaign->id);
+    return !campaign->retry_of.count;
+}
+
+static bool works_somewhere(const char *benchmark, const struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].status == RUN_OK && str_equal(runs->items[i].benchmark, benchmark))
+            return true;
+    return false;
+}
+
 /* {NODE: findings[]}, with the nodes of critical findings first, and else the worst first. */
-static json_t *confirmed_faults(const struct verdict *verdict)
+static json_t *confirmed_faults(const struct campaign *campaign, const struct runs *runs,
+                                const struct verdict *verdict, struct strlist *notes)
 {
     json_t *faults = json_object();
     for (int critical = 1; critical >= 0; critical--) {
@@ -110,8 +143,15 @@ static json_t *confirmed_faults(const struct verdict *verdict)
             const struct finding *finding = &verdict->findings.items[i];
             AUTO(drop_memory) char *node = culprit(finding);
             if (!node || !finding->confirmed ||
-                (finding->severity == SEVERITY_CRITICAL) != (critical == 1))
+                (finding->severity == SEVERITY_CRITICAL) != (critical == 1) ||
+                !is_fresh(finding, campaign, runs))
                 continue;
+            if (finding->kind == FINDING_FAILED && !works_somewhere(finding->benchmark, runs)) {
+                strlist_adopt(notes, xformat("%s is not drained for '%s', which worked nowhere and "
+                                             "may itself be broken",
+                                             node, finding->benchmark));
+                continue;
+            }
             json_t *list = json_object_get(faults, node);
             json_array_append_new(list ? list : json_put_array(faults, node),
                                   finding_to_json(finding));
@@ -123,22 +163,20 @@ static json_t *confirmed_faults(const struct verdict *verdict)
 static int drain_faulty(struct drains *drains, const struct campaign *campaign, json_t *faults,
                         struct strlist *notes, struct error *err)
 {
-    int64_t limit = campaign->plan->on_finding.max_drained;
-    size_t count = drains_count(drains);
+    bool changed = false;
     const char *node;
     json_t *findings;
     json_object_foreach (faults, node, findings) {
         if (!came_after(campaign, json_object_get(drains->nodes, node)))
             continue;
-        bool counted = drains_is(drains, node, DRAIN_ON_TRIAL);
-        AUTO(drop_memory) char *obstacle = service_obstacle(drains->states, node);
-        if (!obstacle && !counted && count >= (size_t)limit)
-            obstacle = xformat("max_drained is %lld, and %zu node%s drained", (long long)limit,
-                               count, count == 1 ? " is" : "s are");
+        /* Others may have drained nodes while Slurm dealt with our last. */
+        if (changed && drains_refresh(drains, err) < 0)
+            return -1;
+        AUTO(drop_memory) char *obstacle = find_obstacle(drains, campaign, node);
         if ((obstacle ? act_record_log(&drains->record, "spared", node, campaign->id, obstacle, err)
                       : drains_take(drains, node, findings, err)) < 0)
             return -1;
-        count += !obstacle && !counted;
+        changed = !obstacle;
         strlist_adopt(notes, obstacle
                                  ? xformat("%s is faulty but was not drained: %s", node, obstacle)
                                  : xformat("drained %s (%s); 'rackdyno undrain %s' resumes it",
@@ -160,7 +198,7 @@ static int holds_any(const struct workspace *workspace, bool *any, struct error 
 int drain_after_check(const struct campaign *campaign, const struct runs *runs,
                       const struct verdict *verdict, struct strlist *notes, struct error *err)
 {
-    AUTO(drop_json) json_t *faults = confirmed_faults(verdict);
+    AUTO(drop_json) json_t *faults = confirmed_faults(campaign, runs, verdict, notes);
     AUTO(drop_drains) struct drains drains = DRAINS_CLOSED;
     bool any = false;
     if (holds_any(campaign->workspace, &any, err) < 0)

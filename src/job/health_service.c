@@ -1,5 +1,7 @@
 #include "job/health_service.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -21,6 +23,23 @@ static int conclude(json_t *answer, const char *action, const char *detail)
     return 0;
 }
 
+/* `health` keeps no record, so a reason ends with its own hash: any edit makes it someone else's.
+ */
+static char *seal(const char *text)
+{
+    return xformat("%s [%s]", text, hash_hex(hash_string(HASH_START, text), 6).text);
+}
+
+static bool is_sealed(const char *reason)
+{
+    const char *bracket = reason ? strrchr(reason, '[') : NULL;
+    if (!bracket || bracket == reason)
+        return false;
+    AUTO(drop_memory) char *text = xstrndup(reason, (size_t)(bracket - reason) - 1);
+    AUTO(drop_memory) char *sealed = seal(text);
+    return str_equal(sealed, reason);
+}
+
 int health_drain(const char *node, const json_t *check, int64_t max_drained,
                  int64_t deadline_mono_ns, json_t *answer, struct error *err)
 {
@@ -37,7 +56,8 @@ int health_drain(const char *node, const json_t *check, int64_t max_drained,
 
     AUTO(drop_memory) char *text =
         xformat("%s: %s", json_get_text(check, "name"), json_get_text(check, "detail"));
-    AUTO(drop_memory) char *reason = service_make_reason(REASON_OF_HEALTH, text);
+    AUTO(drop_memory) char *plain = service_make_reason(REASON_OF_HEALTH, text);
+    AUTO(drop_memory) char *reason = seal(plain);
     if (service_drain(node, reason, share_ns(deadline_mono_ns), err) < 0)
         return -1;
     conclude(answer, "drained", reason);
@@ -59,7 +79,7 @@ int health_resume(const char *node, const json_t *checks, int64_t deadline_mono_
     if (service_states(node, share_ns(deadline_mono_ns), &states, err) < 0)
         return -1;
     const char *reason = service_reason(states, node);
-    for (size_t i = 0; reason && i < json_array_size(checks); i++) {
+    for (size_t i = 0; is_sealed(reason) && i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
         AUTO(drop_memory) char *start =
             xformat(REASON_OF_HEALTH "%s: ", json_get_text(check, "name"));

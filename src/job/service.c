@@ -86,9 +86,14 @@ char *service_obstacle(const json_t *states, const char *node)
 char *service_make_reason(const char *prefix, const char *text)
 {
     char *reason = xformat("%s%.*s", prefix, REASON_LIMIT, text);
-    for (char *at = reason; *at; at++)
-        if (*at < ' ' || *at > '~' || strchr("\"'`\\|", *at))
+    char *to = reason;
+    for (char *at = reason; *at; at++) {
+        if (*at < ' ' || *at > '~' || strchr("\\|", *at))
             *at = '?';
+        if (!strchr("\"'`", *at))
+            *to++ = *at;
+    }
+    *to = '\0';
     str_trim(reason);
     return reason;
 }

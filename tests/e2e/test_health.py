@@ -2,16 +2,23 @@
 import json
 import shlex
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
-from rig import RigCase, wait_until
-from support import FAKE_NVML, RACKDYNO, ROOT, Case
+from draining import DrainCase
+from rig import wait_until
+from support import FAKE_NVML, RACKDYNO_NODE, ROOT, Case
 
 
 def statuses(answer):
     return {check["name"]: check["status"] for check in answer["checks"]}
 
 
-class Looking(Case):
+class NodeCase(Case):
+    def rackdyno(self, *args, program=RACKDYNO_NODE, **more):
+        return super().rackdyno(*args, program=program, **more)
+
+
+class Looking(NodeCase):
     def health(self, *args, status=0, **nvml):
         env = {"RACKDYNO_NVML": str(FAKE_NVML)} if nvml else {}
         env.update({f"FAKE_NVML_{name}": value for name, value in nvml.items()})
@@ -54,10 +61,8 @@ class Looking(Case):
             self.assertIn(words, self.rackdyno("health", *args, status=2).stderr)
 
 
-class OnSlurm(RigCase):
+class OnSlurm(NodeCase, DrainCase):
     """Slurm runs the packaged script, with options that each test chooses."""
-
-    node_count = 4
 
     def install(self, key, options):
         names = ("SLURM_CONF", "RACKDYNO_SYSROOT", "RACKDYNO_NVML", "ASAN_OPTIONS")
@@ -66,12 +71,11 @@ class OnSlurm(RigCase):
         ours = script.replace(
             "rackdyno-node health --output /run/rackdyno-health.json",
             f"{words} FAKE_NVML_GPUS=$(cat {self.folder}/$SLURMD_NODENAME.gpus || echo 4) "
-            f"{RACKDYNO} health --output {self.folder}/$SLURMD_NODENAME.json {options}")
+            f"{RACKDYNO_NODE} health --output {self.folder}/$SLURMD_NODENAME.json {options}")
         self.assertNotEqual(ours, script)
         with open(self.env["SLURM_CONF"], encoding="utf-8") as file:
             plain = file.read()
         self.configure(f"{plain}{key}={self.write('check', ours, executable=True)}\n")
-        self.addCleanup(self.resume_all)
         self.addCleanup(self.configure, plain)
 
     def configure(self, text):
@@ -79,24 +83,17 @@ class OnSlurm(RigCase):
             file.write(text)
         self.rig.run("scontrol", "reconfigure")
 
-    def resume_all(self):
-        for node in self.reasons():
-            self.rig.run("scontrol", "update", f"nodename={node}", "state=resume")
-        wait_until(lambda: "*" not in self.rig.run("sinfo", "-h", "-o", "%T"), "all nodes answer")
-
-    def reasons(self):
-        rows = self.rig.run("sinfo", "-hN", "-t", "drain", "-o", "%N %E").splitlines()
-        return dict(row.split(" ", 1) for row in rows)
-
     def test_as_the_health_check_it_drains_and_resumes_and_the_job_goes_on(self):
         job = self.occupy("n1")
-        self.rig.run("scontrol", "update", "nodename=n3", "state=drain", "reason=bad DIMM")
+        answer = self.answer("health", "--node", "n1", "--probe", "flops=1e9")
+        self.assertEqual(statuses(answer)["flops"], "skipped")
+        self.drain("n3", "bad DIMM")
         self.write("n1.gpus", "3")
         self.install("HealthCheckInterval=1\nHealthCheckProgram",
                      "--gpus 4 --drain --max-drained 2 --resume")
         wait_until(lambda: "n1" in self.reasons(), "n1 is drained")
-        self.assertEqual(self.reasons()["n1"],
-                         "rackdyno health: gpus: 3 GPUs, but it should have 4")
+        self.assertRegex(self.reasons()["n1"],
+                         r"^rackdyno health: gpus: 3 GPUs, but it should have 4 \[\w{6}\]$")
         self.write("n1.gpus", "4")
         wait_until(lambda: "n1" not in self.reasons(), "n1 is resumed")
         wait_until((self.folder / "n3.json").exists, "n3 has been looked at")
@@ -112,26 +109,24 @@ class OnSlurm(RigCase):
                          ({"gpus": "ok", "errors": "ok", "flops": "fault"}, "drained"))
         self.assertRegex(self.reasons()["n2"], "^rackdyno health: flops: .* should reach")
 
-    def test_no_probe_runs_beside_a_job(self):
-        self.occupy("n1")
-        answer = self.answer("health", "--node", "n1", "--probe", "flops=1e9")
-        self.assertEqual(statuses(answer)["flops"], "skipped")
-
-    def test_nodes_that_fail_together_keep_to_the_limit(self):
-        self.addCleanup(self.resume_all)
+    def test_nodes_that_fail_together_keep_to_the_limit_and_an_edited_reason_is_not_ours(self):
         args = ["health", "--gpus", "5", "--drain", "--max-drained", "1", "--node"]
         self.assertEqual(self.answer(*args, "n1", "--dry-run", status=1)["action"], "dry_run")
         self.assertEqual(self.reasons(), {})
         # Each waits until all have seen that there is room.
         self.wrap("scontrol", f'touch {self.folder}/saw.$2; for _ in $(seq 600); do '
-                  f'(($(ls {self.folder}/saw.* | wc -l) == 3)) && break; sleep 0.02; done\n'
+                  f'(($(ls {self.folder}/saw.* | wc -l) >= 3)) && break; sleep 0.02; done\n'
                   'exec "$real" "$@"')
-        children = [self.start(*args, node) for node in ("n1", "n2", "n3")]
-        self.assertEqual([child.wait(timeout=60) for child in children], [1, 1, 1])
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(lambda node: self.rackdyno(*args, node, status=1), ("n1", "n2", "n3")))
         self.assertLessEqual(len(self.reasons()), 1)
-        for node in ("n1", "n2", "n3"):
-            self.rackdyno(*args, node, status=1)
-        self.assertEqual(len(self.reasons()), 1)
+        self.rackdyno(*args, "n4", status=1)
+        ((node, reason),) = self.reasons().items()
+
+        self.drain(node, f"{reason}; ticket 7, keep it out")
+        self.assertIsNone(self.answer("health", "--resume", "--node", node)["action"])
+        self.drain(node, reason)
+        self.assertEqual(self.answer("health", "--resume", "--node", node)["action"], "resumed")
 
 
 if __name__ == "__main__":
