@@ -106,7 +106,6 @@ class Export(Campaign):
                    f"a / ext4 rw 0 0\nb:/c {self.data.resolve()} nfs4 rw 0 0\n")
         hidden = shutil.move(self.runs / self.bad, self.folder / "hidden")
         self.assertRegex(self.rackdyno("rebuild").stderr, "on NFS.*--db-dir")
-        self.assertEqual(self.rackdyno("rebuild", "--db-dir", "local").stderr, "")
         self.rackdyno("archive")
         path = hidden / "result.json"
         self.write(path, {**json.loads(path.read_text()), "reason": "=1+1"})
@@ -117,8 +116,10 @@ class Export(Campaign):
         self.archive_without_the_bad_run()
         name = "it's $(out)"
         self.assertEqual(self.answer("export", f"{name}.parquet")["rows"], {"results": 1})
-        self.assertEqual(self.rows("SELECT run, value FROM 'it''s $(out).parquet'"),
-                         [(self.good, 5)])
+        read = self.rackdyno("query", "SELECT run, value::INT FROM 'it''s $(out).parquet'",
+                             "--format", "csv", "--db-dir", "local")
+        self.assertEqual(read.stdout.splitlines()[1:], [f"{self.good},5"])
+        self.assertNotIn("NFS", read.stderr)
 
         self.rackdyno("export", "runs.csv", "--view", "runs")
         with open(self.folder / "runs.csv", newline="") as file:

@@ -6,7 +6,7 @@ import unittest
 from datetime import datetime
 
 from rig import RigCase, wait_until
-from support import BUILD, FAKE_NVML, RACKDYNO_NODE, Case, by_target, findings, scored, values
+from support import BUILD, FAKE_NVML, RACKDYNO_NODE, Case, by_target, scored, values
 
 REPEAT = "${RACKDYNO_RUN##*/}"  # ROUND.REPEAT.ATTEMPT
 GEMM = {"name": "gpu", "probe": "gpu-gemm", "duration": "10ms", "options": {"size": 70}}

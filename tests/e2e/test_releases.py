@@ -23,10 +23,14 @@ class Releases(Case):
     def assert_answers(self, then):
         """Every column that the release had gives the same rows, and so do the findings."""
         views = {name: view for name, view in then["views"].items() if name != "store"}
-        for name in views:
-            columns = '", "'.join(views[name]["columns"])
-            now = self.answer("query", f'SELECT "{columns}" FROM {name} ORDER BY ALL')
-            self.assertEqual(now["rows"], views[name]["rows"], name)
+        # One query for all, since opening the database is what takes the time.
+        selects = (f"SELECT '{name}' AS view_name, "
+                   + ", ".join(f'"{column}" AS "{name}.{column}"' for column in view["columns"])
+                   + f" FROM {name}" for name, view in views.items())
+        rows = self.answer("query", " UNION ALL BY NAME ".join(selects))["rows"]
+        for name, view in views.items():
+            self.assertCountEqual([{column: row[f"{name}.{column}"] for column in view["columns"]}
+                                   for row in rows if row["view_name"] == name], view["rows"], name)
         now = self.answer("analyze", status=1)
         for key in ("findings", "acknowledged"):
             self.assertTrue(then["analyze"][key])
