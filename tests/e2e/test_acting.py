@@ -66,10 +66,7 @@ class Notifying(Case):
         self.assertEqual(told_kinds(self), [["change"]])
         self.assertAlmostEqual(told(self)[0]["findings"][0]["deviation_pct"], -30, delta=0.2)
 
-    def test_nothing_is_done_unasked_and_mistakes_are_named(self):
-        self.limited(None)
-        self.check(49, 1)
-        self.assertFalse((self.folder / "rackdyno-data" / "actions").exists())
+    def test_mistakes_are_named(self):
         for value, words in ((["mail"], "must be a shell command"), ("", "is empty"),
                              ({}, "asks for nothing"), ({"drain": True}, "needs a limit"),
                              ({"command": "x", "max_drained": 2}, "does nothing by itself"),
@@ -144,7 +141,7 @@ class Draining(DrainCase):
         reasons = self.reasons()
         self.assertEqual(list(reasons), ["n2"])
         self.assertRegex(reasons["n2"], "90.0 % worse than its peers$")
-        self.rackdyno("check", "plan.json", "--nodes", "n2")
+        self.rackdyno("check", "plan.json", "--nodes", "n2", "--detach")
 
         self.draining(nodes="n[1-2]", retest_after="1ms", confirm=False, max_drained=2)
         self.assertIn("drained n2 again", self.check("n2", BAD="n1").stderr)

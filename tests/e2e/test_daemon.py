@@ -123,15 +123,23 @@ class Local(Case):
         self.assertEqual(kinds(daemon.events("start", "end", "error")), ["start", "end", "start"])
         self.assertEqual((daemon.wait("end")["status"], daemon.stop()), (0, 0))
 
-    def test_many_missed_starts_are_made_up_once_whenever_the_daemon_dies(self):
-        def missed():
-            return self.answer("daemon", "plan.json", "--dry-run")["plans"][0]["missed"]
-
-        self.plan(scored("b", "echo score: 1"), schedule=YEARLY)
+    def test_missed_starts_are_made_up_once_and_findings_are_logged_once(self):
+        rows = [f"n{node},2024-01-{day:02},{100 - 20 * (node == 3 and day > 18) + day % 3 / 10}"
+                for node in range(1, 7) for day in range(1, 29)]
+        self.rackdyno("import", self.write("old.csv", "\n".join(["node,time,value", *rows])),
+                      "--benchmark", "old", "--target-column", "node", "--time-column", "time",
+                      "--value-column", "value")
+        benchmark = scored("b", f"cat {self.folder}/score")
+        self.plan(benchmark, schedule=YEARLY)
         self.assertEqual(kinds(once(self)), ["next"])
         backdate(self)
-        events = once(self)
-        self.assertEqual(kinds(events), ["missed", "start", "end", "next", "judged"])
+        self.assertEqual(self.answer("daemon", "plan.json", "--dry-run")["plans"][0]["missed"],
+                         "2001-01-01T00:00:00.000Z")
+        events = once(self, status=1)
+        self.assertRegex(" ".join(kinds(events)), "^missed start end next (finding )+judged$")
+        found = {(event["finding"]["kind"], event["finding"]["benchmark"]): event["finding"]
+                 for event in events if event["event"] == "finding"}
+        self.assertEqual(found["change", "old"]["target"], "n3")
         # What is on disk if it is killed before it has seen the campaign.
         path, = self.folder.glob("rackdyno-data/daemon/*.state.json")
         state = {**json.loads(path.read_text()), "due": events[0]["due"]}
@@ -139,27 +147,16 @@ class Local(Case):
         self.assertEqual(kinds(once(self)), ["next"])
         # And if it is killed before the check has begun one.
         path.write_text(json.dumps({**state, "tried": events[-1]["time"]}))
-        self.plan(scored("b", "echo score: 1"), schedule=YEARLY, nodes="absent")
+        self.plan(benchmark, schedule=YEARLY, nodes="absent")
         self.assertEqual(kinds(once(self, status=3)), ["missed", "start", "error"])
         # That start has failed, and a check by hand does not stand in for it.
-        self.plan(scored("b", "echo score: 1"), schedule=YEARLY)
-        self.rackdyno("check", "plan.json")
-        self.assertEqual(missed(), "2001-01-01T00:00:00.000Z")
-
-    def test_a_change_in_the_history_is_logged_once(self):
-        rows = [f"n{node},2024-01-{day:02},{100 - 20 * (node == 3 and day > 18) + day % 3 / 10}"
-                for node in range(1, 7) for day in range(1, 29)]
-        self.rackdyno("import", self.write("old.csv", "\n".join(["node,time,value", *rows])),
-                      "--benchmark", "old", "--target-column", "node", "--time-column", "time",
-                      "--value-column", "value")
-        self.plan(scored("b", f"cat {self.folder}/score"))
-        found = {(event["finding"]["kind"], event["finding"]["benchmark"]): event["finding"]
-                 for event in once(self, status=1) if event["event"] == "finding"}
-        self.assertEqual(found["change", "old"]["target"], "n3")
+        self.plan(benchmark, schedule=YEARLY)
         self.write("score", "score: 1\n")
+        self.rackdyno("check", "plan.json")
         events = once(self, status=1)
-        self.assertEqual(kinds(events), ["start", "end", "cleared", "judged"])
-        self.assertEqual(events[2]["id"], found["failed", "b"]["id"])
+        self.assertEqual(kinds(events), ["missed", "start", "end", "next", "cleared", "judged"])
+        self.assertEqual(events[4]["id"], found["failed", "b"]["id"])
+        self.assertFalse((self.folder / "rackdyno-data" / "actions").exists(), "none was asked for")
 
     def test_the_unit_is_valid_and_its_command_runs(self):
         self.plan(scored("b", "true"), schedule=YEARLY)
