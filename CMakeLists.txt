@@ -36,6 +36,7 @@ find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 # Writing archives needs the shared one: the static writer pulls in the libraries of every format.
 find_library(TAR_LIBRARY archive REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
+find_library(HTTPD_LIBRARY microhttpd REQUIRED)
 find_library(NETSNMP_LIBRARY netsnmp REQUIRED)
 # libcurl is loaded when it is wanted, so only its header is needed here.
 find_path(CURL_HEADERS curl/curl.h REQUIRED)
@@ -60,10 +61,11 @@ embed_kernel(gpu_triad_images "${PROJECT_SOURCE_DIR}/src/probe/gpu_triad_kernel.
              "the gpu-triad probe")
 target_sources(node_layers PRIVATE "${PROJECT_BINARY_DIR}/kernels/gpu_triad_images.c")
 
-add_layers(host_layers plan scheduler store table diagnosis site serving campaign sweep)
+add_layers(host_layers plan scheduler store table diagnosis site serving campaign sweep report demo)
 target_include_directories(host_layers SYSTEM PUBLIC ${DUCKDB_HEADERS})
 target_link_libraries(host_layers PUBLIC ${TAR_LIBRARY} node_layers ${DUCKDB_LIBRARY} ${SQLITE_LIBRARY}
-                                         ${NETSNMP_LIBRARY})
+                                         ${NETSNMP_LIBRARY} ${HTTPD_LIBRARY})
+include(cmake/web.cmake OPTIONAL)
 # The shared libarchive comes before the code that calls it, and must not be dropped for that.
 target_link_options(host_layers INTERFACE "LINKER:--no-as-needed")
 
@@ -81,6 +83,8 @@ add_dependencies(rackdyno-node rackdyno-knob)
 add_executable(rackdyno src/cli/main_rackdyno.c)
 target_link_libraries(rackdyno PRIVATE commands host_layers)
 add_dependencies(rackdyno rackdyno-node)
+
+include(cmake/install.cmake OPTIONAL)
 
 if(RACKDYNO_TESTS)
   add_subdirectory(tests)

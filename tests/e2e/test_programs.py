@@ -15,6 +15,8 @@ LAYERS = [
     "diagnosis site serving",
     "campaign",
     "sweep",
+    "report",
+    "demo",
     "cli",
 ]
 
