@@ -6,7 +6,6 @@
 #include "campaign/campaign.h"
 #include "campaign/saved_placement.h"
 #include "campaign/saved_plan.h"
-#include "campaign/turns.h"
 #include "plan/labels.h"
 
 static int copy_input(const struct campaign *campaign, const char *input, const char *folder,
@@ -166,7 +165,6 @@ int campaign_load(const struct workspace *workspace, const char *id, struct plan
     campaign_set_context(out);
     if (saved_placement_read(out, err) < 0)
         return -1;
-    turns_count_parties(&out->placement);
     campaign_house_jobs(out);
     return scheduler_open(plan->scheduler, &out->scheduler, err);
 }

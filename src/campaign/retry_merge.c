@@ -1,6 +1,8 @@
 /* Which runs count when a check has been retried. */
 #include "campaign/retry.h"
 
+#include "campaign/shortfall.h"
+
 /* What a set of runs covers. Each is a set of keys of a benchmark and a place. */
 struct coverage {
     json_t *filed; /* targets that have a run in the first round */
@@ -112,7 +114,7 @@ int retry_merge(const struct workspace *workspace, const struct strlist *chain, 
     AUTO(drop_runs) struct runs merged = {0};
     for (size_t i = 0; i < chain->count; i++) {
         AUTO(drop_runs) struct runs next = {0};
-        if (runs_load(workspace, chain->items[i], &next, err) < 0)
+        if (shortfall_load_runs(workspace, chain->items[i], &next, err) < 0)
             return -1;
         if (i > 0)
             overlay(&merged, &next);

@@ -31,6 +31,22 @@ static int match_plan(const json_t *description, struct plan *plan, struct error
     return plan_keep_only(plan, &names, err);
 }
 
+/* What narrowed one retry must not narrow the next. */
+static int restore_selection(const struct workspace *workspace, const char *first,
+                             struct plan *plan, struct error *err)
+{
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, first);
+    AUTO(drop_plan) struct plan original = {0};
+    if (!saved_plan_exists(folder))
+        return 0;
+    if (saved_plan_read(folder, &original, err) < 0)
+        return -1;
+    struct selection narrowed = plan->selection;
+    plan->selection = original.selection;
+    original.selection = narrowed;
+    return 0;
+}
+
 int check_retry_open(const char *word, struct workspace *workspace, struct plan *plan,
                      struct campaign *campaign, struct error *err)
 {
@@ -47,7 +63,9 @@ int check_retry_open(const char *word, struct workspace *workspace, struct plan 
     if (plan->json)
         return match_plan(description, plan, err);
     if (saved_plan_exists(folder))
-        return saved_plan_read(folder, plan, err);
+        return saved_plan_read(folder, plan, err) < 0
+                   ? -1
+                   : restore_selection(workspace, campaign->retry_of.items[0], plan, err);
     error_set(err, ERR_INPUT, "campaign %s is of an earlier release, which did not keep its plan",
               newest(campaign));
     return error_hint(err, "name the plan too: rackdyno check PLAN --retry %s", newest(campaign));
@@ -67,6 +85,15 @@ int check_retry_place(struct campaign *campaign, const struct strlist *benchmark
     if (campaign_read_description(campaign->workspace, newest(campaign), &description, err) < 0 ||
         retry_merge(campaign->workspace, &campaign->retry_of, &earlier, err) < 0)
         return -1;
+    /* Without its benchmark, a run would not be held against its limits. */
+    for (size_t i = 0; i < earlier.count; i++) {
+        if (plan_find(campaign->plan, earlier.items[i].benchmark))
+            continue;
+        error_set(err, ERR_INPUT, "the runs of '%s' cannot be judged without that benchmark",
+                  earlier.items[i].benchmark);
+        return error_hint(err, "name a mended plan: rackdyno check PLAN --retry %s",
+                          newest(campaign));
+    }
     const char *cluster = json_get_text(description, "cluster");
     if (cluster && !str_equal(cluster, campaign->cluster))
         return error_set(err, ERR_INPUT, "campaign %s ran on the cluster '%s', and this is '%s'",

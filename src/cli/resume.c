@@ -1,6 +1,7 @@
 #include "campaign/catalog.h"
 #include "campaign/retry.h"
 #include "campaign/saved_plan.h"
+#include "campaign/shortfall.h"
 #include "cli/commands.h"
 #include "cli/findings_view.h"
 #include "cli/follow.h"
@@ -80,7 +81,7 @@ static int show_again(struct campaign *campaign, const json_t *ending,
     campaign->incomplete = json_is_false(json_object_get(ending, "complete"));
     cli_print(stderr, "note: campaign %s %s, so nothing runs\n", campaign->id,
               campaign->cancelled ? "was cancelled" : "has finished");
-    if (runs_load(campaign->workspace, campaign->id, &runs, err) < 0 ||
+    if (shortfall_load_runs(campaign->workspace, campaign->id, &runs, err) < 0 ||
         retry_merge(campaign->workspace, &campaign->retry_of, &runs, err) < 0)
         return -1;
     return conclude_again(campaign, &runs, form);
@@ -115,8 +116,9 @@ static int resume_main(const struct invocation *call, struct error *err)
     AUTO(drop_json) json_t *ending = catalog_ending(&workspace, id);
     if (ending)
         return show_again(&campaign, ending, &form, err);
-    return args->detach ? follow_detach(call, &campaign, err)
-                        : follow_to_end(call, &campaign, &form, err);
+    return args->detach && !cancel_is_requested(folder)
+               ? follow_detach(call, &campaign, err)
+               : follow_to_end(call, &campaign, &form, err);
 }
 
 const struct command resume_command = {

@@ -1,14 +1,15 @@
 """The life of a campaign: detaching, status, resume, cancel and retry."""
-import fcntl
 import json
 import random
+import shutil
 import signal
 import unittest
 from pathlib import Path
 
+from dashboard import reading
 from killing import JOBS, Trial
 from rig import RigCase, wait_until
-from support import RACKDYNO, Case, findings, scored, values
+from support import RACKDYNO, Case, by_target, findings, scored, values
 
 GATED = "touch $RACKDYNO_PLAN_DIR/began; until [ -e $RACKDYNO_PLAN_DIR/go ]; do sleep 0.05; done; "
 
@@ -82,6 +83,21 @@ class OnThisMachine(Campaigns, Case):
         self.write("go", "")
         self.assertEqual(self.answer("check", "plan.json", "--retry", old)["findings"], [])
 
+    def test_results_that_are_gone_do_not_pass_for_health(self):
+        self.plan(scored("bad", "false"), scored("good", "echo score: 1"))
+        first = self.answer("check", "plan.json", status=1)
+        shutil.rmtree(self.run_folder(by_target(first, "bad").popitem()[1]))
+        for command in (["resume"], ["check", "--retry", "last"]):
+            [told] = self.answer(*command, status=3)["left_out"]
+            self.assertIn("lacks the results of 1 run;", told)
+
+    def test_a_retry_is_refused_if_it_would_lose_the_limits_of_a_benchmark(self):
+        self.plan(scored("kept", "false"), scored("lost", "echo score: 1"))
+        self.answer("check", "plan.json", status=1)
+        self.plan(scored("kept", "false"), scored("lost", "echo score: 1", features=["gone"]))
+        self.assertIn("'lost' cannot be judged",
+                      self.rackdyno("check", "plan.json", "--retry", "last", status=2).stderr)
+
     def test_a_damaged_campaign_is_refused_by_name_and_can_be_cancelled(self):
         self.gated_plan()
         campaign = self.answer("check", "plan.json", "--detach")["campaign"]
@@ -91,6 +107,8 @@ class OnThisMachine(Campaigns, Case):
         self.assertIn("placement.json", self.rackdyno("resume", status=2).stderr)
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         wait_until(lambda: not running_in(self.folder), "the job has been stopped")
+        self.assertIn("no record of the runs",
+                      self.rackdyno("check", "--retry", campaign, status=3).stderr)
 
     def test_a_sweep_shows_and_is_cancelled_and_resumed(self):
         (self.sysroot / "proc").mkdir()
@@ -118,6 +136,8 @@ def running_in(folder):
 
 
 class OnSlurm(Campaigns, RigCase):
+    node_count = 6
+
     def test_an_interrupt_leaves_the_jobs_and_the_deadline_counts_on(self):
         self.occupy("n2")
         self.plan(scored("gated", GATED + "echo score: 2"), nodes="n[1-2]")
@@ -148,9 +168,10 @@ class OnSlurm(Campaigns, RigCase):
         self.rackdyno("cancel", status=3)
         self.assertEqual(self.status()["state"], "unattended")
         self.write("go", "")
-        self.assertEqual(self.answer("cancel")["state"], "cancelled")
-        self.assertEqual(self.queued(), ["other"])
-        self.assertEqual(values(self.answer("resume", status=3), "node"), {"n2": "untested"})
+        # The request stands, also for one who only came to submit.
+        answer = self.answer("resume", "--detach", status=3)
+        self.assertEqual(values(answer, "node"), {"n2": "untested"})
+        self.assertEqual((self.status()["state"], self.queued()), ("cancelled", ["other"]))
 
     def test_a_retry_runs_only_what_is_wanting_and_judges_it_against_the_rest(self):
         tally = "echo $RACKDYNO_RUN >> $RACKDYNO_PLAN_DIR/starts; "
@@ -163,9 +184,12 @@ class OnSlurm(Campaigns, RigCase):
             first = self.answer("check", "plan.json", status=1)
         finally:
             self.rig.run("scontrol", "update", "nodename=n5", "state=undrain")
+        wait_until(lambda: self.rig.run("sinfo", "-h", "-n", "n5", "-p", "cpu", "-o", "%t").split()
+                   == ["idle"], "n5 is back in service")
         self.write("go", "")
         self.write("starts", "")
         (self.folder / "plan.json").unlink()
+        self.answer("check", "--retry", first["campaign"], "--nodes", "n2", status=1)
         merged = self.answer("check", "--retry", first["campaign"], status=1)
         self.assertEqual(sorted(run.split("/")[1:3] for run in
                                 (self.folder / "starts").read_text().split()),
@@ -181,15 +205,10 @@ class OnSlurm(Campaigns, RigCase):
             trial.kill(lines, draw.uniform(0, 0.02))
             trial.delete_databases()
         trial.answer("query", "SELECT 1")
-        with holding(trial.workspace / "results.db"):
+        with reading(trial.workspace / "results.db") as number:
+            before = number("SELECT count(*) FROM attempts")
             trial.finish()
-
-
-def holding(path):
-    """The file, open and with the lock that a DuckDB reader takes."""
-    file = path.open("rb")
-    fcntl.lockf(file, fcntl.LOCK_SH)
-    return file
+            self.assertEqual(number("SELECT count(*) FROM attempts"), before)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,71 @@
+#include "campaign/shortfall.h"
+
+#include "campaign/catalog.h"
+#include "campaign/saved_placement.h"
+
+static size_t count_lacking(const json_t *jobs, const struct runs *runs)
+{
+    size_t planned = 0;
+    size_t found = runs->damaged.count;
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        planned += (size_t)json_get_integer(json_array_get(jobs, i), "runs");
+    for (size_t i = 0; i < runs->count; i++)
+        found += runs->items[i].superseded ? 0 : 1;
+    return found < planned ? planned - found : 0;
+}
+
+static bool has_cancelled_job(const char *folder)
+{
+    AUTO(drop_json) json_t *jobs = NULL;
+    struct error unreadable;
+    const char *number;
+    json_t *event;
+    if (catalog_jobs(folder, &jobs, &unreadable) < 0)
+        return true;
+    json_object_foreach (jobs, number, event)
+        if (str_equal(json_get_text(event, "state"), "cancelled"))
+            return true;
+    return false;
+}
+
+static bool has_node_without_run(const struct workspace *workspace, const char *id,
+                                 const struct runs *runs)
+{
+    AUTO(drop_json) json_t *description = NULL;
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    struct error unreadable;
+    const char *node;
+    json_t *labels;
+    if (campaign_read_description(workspace, id, &description, &unreadable) < 0)
+        return true;
+    for (size_t i = 0; i < runs->count; i++)
+        strlist_split(&nodes, runs->items[i].nodes, ",");
+    strlist_sort_unique(&nodes);
+    json_object_foreach (json_object_get(description, "labels"), node, labels)
+        if (!strlist_sorted_has(&nodes, node))
+            return true;
+    return false;
+}
+
+int shortfall_load_runs(const struct workspace *workspace, const char *id, struct runs *out,
+                        struct error *err)
+{
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
+    AUTO(drop_json) json_t *jobs = saved_placement_jobs(folder);
+    if (runs_load(workspace, id, out, err) < 0)
+        return -1;
+    size_t lacking = count_lacking(jobs, out);
+    if (lacking)
+        strlist_adopt(&out->damaged, xformat("campaign %s lacks the results of %zu run%s; only a "
+                                             "new check makes up for that",
+                                             id, lacking, plural(lacking)));
+    /* Without its placement, `cancel` could not file the runs that it stopped as untested. */
+    else if (!json_get_integer(json_array_get(jobs, 0), "runs") &&
+             catalog_state(workspace, id) == CAMPAIGN_CANCELLED &&
+             (has_cancelled_job(folder) || has_node_without_run(workspace, id, out)))
+        strlist_adopt(&out->damaged, xformat("campaign %s was cancelled with no record of the runs "
+                                             "that were still to come; only a new check makes up "
+                                             "for that",
+                                             id));
+    return 0;
+}
