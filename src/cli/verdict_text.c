@@ -268,6 +268,8 @@ void verdict_print_text(const struct verdict_view *view)
     findings_print(campaign->workspace, &view->verdict->findings, &view->verdict->acknowledged);
     for (size_t i = 0; i < campaign->plan->fault_count; i++)
         cli_print(stdout, "Skipped: %s\n", campaign->plan->faults[i].error.message);
+    for (size_t i = 0; i < view->runs->damaged.count; i++)
+        cli_print(stdout, "Left out: %s\n", view->runs->damaged.items[i]);
     print_tally(view);
     AUTO(drop_memory) char *folder = path_join(campaign->workspace->runs_folder, campaign->id);
     AUTO(drop_memory) char *archive =

@@ -3,7 +3,7 @@ import shlex
 import unittest
 
 from rig import RigCase
-from support import by_target, scored, values
+from support import scored, values
 
 # Each would leave the file $TRAP if a shell ever read it.
 ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP;'", "../up",
@@ -11,7 +11,7 @@ ODD = ["a b", "it's", 'say"x', "$(touch $TRAP)", "`touch $TRAP`", "';touch $TRAP
 FOLDER = "it's \"100%j\" $(touch $TRAP) `touch $TRAP` é\\"
 # slurm.conf takes no space in a name.
 PARTITIONS = ["p$(>$TRAP)", "p';>$TRAP;'", "p/é`>$TRAP`"]
-SCORE = 'echo "score: 100${SLURMD_NODENAME#n}"'
+SCORE = "echo score: 1"
 
 
 class OddNames(RigCase):
@@ -38,43 +38,34 @@ class OddNames(RigCase):
                 self.refused(name.split()[0], "check", "plan.json")
         self.assertEqual(self.queued(), [])
 
-    def test_odd_partitions_are_used_and_unknown_ones_are_named(self):
-        self.plan(scored("x", SCORE), partitions=PARTITIONS, labels={FOLDER: {FOLDER: "n1"}})
-        answer = self.answer("check", "plan.json")
-        self.assertEqual(values(answer, "x"), {"n1": 1001, "n2": 1002, "n3": 1003})
-        self.refused(FOLDER, "check", "plan.json", "--partition", FOLDER)
-
-    def test_odd_folders_serve_every_command(self):
+    def test_odd_partitions_and_folders_serve_every_command(self):
         self.write(f"{FOLDER}/{FOLDER}.in", "score: 7\n")
-        benchmark = scored("x", "cat ./*.in", inputs=[f"{FOLDER}.in"], env={"ODD": FOLDER})
-        benchmark["metrics"][0]["name"] = FOLDER
-        plan = self.write(f"{FOLDER}/{FOLDER}.json",
-                          {"scheduler": "slurm", "nodes": "n1", "benchmarks": [benchmark]})
+        good = scored("x", "cat ./*.in", inputs=[f"{FOLDER}.in"], env={"ODD": FOLDER})
+        good["metrics"][0]["name"] = FOLDER
+        bad = scored("y", f"echo {shlex.quote(FOLDER)} >&2; exit 1", nodes="n1")
+        plan = self.write(f"{FOLDER}/{FOLDER}.json", {
+            "scheduler": "slurm", "partitions": PARTITIONS, "labels": {FOLDER: {FOLDER: "n1"}},
+            "on_finding": {"command": "cat >told.json"}, "benchmarks": [good, bad]})
         self.env["RACKDYNO_DIR"] = f"{FOLDER}/data"
         self.env["RACKDYNO_DB_DIR"] = f"{FOLDER}/{FOLDER}"
-        answer = self.answer("check", plan)
-        self.assertEqual(values(answer, "x"), {"n1": 7})
+        self.refused(FOLDER, "check", plan, "--partition", FOLDER)
+
+        self.assertEqual(self.answer("check", plan, "--detach")["plan"], str(plan))
+        for command in ("status", "resume", "cancel", "archive"):
+            self.refused(ODD[3], command, ODD[3])
+        answer = self.answer("resume", status=1)
+        self.assertEqual(values(answer, "x"), {"n1": 7, "n2": 7, "n3": 7})
+        self.assertEqual(values(answer, "y"), {"n1": "failed"})
+        self.assertIn("$(touch $TRAP)", next(self.folder.rglob("told.json")).read_text())
+
         self.rackdyno("archive")
         self.rackdyno("rebuild")
-        self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(1,)])
+        self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(4,)])
         shown = self.rackdyno("show", answer["runs"][0]["id"], "--file", "stdout.txt")
         self.assertEqual(shown.stdout, "score: 7\n")
         for kind in ("duckdb", "parquet", "csv"):
             self.rackdyno("export", f"{FOLDER}/{FOLDER}.{kind}")
             self.assertTrue((self.folder / FOLDER / f"{FOLDER}.{kind}").stat().st_size)
-
-    def test_a_detached_campaign_and_its_notification_keep_odd_names(self):
-        plan = self.write(f"{FOLDER}/{FOLDER}.json", {
-            "scheduler": "slurm", "partitions": PARTITIONS[:1],
-            "on_finding": {"command": "cat >told.json"},
-            "benchmarks": [scored("x", f"echo {shlex.quote(FOLDER)} >&2; exit 1")]})
-        self.env["RACKDYNO_DIR"] = f"{FOLDER}/data"
-        self.rackdyno("check", plan, "--detach")
-        self.assertEqual([each["plan"] for each in self.answer("status")["campaigns"]], [str(plan)])
-        for command in ("status", "resume", "cancel", "archive"):
-            self.refused(ODD[3], command, ODD[3])
-        self.assertEqual(list(by_target(self.answer("resume", status=1), "x")), ["n1"])
-        self.assertIn("$(touch $TRAP)", next(self.folder.rglob("told.json")).read_text())
 
 
 if __name__ == "__main__":

@@ -75,28 +75,24 @@ class OnThisMachine(Campaigns, Case):
         old = self.answer("check", "plan.json", status=1)["campaign"]
         for name in ("plan.json", "placement.json", "finished.json", "verdict.json"):
             self.stored(old, name).unlink()
-        self.assertEqual((self.status()["state"], self.status()["resumable"]),
-                         ("unattended", False))
+        seen = self.status()
+        self.assertEqual((seen["state"], seen["resumable"]), ("unattended", False))
         self.assertIn("earlier release", self.rackdyno("resume", status=2).stderr)
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         self.assertIn("PLAN", self.rackdyno("check", "--retry", old, status=2).stderr)
         self.write("go", "")
         self.assertEqual(self.answer("check", "plan.json", "--retry", old)["findings"], [])
 
-    def test_results_that_are_gone_do_not_pass_for_health(self):
+    def test_a_lost_benchmark_or_result_does_not_pass_for_health(self):
         self.plan(scored("bad", "false"), scored("good", "echo score: 1"))
         first = self.answer("check", "plan.json", status=1)
+        self.plan(scored("bad", "false"), scored("good", "echo score: 1", features=["gone"]))
+        self.assertIn("'good' cannot be judged",
+                      self.rackdyno("check", "plan.json", "--retry", "last", status=2).stderr)
         shutil.rmtree(self.run_folder(by_target(first, "bad").popitem()[1]))
         for command in (["resume"], ["check", "--retry", "last"]):
             [told] = self.answer(*command, status=3)["left_out"]
             self.assertIn("lacks the results of 1 run;", told)
-
-    def test_a_retry_is_refused_if_it_would_lose_the_limits_of_a_benchmark(self):
-        self.plan(scored("kept", "false"), scored("lost", "echo score: 1"))
-        self.answer("check", "plan.json", status=1)
-        self.plan(scored("kept", "false"), scored("lost", "echo score: 1", features=["gone"]))
-        self.assertIn("'lost' cannot be judged",
-                      self.rackdyno("check", "plan.json", "--retry", "last", status=2).stderr)
 
     def test_a_damaged_campaign_is_refused_by_name_and_can_be_cancelled(self):
         self.gated_plan()
@@ -107,8 +103,8 @@ class OnThisMachine(Campaigns, Case):
         self.assertIn("placement.json", self.rackdyno("resume", status=2).stderr)
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         wait_until(lambda: not running_in(self.folder), "the job has been stopped")
-        self.assertIn("no record of the runs",
-                      self.rackdyno("check", "--retry", campaign, status=3).stderr)
+        self.assertIn(f"Left out: campaign {campaign} was cancelled with no record",
+                      self.rackdyno("check", "--retry", campaign, status=3).stdout)
 
     def test_a_sweep_shows_and_is_cancelled_and_resumed(self):
         (self.sysroot / "proc").mkdir()
@@ -117,7 +113,8 @@ class OnThisMachine(Campaigns, Case):
                            "--settle", "0s", "--meter", "estimate:10,100",
                            "--", "sh", "-c", GATED + "sleep 0.2")
         self.await_gate()
-        self.assertEqual((self.status()["kind"], self.status()["state"]), ("sweep", "running"))
+        seen = self.status()
+        self.assertEqual((seen["kind"], seen["state"]), ("sweep", "running"))
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         self.assertEqual(child.wait(timeout=60), 3)
         self.write("go", "")
@@ -136,7 +133,7 @@ def running_in(folder):
 
 
 class OnSlurm(Campaigns, RigCase):
-    node_count = 6
+    node_count = 7
 
     def test_an_interrupt_leaves_the_jobs_and_the_deadline_counts_on(self):
         self.occupy("n2")
@@ -189,7 +186,7 @@ class OnSlurm(Campaigns, RigCase):
         self.write("go", "")
         self.write("starts", "")
         (self.folder / "plan.json").unlink()
-        self.answer("check", "--retry", first["campaign"], "--nodes", "n2", status=1)
+        self.answer("check", "--retry", first["campaign"], "--nodes", "n2")
         merged = self.answer("check", "--retry", first["campaign"], status=1)
         self.assertEqual(sorted(run.split("/")[1:3] for run in
                                 (self.folder / "starts").read_text().split()),
