@@ -27,7 +27,7 @@ static bool act(const struct campaign *campaign, const struct runs *runs,
     struct error cause;
     if (campaign->cancelled || (!actions->command && !actions->max_drained))
         return true;
-    bool recorded = store_record(campaign, false);
+    bool recorded = store_record_loaded(campaign, runs, false);
     bool taken = actions_take(campaign, runs, verdict, &notes, &cause) == 0;
     cli_report_each("note", &notes);
     if (!taken)
@@ -88,7 +88,7 @@ int conclude(struct campaign *campaign, struct runs *runs, size_t missing,
     bool acted = !saved || act(campaign, runs, &verdict);
     bool whole = saved && (!missing || campaign->cancelled);
     campaign->incomplete = campaign->incomplete || missing;
-    bool recorded = store_record(campaign, whole);
+    bool recorded = store_record_loaded(campaign, runs, whole);
     bool archived = whole && recorded && archive(campaign);
     int status = present(campaign, runs, &verdict, form);
     return archived && acted ? status : EXIT_UNFINISHED;
@@ -98,7 +98,7 @@ int conclude_again(const struct campaign *campaign, struct runs *runs,
                    const struct verdict_form *form)
 {
     cli_report_each("error: left out", &runs->damaged);
-    bool recorded = store_record(campaign, false);
+    bool recorded = store_record_loaded(campaign, runs, false);
     AUTO(drop_verdict) struct verdict verdict = verdict_make(runs, campaign->plan);
     evidence_add(campaign->workspace, &verdict.findings);
     acks_apply(campaign->workspace, &verdict.findings, &verdict.acknowledged);

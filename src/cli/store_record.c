@@ -6,7 +6,14 @@
 
 bool store_record(const struct campaign *campaign, bool whole)
 {
-    AUTO(drop_results_update) struct results_update update = {0};
+    return store_record_loaded(campaign, NULL, whole);
+}
+
+bool store_record_loaded(const struct campaign *campaign, const struct runs *runs, bool whole)
+{
+    /* A retry's runs are merged with those of earlier campaigns. */
+    AUTO(drop_results_update) struct results_update update = {
+        .at_hand = campaign->retry_of.count ? NULL : runs};
     struct error results;
     struct error jobs;
     bool have_results = (!whole || campaign_finish(campaign, &results) == 0) &&

@@ -125,22 +125,39 @@ static int load_optional(const struct workspace *workspace, const char *campaign
     return err->kind == ERR_NEWER ? -1 : 0;
 }
 
+/* Whether `runs` are the campaign's, and no result has come since they were loaded. */
+static bool are_all_of(const struct workspace *workspace, const char *campaign,
+                       const struct runs *runs)
+{
+    AUTO(drop_strlist) struct strlist paths = {0};
+    struct error ignored;
+    if (!runs || runs->damaged.count)
+        return false;
+    for (size_t i = 0; i < runs->count; i++)
+        if (!str_equal(runs->items[i].campaign, campaign))
+            return false;
+    return runs_find(workspace, campaign, &paths, &ignored) == 0 && paths.count == runs->count;
+}
+
 static int load_campaign(const struct workspace *workspace, const struct duck *duck,
                          const char *campaign, struct results_update *update, struct error *err)
 {
     AUTO(drop_json) json_t *description = NULL;
     AUTO(drop_json) json_t *finished = NULL;
-    AUTO(drop_runs) struct runs runs = {0};
+    AUTO(drop_runs) struct runs loaded = {0};
     /* The marker is read first: no run comes after it, so none can be missed. */
     if (load_optional(workspace, campaign, FINISHED_FILE, &finished, update, err) < 0 ||
-        load_optional(workspace, campaign, CAMPAIGN_FILE, &description, update, err) < 0 ||
-        runs_load(workspace, campaign, &runs, err) < 0)
+        load_optional(workspace, campaign, CAMPAIGN_FILE, &description, update, err) < 0)
+        return -1;
+    const struct runs *runs =
+        are_all_of(workspace, campaign, update->at_hand) ? update->at_hand : &loaded;
+    if (runs == &loaded && runs_load(workspace, campaign, &loaded, err) < 0)
         return -1;
     update->campaigns++;
-    update->runs += runs.count;
-    strlist_add_all(&update->damaged, &runs.damaged);
-    return results_schema_put(duck, campaign, description, json_get_time_ns(finished, "time"),
-                              &runs, err);
+    update->runs += runs->count;
+    strlist_add_all(&update->damaged, &runs->damaged);
+    return results_schema_put(duck, campaign, description, json_get_time_ns(finished, "time"), runs,
+                              err);
 }
 
 static int write_draft(const struct workspace *workspace, const char *path, const char *draft,

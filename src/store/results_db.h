@@ -8,6 +8,8 @@
 
 /* Starts as {0}. */
 struct results_update {
+    /* May be set beforehand: what runs_load() gave for one campaign, to spare a second copy. */
+    const struct runs *at_hand;
     size_t campaigns, imports, runs; /* that were read */
     struct strlist damaged;          /* a sentence for each file that could not be */
     char *advice; /* if the database has just been made on a shared file system */

@@ -86,6 +86,10 @@ static const char join_metrics[] =
     " AS series FROM internal.attempt JOIN temp.metric USING (run)"
     "  WHERE campaign = $1 AND NOT superseded";
 
+/* Otherwise each of DuckDB's threads keeps the memory that it has freed. */
+static const char frugal[] =
+    "SET threads = 1; SET allocator_bulk_deallocation_flush_threshold = '1MB'";
+
 int results_schema_create(const struct duck *duck, const char *workspace_id, struct error *err)
 {
     if (duck_execute(duck, tables, err) < 0 || duck_execute(duck, views, err) < 0)
@@ -192,20 +196,37 @@ static void add_metrics(struct duck_rows *rows, const struct run *run)
     }
 }
 
-static int put_runs(const struct duck *duck, const char *campaign, const struct runs *runs,
-                    struct error *err)
+static int put_piece(const struct duck *duck, const char *campaign, const struct run *runs,
+                     size_t count, struct error *err)
 {
     struct duck_rows rows = duck_rows_begin(duck, "internal", "attempt");
-    for (size_t i = 0; i < runs->count; i++)
-        add_attempt(&rows, campaign, &runs->items[i]);
+    for (size_t i = 0; i < count; i++)
+        add_attempt(&rows, campaign, &runs[i]);
     if (duck_rows_end(&rows, err) < 0 || duck_execute(duck, make_metric_table, err) < 0)
         return -1;
     rows = duck_rows_begin(duck, NULL, "metric");
-    for (size_t i = 0; i < runs->count; i++)
-        add_metrics(&rows, &runs->items[i]);
+    for (size_t i = 0; i < count; i++)
+        add_metrics(&rows, &runs[i]);
     AUTO(duckdb_destroy_result) duckdb_result result = {0};
     return duck_rows_end(&rows, err) < 0 ? -1
                                          : duck_query(duck, join_metrics, campaign, &result, err);
+}
+
+/* DuckDB holds new rows uncompressed until a checkpoint, at about 3 kB a run. */
+static int put_runs(const struct duck *duck, const char *campaign, const struct runs *runs,
+                    struct error *err)
+{
+    bool large = runs->count > RESULTS_PIECE_RUNS;
+    if (large && duck_execute(duck, frugal, err) < 0)
+        return -1;
+    for (size_t first = 0; first < runs->count; first += RESULTS_PIECE_RUNS) {
+        size_t left = runs->count - first;
+        if ((first && duck_execute(duck, "COMMIT; CHECKPOINT; BEGIN", err) < 0) ||
+            put_piece(duck, campaign, runs->items + first,
+                      left < RESULTS_PIECE_RUNS ? left : RESULTS_PIECE_RUNS, err) < 0)
+            return -1;
+    }
+    return large ? duck_execute(duck, "RESET threads", err) : 0;
 }
 
 static int put_labels(const struct duck *duck, const char *campaign, const json_t *description,

@@ -15,6 +15,8 @@
 #define WALL_NOT_RECORDED                                                                          \
     "nothing was recorded at that time; keep `rackdyno record` running, or fetch the history"
 
+enum { RESULTS_PIECE_RUNS = 8192 };
+
 MUST_CHECK int results_schema_create(const struct duck *duck, const char *workspace_id,
                                      struct error *err);
 /* A database from before there was wall power lacks its tables and its view. */
@@ -26,7 +28,8 @@ MUST_CHECK int results_schema_delete_wall(const struct duck *duck, const char *c
 MUST_CHECK int results_schema_delete(const struct duck *duck, const char *campaign,
                                      struct error *err);
 /* Replaces all the rows of a campaign. `description` is its campaign.json, and may be NULL;
- * `finished_utc_ns` is 0 while more runs may come. */
+ * `finished_utc_ns` is 0 while more runs may come. It needs an open transaction, and commits it
+ * after each RESULTS_PIECE_RUNS runs: after a failure the database is fit only to be discarded. */
 MUST_CHECK int results_schema_put(const struct duck *duck, const char *campaign,
                                   const json_t *description, int64_t finished_utc_ns,
                                   const struct runs *runs, struct error *err);
