@@ -38,8 +38,9 @@ static size_t cut_fields(char *line, char **fields, size_t count)
 
 enum node_condition slurm_node_condition(const char *state)
 {
-    static const char *const working[] = {"idle",    "allocated", "mixed", "completing",
-                                          "planned", "blocked",   NULL};
+    /* After slurmctld starts, a node is "unknown" until it reports; a silent one gains a '*'. */
+    static const char *const working[] = {"idle",    "allocated", "mixed",   "completing",
+                                          "planned", "blocked",   "unknown", NULL};
     static const char *const reserved[] = {"reserved", "maint", NULL};
     static const char *const asleep[] = {
         "powered_down", "powering_down", "powering_up", "power_down", "power_up", "cloud", NULL};

@@ -16,6 +16,8 @@ static void expect_condition(const char *states, enum node_condition expected)
 TEST(node_states_are_read_with_their_suffixes)
 {
     expect_condition("idle allocated mixed- allocated+ completing planned", NODE_READY);
+    expect_condition("unknown", NODE_READY); /* for some seconds after slurmctld starts */
+    expect_condition("unknown*", NODE_OUT);
     expect_condition("idle~ idle# idle% idle! powered_down", NODE_ASLEEP);
     expect_condition("maint reserved idle$", NODE_RESERVED);
     expect_condition(
