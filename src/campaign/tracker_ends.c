@@ -14,7 +14,8 @@ static int end_for_want_of_space(struct tracker *tracker, struct ledger_entry *e
     static const char reason[] = "the job found the workspace's disk or quota full";
     struct error warning;
     entry->give_up_mono_ns = 0;
-    if (tracker->campaign->sweep || entry->resubmissions++ == MOST_RESUBMISSIONS) {
+    /* Without an id, the next job could not be told from this one. */
+    if (tracker->campaign->sweep || !entry->id || entry->resubmissions++ == MOST_RESUBMISSIONS) {
         entry->spoiled = true;
         return ledger_move(&tracker->ledger, entry, JOB_CANCELLED, reason, err);
     }
@@ -27,7 +28,7 @@ static int end_for_want_of_space(struct tracker *tracker, struct ledger_entry *e
 static int end_without_record(struct tracker *tracker, struct ledger_entry *entry,
                               struct error *err)
 {
-    if (entry->id && entry->ending == JOB_FAILED && no_space_noted(&entry->placed->job))
+    if (entry->ending == JOB_FAILED && no_space_noted(&entry->placed->job))
         return end_for_want_of_space(tracker, entry, err);
     if (entry->ending == JOB_TIMEOUT && entry->request.clipped) {
         entry->spoiled = true;

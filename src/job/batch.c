@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/process.h"
+#include "job/no_space.h"
 #include "job/pack.h"
 #include "job/worker.h"
 
@@ -54,6 +55,10 @@ static int await_run(struct launch *launch, int64_t deadline_mono_ns, struct err
         clock_sleep_ns(NS_PER_S);
     if (interrupt_signal())
         return 0;
+    /* That is not the node's fault, even if there is room again by now to say so. */
+    if (no_space_noted(launch->attempt.job))
+        return error_set(err, ERR_SYSTEM, "run %s found the workspace's disk or quota full",
+                         launch->attempt.id);
     AUTO(drop_memory) char *end = process_describe(status);
     AUTO(drop_memory) char *reason =
         ended ? xformat("rackdyno-node %s without a result: see %s/job.log", end,

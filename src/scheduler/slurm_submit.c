@@ -95,8 +95,10 @@ static enum submit_outcome judge(const struct receipt *receipt, char **id, struc
     int status = process_exit_status(receipt->answer.status);
     if (status == CANNOT_EXECUTE || status == NOT_FOUND)
         error_hint(cause, "run this on a host that has Slurm's commands on its PATH");
-    /* Its words may have been lost to a full disk. */
-    return status > KILLED || !receipt->answer.err.length
+    /* Its words may have been lost to a full disk, and a site's wrapper may fail after the event.
+     */
+    AUTO(drop_memory) char *printed = read_id(text_str(&receipt->answer.out));
+    return printed || status > KILLED || !receipt->answer.err.length
                ? SUBMIT_UNKNOWN
                : slurm_submit_failure(text_str(&receipt->answer.err));
 }

@@ -44,6 +44,14 @@ class Neighbour(RigCase):
         self.assertEqual(values(json.loads(done.stdout), "node"), {"n1": 1})
         self.assertEqual(self.calls(), ["n1"])
 
+    def test_a_wrapper_that_fails_after_queueing_is_not_repeated(self):
+        self.wrap("sbatch", NOTE_NODE + '$real "$@"; [ -e once ] && exit; touch once\n'
+                  "echo 'fork: Resource temporarily unavailable' >&2; exit 1")
+        self.plan(SCORE, nodes="n1")
+        self.assertEqual(values(self.answer("check", "plan.json"), "node"), {"n1": 1})
+        self.assertEqual(self.calls(), ["n1"])
+        self.assertNotIn('"waiting"', (self.campaign() / "journal.jsonl").read_text())
+
     def test_a_query_that_hangs_is_ended(self):
         self.wrap("sinfo", "sleep 300")
         self.plan(SCORE)
@@ -83,10 +91,16 @@ class Neighbour(RigCase):
                          ["waiting", "submitting", "queued"])
 
     def test_a_job_that_a_full_disk_ended_is_submitted_again(self):
+        self.meet_a_full_disk("$(cut -d' ' -f4 /proc/$PPID/stat)")
+
+    def test_a_run_that_a_full_disk_ended_has_not_failed_though_there_is_room_again(self):
+        self.meet_a_full_disk("$PPID")
+
+    def meet_a_full_disk(self, victim):
         # The mark is what the job leaves when a write fails; bench/slurm-faults fills a real disk.
         self.plan(scored("node", "cd $RACKDYNO_PLAN_DIR; if mkdir once; then"
                          " touch $(echo rackdyno-data/campaigns/*/jobs/1)/no-space;"
-                         " kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat); sleep 30; fi;"
+                         f" kill -KILL {victim}; sleep 30; fi;"
                          " echo score: 1"), nodes="n1")
         self.assertEqual(values(self.answer("check", "plan.json"), "node"), {"n1": 1})
         self.assertEqual(self.rows("SELECT attempt FROM attempts"), [(2,)])
