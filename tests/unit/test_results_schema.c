@@ -28,3 +28,5 @@ TEST(a_campaign_of_several_pieces_is_stored_once)
     assert_int_equal(duckdb_value_int64(&sums, 1, 0), COUNT - 1);
     assert_int_equal(duckdb_value_int64(&sums, 2, 0), COUNT * (COUNT + 1) / 2 - 1);
 }
+
+RUN_TESTS(CASE(a_campaign_of_several_pieces_is_stored_once))
