@@ -50,6 +50,7 @@ const struct option_spec energy_options[] = {
     {OPTION(OPT_NUMBER, "wrap", "X", wrap,
             "Where the file's counters return to zero, in their unit"),
      .min = "0"},
+    {OPTION(OPT_TEXT, "save", "NAME", save, "Keep the answer in the workspace, for the report")},
     SHEET_OPTIONS(struct energy_args),
     {0},
 };

@@ -6,7 +6,7 @@
 #include "site/weighting.h"
 
 struct energy_args {
-    const char *from, *to, *job, *site, *by, *boundary;
+    const char *from, *to, *job, *site, *by, *boundary, *save;
     const char *rates[WEIGHT_COUNT]; /* by rate_kind */
     int carbon_scope;
     struct strlist racks, subsystems, nodes, channels, scales;

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/packing_view.h"
 #include "cli/sweep_view.h"
+#include "store/saved.h"
 #include "sweep/answer.h"
 #include "sweep/packing_detect.h"
 #include "sweep/packing_mix.h"
@@ -19,7 +20,7 @@
 struct fit_args {
     const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w, *window;
     struct strlist mix;
-    const char *objective;
+    const char *objective, *save;
     bool keep_plateau, wall_power;
     struct readout_request table;
 };
@@ -56,6 +57,7 @@ static const struct option_spec fit_options[] = {
      .value_name = "KEY=VALUE:JOBS",
      .help = "Of packings: so many jobs of one workload in a mix, whose energy is added up",
      OPT_LIST(struct fit_args, mix)},
+    TEXT_OPTION("save", "NAME", save, "Keep the answer in the workspace, for the report"),
     {.name = "node-power",
      .help = "The table's power is that of the whole node, not of a device",
      OPT_FLAG(struct fit_args, table.node_power)},
@@ -111,6 +113,8 @@ static int read_amount(const char *option, const char *text, const char *unit, d
 
 static int read_request(const struct fit_args *args, struct advice_request *out, struct error *err)
 {
+    if (saved_check_name(args->save, err) < 0)
+        return -1;
     int objective = args->objective
                         ? choice_find("objective", args->objective, objective_names, err)
                         : OBJECTIVE_EFFICIENCY;
@@ -135,7 +139,7 @@ static int read_request(const struct fit_args *args, struct advice_request *out,
 }
 
 /* Does what the options ask of packings alone, and refuses them for any other answer. */
-static int finish_answer(const struct fit_args *args, json_t *answer, struct error *err)
+static int add_mix(const struct fit_args *args, json_t *answer, struct error *err)
 {
     if (str_equal(json_get_text(answer, "kind"), "packing"))
         return args->mix.count ? packing_mix_add(answer, &args->mix, err) : 0;
@@ -144,6 +148,17 @@ static int finish_answer(const struct fit_args *args, json_t *answer, struct err
     error_set(err, ERR_INPUT, "--%s is for job packings, and these runs are of other settings",
               args->window ? "window" : "mix");
     return error_hint(err, "leave it out, or name a table's jobs with --jobs-column");
+}
+
+static int finish_answer(const struct invocation *call, json_t *answer, struct error *err)
+{
+    const struct fit_args *args = call->args;
+    const char *campaign = json_get_text(answer, "campaign");
+    if (add_mix(args, answer, err) < 0)
+        return -1;
+    return args->save ? saved_put(call->workspace, SAVED_FIT, args->save,
+                                  campaign ? campaign : call->operands.items[0], answer, err)
+                      : 0;
 }
 
 static int fit_table(const struct invocation *call, const struct advice_request *request,
@@ -155,8 +170,7 @@ static int fit_table(const struct invocation *call, const struct advice_request 
     AUTO(drop_readout) struct readout readout = {0};
     AUTO(drop_json) json_t *answer = NULL;
     if (readout_table_read(path, &table, &readout, err) < 0 ||
-        advice_make(&readout, request, &answer, err) < 0 ||
-        finish_answer(call->args, answer, err) < 0)
+        advice_make(&readout, request, &answer, err) < 0 || finish_answer(call, answer, err) < 0)
         return -1;
     advice_print(answer, call->format);
     return EXIT_FINE;
@@ -172,8 +186,7 @@ static int fit_packing(const struct invocation *call, const struct advice_reques
         return -1;
     for (size_t i = 0; i < data.row_count && table->node_power; i++)
         data.rows[i].boundary = PACKING_NODE;
-    if (packing_make(&data, request, &answer, err) < 0 ||
-        finish_answer(call->args, answer, err) < 0)
+    if (packing_make(&data, request, &answer, err) < 0 || finish_answer(call, answer, err) < 0)
         return -1;
     packing_print(answer, call->format);
     return EXIT_FINE;
@@ -200,7 +213,7 @@ static int fit_sweep(const struct invocation *call, const struct advice_request 
     AUTO(drop_json) json_t *answer = NULL;
     if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
         sweep_answer(&workspace, name, request, &answer, err) < 0 ||
-        finish_answer(call->args, answer, err) < 0)
+        finish_answer(call, answer, err) < 0)
         return -1;
     sweep_print(answer, call->format);
     return EXIT_FINE;

@@ -16,7 +16,7 @@
 #define DEFAULT_CV_PCT 3.0
 
 struct green500_args {
-    const char *output, *site, *rules, *seed;
+    const char *output, *save, *site, *rules, *seed;
     struct strlist nodes, node_power;
     int64_t level, chassis, core_ns;
     double cv_pct, margin_pct;
@@ -27,6 +27,10 @@ static const struct option_spec green500_options[] = {
      .value_name = "PATH",
      .help = "A folder for the figures and the series; with plan, a new file for the template",
      OPT_TEXT(struct green500_args, output)},
+    {.name = "save",
+     .value_name = "NAME",
+     .help = "Keep the answer in the workspace, for the report",
+     OPT_TEXT(struct green500_args, save)},
     {.name = "level",
      .value_name = "N",
      .min = "1",
@@ -80,6 +84,10 @@ static const struct option_spec green500_options[] = {
 
 static int read_wish(const struct green500_args *args, struct green_wish *out, struct error *err)
 {
+    if (args->save) {
+        error_set(err, ERR_INPUT, "--save keeps a submission's answer, and a plan has none");
+        return error_hint(err, "--output saves the plan's template");
+    }
     if (!args->level || !args->site == !args->nodes.count) {
         error_set(err, ERR_INPUT, "green500 plan needs --level, and either --nodes or --site");
         return error_hint(err, "for example: green500 plan --level 2 --nodes n[001-400]");
@@ -156,11 +164,12 @@ static int green500_main(const struct invocation *call, struct error *err)
         return plan_main(call, err);
     if (args->level || args->rules || args->nodes.count || args->site || args->node_power.count ||
         args->chassis || args->core_ns || args->margin_pct > 0 || args->cv_pct > 0 || args->seed) {
-        error_set(err, ERR_INPUT, "all options but --output are for green500 plan");
+        error_set(err, ERR_INPUT, "all options but --output and --save are for green500 plan");
         return error_hint(err, "a submission declares its \"rules\" and \"level\" in its file");
     }
     AUTO(drop_json) json_t *answer = NULL;
-    if (green500_judge(call->operands.items[0], call->workspace, args->output, &answer, err) < 0)
+    if (green500_save(call->operands.items[0], call->workspace, args->output, args->save, &answer,
+                      err) < 0)
         return -1;
     if (call->format == FORMAT_JSON)
         cli_print_json(answer, stdout);

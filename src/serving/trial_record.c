@@ -11,7 +11,6 @@
 #include "base/hash.h"
 #include "store/workspace.h"
 
-#define TRIAL_FILE "trial.json"
 #define TRIAL_LIMIT_BYTES (256 * MIB)
 
 char *trial_stamp(void)
@@ -89,7 +88,7 @@ int trial_record_open(const char *workspace_root, json_t *settings, bool resume,
     if (workspace_locate(workspace_root, NULL, &workspace, err) < 0 ||
         (!resume && workspace_open(&workspace, true, err) < 0))
         return -1;
-    AUTO(drop_memory) char *trials = path_join(workspace.root, "trials");
+    AUTO(drop_memory) char *trials = path_join(workspace.root, TRIALS_FOLDER);
     if ((resume ? find_latest : create)(trials, settings, out, err) < 0)
         return -1;
     out->runs = json_object_get(out->document, "runs");

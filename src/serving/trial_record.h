@@ -4,6 +4,9 @@
 #include "serving/load.h"
 #include "serving/trial_verdict.h"
 
+#define TRIALS_FOLDER "trials"
+#define TRIAL_FILE "trial.json"
+
 /* Starts as {0}. */
 struct trial_record {
     char *folder;

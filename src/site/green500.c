@@ -7,6 +7,7 @@
 #include "site/green_sample.h"
 #include "site/green_series.h"
 #include "site/green_source.h"
+#include "store/saved.h"
 
 static void drop_facts(struct green_facts *facts)
 {
@@ -270,15 +271,29 @@ static int save(const char *folder, const struct green_metering *metering,
     return json_save(figures, answer, err);
 }
 
+static int save_for_report(const char *workspace, const char *name, const char *path,
+                           const struct green_spans *series, json_t *answer, struct error *err)
+{
+    AUTO(drop_json) json_t *copy = json_copy(answer);
+    json_object_set_new(copy, "trace", green_series_json(series));
+    return saved_put(workspace, SAVED_GREEN500, name, path, copy, err);
+}
+
 int green500_judge(const char *path, const char *workspace, const char *output_folder,
                    json_t **answer, struct error *err)
+{
+    return green500_save(path, workspace, output_folder, NULL, answer, err);
+}
+
+int green500_save(const char *path, const char *workspace, const char *output_folder,
+                  const char *name, json_t **answer, struct error *err)
 {
     AUTO(drop_green_submission) struct green_submission submission = {0};
     AUTO(drop_green_metering) struct green_metering metering = {0};
     AUTO(drop_strlist) struct strlist warnings = {0};
     AUTO(drop_strlist) struct strlist distinct = {0};
     struct green_core core;
-    if (green_submission_load(path, &submission, err) < 0 ||
+    if (saved_check_name(name, err) < 0 || green_submission_load(path, &submission, err) < 0 ||
         (output_folder && check_inputs_stay(path, &submission, output_folder, err) < 0) ||
         green_core_find(&submission, &core, &warnings, err) < 0 ||
         green_metering_load(&submission, &core, workspace, &metering, &warnings, err) < 0)
@@ -298,6 +313,8 @@ int green500_judge(const char *path, const char *workspace, const char *output_f
     put_meters(made, &metering);
     json_object_set_new(made, "warnings", json_from_strlist(&distinct));
     if (output_folder && save(output_folder, &metering, &series, made, err) < 0)
+        return -1;
+    if (name && save_for_report(workspace, name, path, &series, made, err) < 0)
         return -1;
     *answer = TAKE(made);
     return 0;

@@ -7,3 +7,6 @@
  * figures.json, series.csv and readings.csv. */
 MUST_CHECK int green500_judge(const char *path, const char *workspace, const char *output_folder,
                               json_t **answer, struct error *err);
+/* The same. Unless `name` is NULL, the workspace keeps the answer under it, with its "trace". */
+MUST_CHECK int green500_save(const char *path, const char *workspace, const char *output_folder,
+                             const char *name, json_t **answer, struct error *err);

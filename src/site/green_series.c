@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "output/table.h"
 
-enum { WINDOW_STEPS = 2000 };
+enum { WINDOW_STEPS = 2000, CHART_STEPS = 1500 };
 
 static bool contains(struct period period, const struct green_span *span)
 {
@@ -58,6 +58,31 @@ struct green_windows green_windows_find(const struct green_spans *series, struct
         found.highest_w = fmax(found.highest_w, mean_w);
     }
     return found;
+}
+
+json_t *green_series_json(const struct green_spans *series)
+{
+    const struct green_span *items = series->items;
+    int64_t start_ns = series->count ? items[0].from_utc_ns : 0;
+    int64_t step_ns = series->count > CHART_STEPS
+                          ? (items[series->count - 1].to_utc_ns - start_ns) / CHART_STEPS
+                          : 0;
+    json_t *trace = json_object();
+    json_put_time(trace, "from", start_ns);
+    json_t *spans = json_put_array(trace, "spans");
+    for (size_t i = 0; i < series->count;) {
+        int64_t from_ns = items[i].from_utc_ns;
+        double energy_j = 0, length_s = 0;
+        do {
+            double span_s = ns_to_s(items[i].to_utc_ns - items[i].from_utc_ns);
+            energy_j += items[i].power_w * span_s;
+            length_s += span_s;
+        } while (++i < series->count && items[i].from_utc_ns - from_ns < step_ns);
+        json_array_append_new(spans, json_pack("[ffo]", ns_to_s(from_ns - start_ns),
+                                               ns_to_s(items[i - 1].to_utc_ns - start_ns),
+                                               json_measured(energy_j / length_s)));
+    }
+    return trace;
 }
 
 void green_series_csv(const struct green_metering *metering, const struct green_spans *series,

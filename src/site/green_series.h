@@ -15,6 +15,10 @@ struct green_windows {
 
 struct green_windows green_windows_find(const struct green_spans *series, struct period core);
 
+/* The series for a chart: "from", and "spans" of [from_s, to_s, power_w], merged to at most a few
+ * thousand. The caller releases it. */
+NEVER_NULL json_t *green_series_json(const struct green_spans *series);
+
 /* Each adds a CSV file's text. */
 void green_series_csv(const struct green_metering *metering, const struct green_spans *series,
                       struct text *out);

@@ -98,3 +98,45 @@ struct power_quantiles power_profile_quantiles(struct power_profile *profile, si
                                     stats_quantile(means_w, count, 0.75), ns_to_s(width_ns),
                                     ns_to_s(width_ns) * (double)count};
 }
+
+struct power_grid power_grid_over(struct period period, size_t most)
+{
+    static const int64_t round_s[] = {1,   2,    5,    10,    30,    60,    120,  300,
+                                      600, 1800, 3600, 10800, 21600, 43200, 86400};
+    int64_t least_ns = (period.to_utc_ns - period.from_utc_ns) / (int64_t)most;
+    int64_t step_ns = (least_ns / (24 * NS_PER_H) + 1) * 24 * NS_PER_H;
+    for (size_t i = COUNT_OF(round_s); i-- && round_s[i] * NS_PER_S >= least_ns;)
+        step_ns = round_s[i] * NS_PER_S;
+    int64_t from_ns = period.from_utc_ns - period.from_utc_ns % step_ns;
+    return (struct power_grid){from_ns, step_ns,
+                               (size_t)((period.to_utc_ns - from_ns + step_ns - 1) / step_ns)};
+}
+
+static double mean_between(const struct power_profile *profile, size_t channel_count,
+                           int64_t from_ns, int64_t to_ns)
+{
+    int64_t width_ns = INT64_C(1) << profile->shift, known_ns = 0;
+    int64_t first = from_ns >> profile->shift, last = (to_ns - 1) >> profile->shift;
+    double energy_w_ns = 0;
+    for (int64_t i = first > profile->first ? first : profile->first;
+         i <= last && i <= profile->last; i++) {
+        if (bin_at(profile, i)->covered_ns / width_ns != (int64_t)channel_count)
+            continue;
+        int64_t length_ns =
+            (i == last ? to_ns : (i + 1) * width_ns) - (i == first ? from_ns : i * width_ns);
+        energy_w_ns += bin_at(profile, i)->energy_w_ns * ((double)length_ns / (double)width_ns);
+        known_ns += length_ns;
+    }
+    return known_ns >= (to_ns - from_ns) / 2 ? energy_w_ns / (double)known_ns : NAN;
+}
+
+void power_profile_trace(const struct power_profile *profile, size_t channel_count,
+                         struct power_grid grid, double *out_w)
+{
+    for (size_t i = 0; i < grid.count; i++) {
+        int64_t from_ns = grid.from_utc_ns + (int64_t)i * grid.step_ns;
+        out_w[i] = profile->bins
+                       ? mean_between(profile, channel_count, from_ns, from_ns + grid.step_ns)
+                       : NAN;
+    }
+}

@@ -30,3 +30,16 @@ struct power_quantiles {
  */
 struct power_quantiles power_profile_quantiles(struct power_profile *profile, size_t channel_count,
                                                double least_interval_s);
+
+/* Equal steps of time. */
+struct power_grid {
+    int64_t from_utc_ns, step_ns;
+    size_t count;
+};
+
+/* Covers a closed period with about `most` steps or fewer, of a round length. */
+struct power_grid power_grid_over(struct period period, size_t most);
+/* Gives each step's mean over the bins that all `channel_count` channels cover, or NaN if those
+ * make up less than half of it. */
+void power_profile_trace(const struct power_profile *profile, size_t channel_count,
+                         struct power_grid grid, double *out_w);

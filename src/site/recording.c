@@ -1,6 +1,7 @@
 #include "site/recording.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -117,6 +118,30 @@ int recording_extent(const char *workspace_folder, struct period *out, struct er
         if (widen_by_hour(workspace_folder, hours.utc_ns[i], &extent, err) < 0)
             return -1;
     *out = extent;
+    return 0;
+}
+
+int recording_tail(const char *workspace_folder, int64_t longest_ns, size_t most_bytes,
+                   struct period *out, struct error *err)
+{
+    AUTO(drop_moments) struct moments hours = {0};
+    if (recording_extent(workspace_folder, out, err) < 0)
+        return -1;
+    if (out->to_utc_ns - out->from_utc_ns > longest_ns)
+        out->from_utc_ns = out->to_utc_ns - longest_ns;
+    if (list_hours(workspace_folder, *out, &hours, err) < 0)
+        return -1;
+    size_t bytes = 0;
+    for (size_t i = hours.count; i--;) {
+        AUTO(drop_memory) char *path = hour_path(workspace_folder, hours.utc_ns[i]);
+        struct stat file;
+        bytes += stat(path, &file) == 0 ? (size_t)file.st_size : 0;
+        /* The last hour may only just have begun. */
+        if (bytes > most_bytes && i + 2 < hours.count) {
+            out->from_utc_ns = hours.utc_ns[i + 1];
+            break;
+        }
+    }
     return 0;
 }
 

@@ -22,6 +22,10 @@ MUST_CHECK int recording_scan(const char *workspace_folder, struct period period
 /* From the first reading to the last. ERR_UNAVAILABLE as above. */
 MUST_CHECK int recording_extent(const char *workspace_folder, struct period *out,
                                 struct error *err);
+/* The end of the recording: at most `longest_ns` of it, and as many whole hours as have at most
+ * `most_bytes` of files, but at least the last two. ERR_UNAVAILABLE as above. */
+MUST_CHECK int recording_tail(const char *workspace_folder, int64_t longest_ns, size_t most_bytes,
+                              struct period *out, struct error *err);
 /* The site as it was recorded at that moment, or else as it was first recorded. ERR_UNAVAILABLE as
  * above. */
 MUST_CHECK int recording_site(const char *workspace_folder, int64_t utc_ns, struct site *out,

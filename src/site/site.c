@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "base/suggest.h"
 #include "site/poller.h"
+#include "site/rate.h"
 #include "site/site_meters.h"
 #include "site/site_secrets.h"
 
@@ -216,6 +217,29 @@ static void read_pue(struct site *site, struct fields *file)
     site->pue_file = path ? path_join(site->folder, path) : NULL;
 }
 
+/* The caller frees it. A table is read only when it is needed, since it is often replaced. */
+static char *read_rate(const struct site *site, struct fields *file, const char *key,
+                       enum rate_kind kind)
+{
+    const char *path = NULL;
+    double value = NAN;
+    if (json_is_string(field_any(file, key)))
+        field_text(file, key, &path);
+    else
+        field_number(file, key, &value);
+    if (path && !path[strspn(path, "0123456789., ")])
+        field_fail(file, key, "write a number without quotes, or a table's path",
+                   "'%s' is a number in quotes", path);
+    if (isnan(value))
+        return path ? path_join(site->folder, path) : NULL;
+    char *spec = xformat("%.15g", value);
+    AUTO(drop_rate) struct rate rate = {0};
+    struct error implausible;
+    if (rate_load(spec, kind, CARBON_LIFE_CYCLE, NULL, &rate, &implausible) < 0)
+        field_fail(file, key, implausible.hint, "%s", implausible.message);
+    return spec;
+}
+
 /* Notes `name` in `places`, where it must be new. */
 static int claim_name(json_t *places, const char *what, const char *name, size_t index,
                       struct error *err)
@@ -317,6 +341,8 @@ static int read_site(struct site *site, struct error *err)
     field_text(&file, "name", &site->name);
     field_text(&file, "cluster", &site->cluster);
     read_pue(site, &file);
+    site->price = read_rate(site, &file, "price", RATE_PRICE);
+    site->carbon = read_rate(site, &file, "carbon", RATE_CARBON);
     site_check_defaults(&file);
     add_racks(site, &file);
     add_node_list(site, &file, (struct meter_place){0}, 0);
@@ -373,6 +399,8 @@ void drop_site(struct site *site)
     free(site->racks);
     free(site->nodes);
     free(site->pue_file);
+    free(site->price);
+    free(site->carbon);
     free(site->folder);
     json_decref(site->json);
     json_decref(site->expanded);

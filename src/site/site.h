@@ -44,9 +44,10 @@ struct site {
     json_t *expanded; /* what defaults, host lists and placeholders made of it */
     char *folder;     /* absolute; its paths are relative to this */
     const char *name;
-    const char *cluster; /* whose nodes these are; NULL for any */
-    double pue;          /* NaN if not given as a number */
-    char *pue_file;      /* NULL if not given as a file */
+    const char *cluster;  /* whose nodes these are; NULL for any */
+    double pue;           /* NaN if not given as a number */
+    char *pue_file;       /* NULL if not given as a file */
+    char *price, *carbon; /* as rate_load() takes them; NULL if not given */
     struct site_meter *meters;
     size_t meter_count;
     struct site_rack *racks;

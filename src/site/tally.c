@@ -67,6 +67,7 @@ void drop_tally(struct tally *tally)
         free(tally->channels[i].name);
     free(tally->channels);
     free(tally->quantiles);
+    free(tally->traces_w);
     drop_strlist(&tally->notes);
     drop_strlist(&tally->warnings);
     *tally = (struct tally){0};
@@ -281,6 +282,18 @@ static void take_quantiles(struct work *work, struct tally *out)
         out->channels[0].quantiles = out->quantiles[0];
 }
 
+/* After the quantiles, which widen the bins until a counter's steps no longer show. */
+static void take_traces(const struct work *work, struct tally *out)
+{
+    out->grid = power_grid_over(out->period, work->request->trace_steps);
+    out->traces_w = xcalloc(work->loads->count * out->grid.count, sizeof *out->traces_w);
+    for (size_t i = 0; i < work->loads->count; i++) {
+        const struct load *load = &work->loads->items[i];
+        power_profile_trace(&work->profiles[i], load->feeds.count + load->unmetered.count,
+                            out->grid, out->traces_w + i * out->grid.count);
+    }
+}
+
 static int read_scales(struct work *work, struct error *err)
 {
     const struct strlist *given = &work->request->scales;
@@ -350,6 +363,8 @@ int tally_take(const struct tally_request *request, struct loads *loads, struct 
             return -1;
     }
     take_quantiles(&work, out);
+    if (request->trace_steps)
+        take_traces(&work, out);
     return 0;
 }
 

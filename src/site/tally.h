@@ -15,6 +15,7 @@ struct tally_request {
     int64_t max_gap_ns;      /* 0 to go by the readings' own pace */
     struct strlist scales;   /* "CHANNEL=FACTOR" */
     bool each_channel;       /* channels get quantiles too */
+    size_t trace_steps;      /* about so many for the power over time; 0 for none */
     const struct weighting *weighting;
 };
 
@@ -33,6 +34,8 @@ struct tally {
     struct tally_channel *channels; /* in natural order */
     size_t channel_count;
     struct power_quantiles *quantiles; /* for each load */
+    struct power_grid grid;
+    double *traces_w; /* on the grid, one load after another; NULL unless asked for */
     bool device_only;
     struct strlist notes, warnings;
 };

@@ -1,0 +1,117 @@
+#include "report/sweeps.h"
+
+#include <math.h>
+
+#include "store/saved.h"
+#include "sweep/answer.h"
+#include "sweep/record.h"
+
+enum {
+    MOST_SWEEPS = 12,     /* stored ones, and as many saved fits */
+    MOST_POINTS = 600,    /* of one curve, apart from its Pareto front */
+    TARGET_POINTS = 6000, /* of all fleets' single targets together */
+};
+
+static void keep_only(json_t *object, const char *keys)
+{
+    AUTO(drop_strlist) struct strlist kept = {0};
+    const char *key;
+    json_t *value;
+    void *next;
+    strlist_split(&kept, keys, " ");
+    json_object_foreach_safe (object, next, key, value)
+        if (!strlist_has(&kept, key))
+            json_object_del(object, key);
+}
+
+/* A tuner's cache has thousands of settings. Gives the number that is left. */
+static size_t trim_points(json_t *curve)
+{
+    json_t *points = json_object_get(curve, "points"), *kept = json_array();
+    size_t count = json_array_size(points), stride = (count + MOST_POINTS - 1) / MOST_POINTS;
+    for (size_t i = 0; i < count; i++) {
+        json_t *point = json_array_get(points, i);
+        if (i % stride && !json_is_true(json_object_get(point, "pareto")))
+            continue;
+        keep_only(point,
+                  "setting achieved_mhz repeats perf ci95 power_w power_ci95_w efficiency "
+                  "efficiency_ci95 gain_pct perf_loss_pct pareto plateau glitch jobs threads "
+                  "job_time_s energy_per_job_j");
+        json_array_append(kept, point);
+    }
+    json_put_integer(curve, "point_count", (int64_t)count);
+    json_object_set_new(curve, "points", kept);
+    json_object_del(curve, "boundaries");
+    return json_array_size(kept);
+}
+
+/* Each target keeps its best setting, and all keep their curves if those fit into `*room`. */
+static void trim_targets(json_t *answer, size_t *room)
+{
+    json_t *targets = json_object_get(answer, "targets");
+    size_t points = 0;
+    /* A lone target's answer is at the top too. */
+    if (json_array_size(targets) == 1)
+        json_array_clear(targets);
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        points += trim_points(json_array_get(targets, i));
+    /* Packings have no mean curve to show in their place. */
+    bool fits = points <= *room || str_equal(json_get_text(answer, "kind"), "packing");
+    *room -= points <= *room ? points : 0;
+    for (size_t i = 0; !fits && i < json_array_size(targets); i++) {
+        json_t *target = json_array_get(targets, i);
+        keep_only(target, "target best_efficiency");
+        keep_only(json_object_get(target, "best_efficiency"),
+                  "setting perf power_w efficiency gain_pct perf_loss_pct");
+    }
+}
+
+static void add_sweep(const struct report_source *source, const char *id, json_t *entries)
+{
+    const struct advice_request as_swept = {.overhead_w = NAN,
+                                            .pue = NAN,
+                                            .max_slowdown_pct = NAN,
+                                            .power_budget_w = NAN,
+                                            .objective = OBJECTIVE_AS_SWEPT};
+    AUTO(drop_json) json_t *answer = NULL;
+    struct error err;
+    if (sweep_answer(source->workspace, id, &as_swept, &answer, &err) < 0) {
+        AUTO(drop_memory) char *cause = error_sentence(&err);
+        strlist_adopt(source->notes, xformat("The sweep %s is left out: %s.", id, cause));
+        return;
+    }
+    json_t *entry = json_append_object(entries);
+    json_put_text(entry, "name", id);
+    json_object_set(entry, "answer", answer);
+}
+
+static int gather(const struct report_source *source, json_t **out, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist ids = {0};
+    AUTO(drop_json) json_t *entries = json_array();
+    if (sweep_list(source->workspace, &ids, err) < 0)
+        return -1;
+    size_t older = ids.count > MOST_SWEEPS ? ids.count - MOST_SWEEPS : 0;
+    for (size_t i = ids.count; i-- > older;)
+        add_sweep(source, ids.items[i], entries);
+    if (older)
+        strlist_adopt(
+            source->notes,
+            xformat("Left out %zu older sweep%s; 'rackdyno fit ID --save NAME' brings one back.",
+                    older, plural(older)));
+    if (saved_list(source->workspace, SAVED_FIT, MOST_SWEEPS, entries, source->notes, err) < 0)
+        return -1;
+    size_t room = TARGET_POINTS;
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        /* Its parts share values, and trimming one must not change another. */
+        json_t *entry = json_array_get(entries, i);
+        json_t *answer = json_deep_copy(json_object_get(entry, "answer"));
+        json_object_set_new(entry, "answer", answer);
+        trim_points(answer);
+        trim_targets(answer, &room);
+    }
+    *out = json_array_size(entries) ? TAKE(entries) : NULL;
+    return 0;
+}
+
+const struct report_section sweeps_section = {"sweeps", gather};
