@@ -194,31 +194,30 @@ static int check_usage(const char *program, const struct parse *parse, int forma
                       program, command->example);
 }
 
-static int dispatch(const char *program, const struct command *const *commands, char **words,
-                    struct error *err)
+static int dispatch(const struct program *program, char **words, struct error *err)
 {
     if (str_equal(words[0], "--version")) {
-        printf("%s %s\n", program, RACKDYNO_VERSION);
+        printf("%s %s\n", program->name, RACKDYNO_VERSION);
         return EXIT_FINE;
     }
     AUTO(drop_parse) struct parse parse = {0};
     parse.tables[TABLE_COMMON] = options_new(common_options, sizeof(struct common_args));
-    if (read_words(&parse, commands, words, err) < 0)
+    if (read_words(&parse, program->commands, words, err) < 0)
         return -1;
     const struct common_args *common = parse.tables[TABLE_COMMON].values;
     if (!parse.command) {
-        help_print_program(program, commands, common->help ? stdout : stderr);
+        help_print_program(program, common->help ? stdout : stderr);
         return common->help ? EXIT_FINE : EXIT_BAD_INPUT;
     }
     if (common->help) {
-        help_print_command(program, parse.command, parse.topic.name ? &parse.topic : NULL,
-                           common_options, stdout);
+        help_print_command(program, parse.command, parse.topic.name ? &parse.topic : NULL, stdout);
         return EXIT_FINE;
     }
-    if (check_usage(program, &parse, common->format, err) < 0)
+    if (check_usage(program->name, &parse, common->format, err) < 0)
         return -1;
     const char *workspace = common->workspace ? common->workspace : env_get("RACKDYNO_DIR");
     struct invocation call = {
+        .program = program,
         .args = parse.tables[TABLE_COMMAND].values,
         .topic_args = parse.tables[TABLE_TOPIC].values,
         .operands = parse.operands,
@@ -239,7 +238,8 @@ int cli_main(const char *program, const struct command *const *commands, int arg
             return EXIT_UNFINISHED;
 
     struct error err;
-    int status = dispatch(program, commands, argv + (argc > 0), &err);
+    int status =
+        dispatch(&(struct program){program, commands, common_options}, argv + (argc > 0), &err);
     if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         status = error_from_errno(&err, errno, "cannot write to standard output");
     if (status >= 0)

@@ -9,7 +9,17 @@ enum exit_status { EXIT_FINE, EXIT_FINDING, EXIT_BAD_INPUT, EXIT_UNFINISHED };
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
+struct command;
+
+/* What --help, the man pages and the completion are made from. */
+struct program {
+    const char *name;
+    const struct command *const *commands; /* ends with NULL */
+    const struct option_spec *common;      /* the options that every command accepts */
+};
+
 struct invocation {
+    const struct program *program;
     const void *args;       /* the struct that the command's option table filled */
     const void *topic_args; /* likewise for the topic, if the command has topics */
     struct strlist operands;

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-void help_print_program(const char *program, const struct command *const *commands, FILE *out);
-/* `topic` is NULL until the user has named one. `common` is the table that all commands take. */
-void help_print_command(const char *program, const struct command *command,
-                        const struct topic *topic, const struct option_spec *common, FILE *out);
+void help_print_program(const struct program *program, FILE *out);
+/* `topic` is NULL until the user has named one. */
+void help_print_command(const struct program *program, const struct command *command,
+                        const struct topic *topic, FILE *out);

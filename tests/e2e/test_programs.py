@@ -3,6 +3,7 @@ import re
 import subprocess
 import unittest
 
+from helptext import commands_in
 from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
 
 LAYERS = [
@@ -40,8 +41,9 @@ class Programs(Case):
     def test_every_command_has_help_with_an_example(self):
         for program in (RACKDYNO, RACKDYNO_NODE):
             listing = self.rackdyno("--help", program=program).stdout
-            commands = re.findall(r"^  ([a-z][a-z0-9]+(?: [a-z]+)?)  ", listing, re.M)
+            commands = commands_in(listing)
             self.assertIn("measure", commands)
+            self.assertNotIn("Other commands", listing, "give it a group in src/cli/catalog.c")
             for command in commands:
                 text = self.rackdyno(*command.split(), "--help", program=program).stdout
                 self.assertIn(f"Example:\n  {program.name} {command}", text)
