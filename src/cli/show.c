@@ -47,7 +47,7 @@ static const char its_parts[] =
 static const char its_labels[] = "SELECT cluster, key, value FROM labels WHERE target IN ($1, "
                                  "split_part($1, '/', 1)) ORDER BY ALL";
 static const char its_last_run[] =
-    "SELECT run FROM runs WHERE" ABOUT_IT "AND origin = 'measured' AND status = 'ok' AND"
+    "SELECT run FROM runs WHERE" ABOUT_IT "AND origin <> 'imported' AND status = 'ok' AND"
     " (target = $1 OR per = 'node') ORDER BY time DESC LIMIT 1";
 
 static void add_levels(const struct dossier *dossier, const struct study *study)

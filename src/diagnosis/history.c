@@ -311,7 +311,7 @@ void history_judge(struct part *parts, size_t count, double least_change_pct, js
     bool judged = history_is_judged(parts, count);
     /* A larger group keeps its members, and is judged as a whole. */
     const char *joint = strchr(parts->series->target, '+');
-    bool pairs = str_equal(parts->series->origin, "measured") && joint && !strchr(joint + 1, '+');
+    bool pairs = !str_equal(parts->series->origin, "imported") && joint && !strchr(joint + 1, '+');
     int64_t shift_ns =
         judged && !pairs ? judge_changes(parts, count, least_change_pct, false, findings) : 0;
     if (judged && pairs)

@@ -218,9 +218,9 @@ static json_t *merge_telemetry(const struct companions *companions, const char *
     return whole;
 }
 
-void companions_merge(const struct companions *companions, enum per per, json_t *result)
+void companions_merge(const struct companions *companions, const char *here, enum per per,
+                      json_t *result)
 {
-    AUTO(drop_memory) char *here = host_node_name();
     json_t *hardware = json_object_get(result, "hardware");
     json_t *telemetry = json_object_get(result, "telemetry");
     if (companions->count && json_is_object(hardware))

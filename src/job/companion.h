@@ -33,8 +33,9 @@ void companions_stop(struct companions *companions);
 void companions_collect(struct companions *companions);
 void drop_companions(struct companions *companions);
 
-/* Turns this node's `hardware` and `telemetry` in `result` into those of all the nodes. */
-void companions_merge(const struct companions *companions, enum per per, json_t *result);
+/* Turns the `hardware` and `telemetry` of the node `here`, in `result`, into those of all. */
+void companions_merge(const struct companions *companions, const char *here, enum per per,
+                      json_t *result);
 
 /* The far end: talks on standard input and output until told to stop. */
 MUST_CHECK int companion_serve(const struct attempt *attempt, struct error *err);

@@ -374,7 +374,8 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
                          interrupt_signal());
 
     json_put_text(worker.result, "fault", worker.station.fault);
-    companions_merge(&worker.companions, attempt->run.benchmark->per, worker.result);
+    AUTO(drop_memory) char *here = host_node_name();
+    companions_merge(&worker.companions, here, attempt->run.benchmark->per, worker.result);
     AUTO(drop_json) json_t *warnings = json_from_strlist(&worker.station.warnings);
     json_array_extend(json_object_get(worker.result, "warnings"), warnings);
     const char *status = json_get_text(worker.result, "status");

@@ -14,7 +14,7 @@
     " round, repeat, setting, cluster, definition, origin, hardware, part_uuid"
 
 #define IMPORTED_RUNS " UNION ALL BY NAME SELECT " SHARED_COLUMNS ", 1 AS attempt, 'ok' AS status"
-#define IMPORTED_ONLY " FROM internal.result WHERE origin <> 'measured' AND headline;"
+#define IMPORTED_ONLY " FROM internal.result WHERE origin = 'imported' AND headline;"
 
 static const char tables[] =
     "CREATE SCHEMA internal;"

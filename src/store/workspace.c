@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "device/host.h"
 #include "store/publish.h"
+#include "store/simulated.h"
 
-#define MARKER_FILE "workspace.json"
 /* A marker of this version lists under "needs" what a program must know to read the workspace. */
 enum { VERSION_WITH_NEEDS = 2 };
 #define NEED_ARCHIVES "archives"
@@ -96,6 +96,8 @@ int workspace_open(struct workspace *workspace, bool create, struct error *err)
         error_set(err, ERR_INPUT, "there is no workspace at '%s'", workspace->root);
         return error_hint(err, "name it with --dir, or make one with 'rackdyno check'");
     }
+    if (create && simulated_refuse(workspace, err) < 0)
+        return -1;
     workspace->id = xstrdup(json_get_text(marker, "id"));
     return workspace->id ? 0 : error_set(err, ERR_INPUT, "%s: has no \"id\"", path);
 }
