@@ -43,3 +43,4 @@ extern const struct command actions_command;
 extern const struct command undrain_command;
 extern const struct command manual_command;
 extern const struct command completion_command;
+extern const struct command demo_command;
