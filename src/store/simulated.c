@@ -2,9 +2,12 @@
 
 #include "base/hash.h"
 
+/* This process is the one that fills it, through the same calls as store real data. */
+static bool simulating;
+
 int simulated_refuse(const struct workspace *workspace, struct error *err)
 {
-    if (!simulated_workspace_at(workspace->root))
+    if (simulating || !simulated_workspace_at(workspace->root))
         return 0;
     error_set(err, ERR_INPUT, "'%s' holds a simulated cluster, which never mixes with a real one",
               workspace->root);
@@ -14,8 +17,9 @@ int simulated_refuse(const struct workspace *workspace, struct error *err)
 /* Only what a workspace is made of goes: a user may have saved other files beside it. */
 static void remove_data(const struct workspace *workspace)
 {
-    static const char *const names[] = {"campaigns", "runs",     "readings",   "trials",
-                                        "acks",      "green500", "results.db", "scheduler.db"};
+    static const char *const names[] = {"campaigns", "runs",       "readings",    "trials",
+                                        "acks",      "fits",       "accounts",    "inputs",
+                                        "green500",  "results.db", "scheduler.db"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO(drop_memory) char *path = path_join(workspace->root, names[i]);
         file_remove(path);
@@ -34,6 +38,7 @@ int simulated_create(struct workspace *workspace, struct error *err)
                                     : "holds other files");
         return error_hint(err, "name a new or empty folder with --dir");
     }
+    simulating = true;
     remove_data(workspace);
     AUTO(drop_json) json_t *marker = json_document();
     json_put_text(marker, "id", hash_hex(random_fresh(), 16).text);

@@ -19,5 +19,6 @@ static inline bool simulated_workspace_at(const char *root)
  * that would create the workspace. */
 MUST_CHECK int simulated_refuse(const struct workspace *workspace, struct error *err);
 /* Makes and opens a located workspace for simulated data. It empties an earlier one of that kind,
- * and refuses any other folder that holds anything. */
+ * and refuses any other folder that holds anything. From then on this process, which must
+ * measure nothing, is not refused. */
 MUST_CHECK int simulated_create(struct workspace *workspace, struct error *err);
