@@ -1,7 +1,6 @@
 #include "plan/labels.h"
 
 #include "base/text.h"
-#include "plan/limits.h"
 #include "plan/selection.h"
 
 static void read_value(struct fields *values, const char *key, const char *value, json_t *by_node)
@@ -50,8 +49,6 @@ static void read_label(struct fields *labels, const char *key, json_t *by_node)
 
 json_t *labels_read(struct fields *fields)
 {
-    /* Labels and the benchmarks that are read after them are where a plan can grow. */
-    plan_check_limits(fields);
     json_t *by_node = json_object();
     struct fields labels = fields_enter(fields, "labels");
     const char *key;

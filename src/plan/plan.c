@@ -8,6 +8,7 @@
 #include "meter/sampler.h"
 #include "plan/definition.h"
 #include "plan/labels.h"
+#include "plan/limits.h"
 
 #define PLAN_LIMIT_BYTES (8 * MIB)
 
@@ -107,6 +108,7 @@ static int read_plan(struct plan *plan, struct error *err)
     plan->repeats = 1;
     plan->retest = true;
     plan->max_pairs = DEFAULT_MAX_PAIRS;
+    plan_check_limits(&fields);
     field_any(&fields, "format_version");
     field_text(&fields, "cluster", &plan->cluster);
     plan->scheduler =
