@@ -94,15 +94,17 @@ static void add_row(struct duck_rows *rows, const char *campaign, const struct r
 
 /* The stamp was taken first, so readings that come meanwhile make it out of date. */
 static int put_campaign(const struct workspace *workspace, const struct duck *duck,
-                        const char *campaign, const char *stamp, struct error *err)
+                        const struct results_update *update, const char *campaign,
+                        const char *stamp, struct error *err)
 {
-    AUTO(drop_runs) struct runs runs = {0};
-    if (runs_load(workspace, campaign, &runs, err) < 0)
+    AUTO(drop_runs) struct runs loaded = {0};
+    const struct runs *runs = results_update_runs(update, workspace, campaign, &loaded, err);
+    if (!runs)
         return -1;
-    AUTO(drop_wall_powers) struct wall_powers walls = wall_join(workspace, &runs);
+    AUTO(drop_wall_powers) struct wall_powers walls = wall_join(workspace, runs);
     struct duck_rows rows = duck_rows_begin(duck, "internal", "wall");
-    for (size_t i = 0; i < runs.count; i++)
-        add_row(&rows, campaign, &runs.items[i], &walls.items[i]);
+    for (size_t i = 0; i < runs->count; i++)
+        add_row(&rows, campaign, &runs->items[i], &walls.items[i]);
     if (duck_rows_end(&rows, err) < 0)
         return -1;
     rows = duck_rows_begin(duck, "internal", "wall_stamp");
@@ -113,7 +115,7 @@ static int put_campaign(const struct workspace *workspace, const struct duck *du
 }
 
 static int join_changed(const struct workspace *workspace, const struct duck *duck,
-                        struct error *err)
+                        const struct results_update *update, struct error *err)
 {
     AUTO(drop_json) json_t *changes = json_object();
     if (find_changes(workspace, duck, changes, err) < 0)
@@ -123,7 +125,7 @@ static int join_changed(const struct workspace *workspace, const struct duck *du
     json_object_foreach (changes, campaign, stamp) {
         if (results_schema_delete_wall(duck, campaign, err) < 0 ||
             (json_is_string(stamp) &&
-             put_campaign(workspace, duck, campaign, json_string_value(stamp), err) < 0))
+             put_campaign(workspace, duck, update, campaign, json_string_value(stamp), err) < 0))
             return -1;
     }
     return 0;

@@ -139,6 +139,15 @@ static bool are_all_of(const struct workspace *workspace, const char *campaign,
     return runs_find(workspace, campaign, &paths, &ignored) == 0 && paths.count == runs->count;
 }
 
+const struct runs *results_update_runs(const struct results_update *update,
+                                       const struct workspace *workspace, const char *campaign,
+                                       struct runs *loaded, struct error *err)
+{
+    if (are_all_of(workspace, campaign, update->at_hand))
+        return update->at_hand;
+    return runs_load(workspace, campaign, loaded, err) < 0 ? NULL : loaded;
+}
+
 static int load_campaign(const struct workspace *workspace, const struct duck *duck,
                          const char *campaign, struct results_update *update, struct error *err)
 {
@@ -149,9 +158,8 @@ static int load_campaign(const struct workspace *workspace, const struct duck *d
     if (load_optional(workspace, campaign, FINISHED_FILE, &finished, update, err) < 0 ||
         load_optional(workspace, campaign, CAMPAIGN_FILE, &description, update, err) < 0)
         return -1;
-    const struct runs *runs =
-        are_all_of(workspace, campaign, update->at_hand) ? update->at_hand : &loaded;
-    if (runs == &loaded && runs_load(workspace, campaign, &loaded, err) < 0)
+    const struct runs *runs = results_update_runs(update, workspace, campaign, &loaded, err);
+    if (!runs)
         return -1;
     update->campaigns++;
     update->runs += runs->count;
@@ -170,7 +178,8 @@ static int write_draft(const struct workspace *workspace, const char *path, cons
         return -1;
     if (duck_open(draft, false, &duck, err) < 0)
         return from_scratch ? -1 : unreadable(path, err);
-    if (duck_execute(&duck, "BEGIN", err) < 0 ||
+    /* Campaigns are appended row by row. With more threads, ours would spin while it waited. */
+    if (duck_execute(&duck, "SET threads = 1; BEGIN", err) < 0 ||
         (from_scratch ? results_schema_create(&duck, workspace->id, err)
                       : check_owner(workspace, &duck, path, err)) < 0 ||
         results_schema_add_wall(&duck, false, err) < 0 ||
@@ -180,7 +189,7 @@ static int write_draft(const struct workspace *workspace, const char *path, cons
         if (load_campaign(workspace, &duck, stale.items[i], update, err) < 0)
             return -1;
     if (imports_db_update(workspace, &duck, update, err) < 0 ||
-        (supplement && supplement(workspace, &duck, err) < 0))
+        (supplement && supplement(workspace, &duck, update, err) < 0))
         return -1;
     return duck_execute(&duck, "COMMIT; CHECKPOINT", err);
 }

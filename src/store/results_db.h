@@ -15,6 +15,12 @@ struct results_update {
     char *advice; /* if the database has just been made on a shared file system */
 };
 void drop_results_update(struct results_update *update);
+/* The campaign's runs: those at hand if they are all, else `loaded`, which it fills. NULL on
+ * failure. */
+MUST_CHECK const struct runs *results_update_runs(const struct results_update *update,
+                                                  const struct workspace *workspace,
+                                                  const char *campaign, struct runs *loaded,
+                                                  struct error *err);
 
 /* Reads the campaigns and imports that the database lacks in whole or in part; with `from_scratch`,
  * all of them, whatever state it is in. Takes the workspace's lock. A failure leaves the old file.
@@ -24,7 +30,7 @@ MUST_CHECK int results_db_update(const struct workspace *workspace, bool from_sc
 
 /* Adds what a higher layer makes of the runs, once they are in. */
 typedef int results_supplement(const struct workspace *workspace, const struct duck *duck,
-                               struct error *err);
+                               const struct results_update *update, struct error *err);
 /* The same, with `supplement` as the last step of the change. */
 MUST_CHECK int results_db_update_with(const struct workspace *workspace, bool from_scratch,
                                       results_supplement *supplement, struct results_update *out,
