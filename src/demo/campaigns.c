@@ -3,8 +3,9 @@
 #include <time.h>
 
 #include "demo/faults.h"
+#include "store/journal.h"
 
-int demo_plan(const struct demo *demo, struct plan *out, struct error *err)
+int demo_plan(const struct demo *demo, const char *nodes, struct plan *out, struct error *err)
 {
     static const char *const suite[][2] = {
         {"flops", "flops"}, {"memory", "triad"}, {"gemm", "gpu-gemm"}, {"fabric", "network"}};
@@ -19,6 +20,8 @@ int demo_plan(const struct demo *demo, struct plan *out, struct error *err)
                             others ? json_sprintf("%s,%s", others, node->name)
                                    : json_text(node->name));
     }
+    if (nodes)
+        json_put_text(json, "nodes", nodes);
     json_t *benchmarks = json_put_array(json, "benchmarks");
     for (size_t i = 0; i < COUNT_OF(suite); i++)
         json_array_append_new(benchmarks, json_pack("{ss ss ss}", "name", suite[i][0], "probe",
@@ -70,6 +73,25 @@ int demo_campaign_begin(const struct demo *demo, struct plan *plan, int week, in
     return campaign_begin(out, err);
 }
 
+static int journal_jobs(const struct campaign *campaign, int64_t end_utc_ns, struct error *err)
+{
+    AUTO(drop_fd) int fd = journal_open(campaign->folder, err);
+    for (size_t i = 0; fd >= 0 && i < campaign->placement.count; i++) {
+        const struct placed_job *placed = &campaign->placement.jobs[i];
+        AUTO(drop_memory) char *nodes = strlist_join(&placed->job.nodes, ",");
+        AUTO(drop_json) json_t *event = json_document();
+        json_put_time(event, "time", end_utc_ns);
+        json_put_integer(event, "job", (int64_t)placed->job.number);
+        json_put_text(event, "state", placed->skipped ? "skipped" : "done");
+        json_put_text(event, "nodes", nodes);
+        json_put_text(event, "partition", placed->partition->name);
+        json_put_text(event, "reason", placed->skipped);
+        if (journal_append(fd, event, false, err) < 0)
+            return -1;
+    }
+    return fd < 0 ? -1 : 0;
+}
+
 int demo_campaign_finish(const struct campaign *campaign, int64_t end_utc_ns, struct error *err)
 {
     AUTO(drop_json) json_t *marker = json_document();
@@ -78,5 +100,7 @@ int demo_campaign_finish(const struct campaign *campaign, int64_t end_utc_ns, st
         json_put_bool(marker, "cancelled", false);
         json_put_bool(marker, "complete", true);
     }
+    if (journal_jobs(campaign, end_utc_ns, err) < 0)
+        return -1;
     return demo_write_json(campaign->folder, FINISHED_FILE, marker, err);
 }

@@ -4,8 +4,9 @@
 #include "campaign/campaign.h"
 #include "demo/cluster.h"
 
-/* Reads the cluster's plan. */
-MUST_CHECK int demo_plan(const struct demo *demo, struct plan *out, struct error *err);
+/* Reads the cluster's plan. `nodes` is a host list, or NULL for all. */
+MUST_CHECK int demo_plan(const struct demo *demo, const char *nodes, struct plan *out,
+                         struct error *err);
 /* In the place of campaign_prepare() and campaign_begin(). */
 MUST_CHECK int demo_campaign_begin(const struct demo *demo, struct plan *plan, int week,
                                    int64_t start_utc_ns, struct campaign *out, struct error *err);

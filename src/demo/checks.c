@@ -103,7 +103,7 @@ static int run_check(struct demo *demo, struct plan *plan, int week, struct erro
     AUTO(drop_check) struct check check = {.demo = demo, .week = week, .turns = json_object()};
     struct campaign *campaign = &check.campaign;
     int weeks_ago = demo->weeks - 1 - week;
-    int64_t start_utc_ns = demo->day_utc_ns + 3 * NS_PER_H - 7 * NS_PER_DAY * weeks_ago;
+    int64_t start_utc_ns = demo->day_utc_ns + DAY_CHECK_NS - 7 * NS_PER_DAY * weeks_ago;
     if (demo_campaign_begin(demo, plan, week, start_utc_ns, campaign, err) < 0)
         return -1;
     if (weeks_ago == 0)
@@ -117,7 +117,7 @@ static int run_check(struct demo *demo, struct plan *plan, int week, struct erro
 int demo_checks(struct demo *demo, struct error *err)
 {
     AUTO(drop_plan) struct plan plan = {0};
-    if (demo_plan(demo, &plan, err) < 0)
+    if (demo_plan(demo, NULL, &plan, err) < 0)
         return -1;
     for (int week = 0; week < demo->weeks; week++)
         if (run_check(demo, &plan, week, err) < 0)

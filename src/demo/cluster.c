@@ -48,6 +48,11 @@ const struct demo_node *demo_node_named(const struct demo *demo, const char *nam
     return node;
 }
 
+char *demo_pdu_name(const struct demo_node *node)
+{
+    return xformat("%s-pdu", node->rack);
+}
+
 uint64_t demo_sequence(const struct demo *demo, const char *name)
 {
     uint64_t state = (uint64_t)demo->seed;

@@ -8,7 +8,7 @@
 #define DEMO_CLUSTER "demo"
 #define DEMO_GPU_MODEL "Simulated GPU 80GB"
 #define NS_PER_DAY (24 * NS_PER_H)
-enum { DEMO_GPUS = 4, DEMO_SOCKETS = 2, DEMO_RACK_NODES = 8 };
+enum { DEMO_GPUS = 4, DEMO_SOCKETS = 2, DEMO_CORES = 64, DEMO_RACK_NODES = 8 };
 
 struct demo_node {
     char name[16], rack[16];
@@ -40,6 +40,8 @@ struct demo demo_new(const struct workspace *workspace, int64_t seed, size_t nod
 void drop_demo(struct demo *demo);
 /* The node must exist. */
 NEVER_NULL const struct demo_node *demo_node_named(const struct demo *demo, const char *name);
+/* The meter of its rack. The caller frees it. */
+NEVER_NULL char *demo_pdu_name(const struct demo_node *node);
 
 /* From -1 to 1 in a bell, and the same for the same seed and words. It has bounds so that no seed
  * can make a sound part look sick. */

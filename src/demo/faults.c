@@ -5,7 +5,7 @@
 #define CRASH_NODE "c006"
 #define DRAINED_NODE "c008"
 #define HOT_NODE "g002"
-enum { HOT_GPU = 2, HOT_WEEKS = 3 };
+enum { HOT_GPU = 2, HOT_WEEKS = 3, DECAY_WEEKS = 16 };
 
 bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, int week)
 {
@@ -14,7 +14,7 @@ bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, i
 
 double fault_memory_decay(const struct demo *demo, const struct demo_node *node, int week)
 {
-    int start = demo->weeks / 4;
+    int start = demo->weeks > DECAY_WEEKS ? demo->weeks - DECAY_WEEKS : 0;
     if (!str_equal(node->name, DECAY_NODE) || week < start)
         return 0;
     return (double)(week - start) / (demo->weeks - 1 - start);

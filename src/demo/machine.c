@@ -7,7 +7,7 @@
 
 #define CPU_MODEL "Simulated CPU 32C"
 #define GIB (INT64_C(1) << 30)
-enum { CORES = 64, GPU_LIMIT_W = 400, GPU_HOTTEST_C = 87 };
+enum { GPU_LIMIT_W = 400, GPU_HOTTEST_C = 87 };
 
 /* Racks differ a little, and the room changes from week to week. */
 static double inlet_c(const struct demo *demo, const struct demo_node *node, int week)
@@ -34,7 +34,7 @@ struct operating_point machine_cpu(const struct demo *demo, const struct demo_no
     point.temp_c = air_c + point.power_w * (0.18 + 0.015 * demo_chance(demo, "fan %s", node->name));
     double board = demo_chance(demo, "board %s", node->name);
     if (work == WORK_FLOPS)
-        point.speed = CORES * 32 * 0.92 * point.clock_mhz / 1000;
+        point.speed = DEMO_CORES * 32 * 0.92 * point.clock_mhz / 1000;
     else if (work == WORK_MEMORY)
         point.speed =
             322 * (1 + 0.008 * board) * (1 - 0.035 * fault_memory_decay(demo, node, week));
@@ -91,14 +91,14 @@ static int64_t memory_gib(const struct demo_node *node)
 json_t *machine_hardware(const struct demo_node *node)
 {
     AUTO(drop_text) struct text class = {0};
-    text_format(&class, "%d x " CPU_MODEL ", %d cores, %d GiB", DEMO_SOCKETS, CORES,
+    text_format(&class, "%d x " CPU_MODEL ", %d cores, %d GiB", DEMO_SOCKETS, DEMO_CORES,
                 (int)memory_gib(node));
     if (node->gpu_count)
         text_format(&class, ", %u x " DEMO_GPU_MODEL, node->gpu_count);
     json_t *hardware = json_object();
     json_put_text(hardware, "cpu_model", CPU_MODEL);
     json_put_integer(hardware, "sockets", DEMO_SOCKETS);
-    json_put_integer(hardware, "cores", CORES);
+    json_put_integer(hardware, "cores", DEMO_CORES);
     json_put_integer(hardware, "memory_bytes", memory_gib(node) * GIB);
     json_put_text(hardware, "gpu_model", node->gpu_count ? DEMO_GPU_MODEL : NULL);
     json_put_integer(hardware, "gpu_count", node->gpu_count);
