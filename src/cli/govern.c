@@ -121,7 +121,8 @@ static int split_gpus(const char *list, struct strlist *words, struct error *err
     return error_hint(err, "as in --gpu 0, or --engine 0,1=http://127.0.0.1:8000/metrics");
 }
 
-static int find_engines(const struct govern_args *args, struct daemon *daemon, struct error *err)
+static int find_engines(const struct govern_args *args, struct govern_daemon *daemon,
+                        struct error *err)
 {
     AUTO(drop_gpus) struct gpus visible = {0};
     if (host_open(&daemon->host, err) < 0 || gpus_list(daemon->host, &visible, err) < 0)
@@ -152,7 +153,7 @@ static int blame_option(const char *option, struct error *err)
     return error_wrap(err, "%s", option);
 }
 
-static int read_profile(const char *path, struct daemon *daemon, struct error *err)
+static int read_profile(const char *path, struct govern_daemon *daemon, struct error *err)
 {
     AUTO(drop_profile) struct profile profile = {0};
     struct policy_config *policy = &daemon->settings.policy;
@@ -168,7 +169,7 @@ static int read_profile(const char *path, struct daemon *daemon, struct error *e
     return error_hint(err, "make it again, or leave out --profile");
 }
 
-static int read_api_key(const char *path, struct daemon *daemon, struct error *err)
+static int read_api_key(const char *path, struct govern_daemon *daemon, struct error *err)
 {
     AUTO(drop_text) struct text contents = {0};
     if (file_read(path, 16384, &contents, err) < 0)
@@ -184,7 +185,8 @@ static int read_api_key(const char *path, struct daemon *daemon, struct error *e
     return 0;
 }
 
-static int configure(const struct govern_args *args, struct daemon *daemon, struct error *err)
+static int configure(const struct govern_args *args, struct govern_daemon *daemon,
+                     struct error *err)
 {
     daemon->metrics_path = args->metrics_file;
     daemon->duration_ns = args->duration_ns;
@@ -233,13 +235,13 @@ static void print_engine(const json_t *engine, bool observe)
 static int govern_main(const struct invocation *call, struct error *err)
 {
     const struct govern_args *args = call->args;
-    AUTO(drop_daemon) struct daemon *daemon = xcalloc(1, sizeof *daemon);
+    AUTO(drop_govern_daemon) struct govern_daemon *daemon = xcalloc(1, sizeof *daemon);
     AUTO(drop_json) json_t *summary = NULL;
     /* Neither a reader of the log that goes away nor a limit on files may end us. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     interrupt_watch();
-    if (configure(args, daemon, err) < 0 || daemon_run(daemon, &summary, err) < 0)
+    if (configure(args, daemon, err) < 0 || govern_daemon_run(daemon, &summary, err) < 0)
         return -1;
     int status = EXIT_FINE;
     const json_t *engines = json_object_get(summary, "engines");

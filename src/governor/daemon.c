@@ -7,7 +7,7 @@
 
 #define INSPECTION_PERIOD_NS (500 * NS_PER_MS)
 
-static json_t *describe(const struct daemon *self)
+static json_t *describe(const struct govern_daemon *self)
 {
     json_t *answer = json_document();
     json_put_text(answer, "mode", governor_mode_names[self->settings.policy.mode]);
@@ -29,7 +29,7 @@ static int write_metrics(const char *path, const json_t *answer, struct error *e
 }
 
 /* A full disk is no reason to stop governing. */
-static void export_metrics(struct daemon *self)
+static void export_metrics(struct govern_daemon *self)
 {
     if (!self->metrics_path)
         return;
@@ -41,7 +41,7 @@ static void export_metrics(struct daemon *self)
     self->metrics_failed = failed;
 }
 
-static int start(struct daemon *self, struct error *err)
+static int start(struct govern_daemon *self, struct error *err)
 {
     if (self->metrics_path && write_metrics(self->metrics_path, NULL, err) < 0) {
         err->kind = ERR_INPUT;
@@ -65,7 +65,7 @@ static int start(struct daemon *self, struct error *err)
     return 0;
 }
 
-static void supervise(struct daemon *self)
+static void supervise(struct govern_daemon *self)
 {
     int64_t end_ns = self->duration_ns ? clock_mono_ns() + self->duration_ns : INT64_MAX;
     for (unsigned round = 0;; round++) {
@@ -82,7 +82,7 @@ static void supervise(struct daemon *self)
 }
 
 /* False if a loop is stuck. */
-static bool stop(struct daemon *self)
+static bool stop(struct govern_daemon *self)
 {
     bool all_ended = true;
     for (size_t i = 0; self->loops && i < self->engines.count; i++)
@@ -93,7 +93,7 @@ static bool stop(struct daemon *self)
     return all_ended;
 }
 
-int daemon_run(struct daemon *daemon, json_t **summary, struct error *err)
+int govern_daemon_run(struct govern_daemon *daemon, json_t **summary, struct error *err)
 {
     if (start(daemon, err) < 0)
         return -1;
@@ -104,9 +104,9 @@ int daemon_run(struct daemon *daemon, json_t **summary, struct error *err)
     return 0;
 }
 
-void drop_daemon(struct daemon **daemon)
+void drop_govern_daemon(struct govern_daemon **daemon)
 {
-    struct daemon *self = TAKE(*daemon);
+    struct govern_daemon *self = TAKE(*daemon);
     if (!self || !stop(self))
         return;
     for (size_t i = 0; self->loops && i < self->engines.count; i++)

@@ -3,8 +3,8 @@
 
 #include "governor/loop.h"
 
-/* Starts as {0}. The caller fills in the first part, and daemon_run() the rest. */
-struct daemon {
+/* Starts as {0}. The caller fills in the first part, and govern_daemon_run() the rest. */
+struct govern_daemon {
     struct host *host;
     struct engines engines;
     struct loop_settings settings;
@@ -20,6 +20,6 @@ struct daemon {
 /* Governs until the time is up, interrupt_signal() has one, or every loop has failed. It then
  * restores the clocks, and gives the summary for the caller to release. It fails only at the start:
  * a loop's failure is in the summary. */
-MUST_CHECK int daemon_run(struct daemon *daemon, json_t **summary, struct error *err);
+MUST_CHECK int govern_daemon_run(struct govern_daemon *daemon, json_t **summary, struct error *err);
 /* For one on the heap, which is left there if a loop is stuck and may yet use it. */
-void drop_daemon(struct daemon **daemon);
+void drop_govern_daemon(struct govern_daemon **daemon);

@@ -151,6 +151,11 @@ class Control(GovernCase):
         self.assertEqual(self.gpus.history(0) + self.gpus.history(1), [])
         self.assertFalse((self.sysroot / "run").exists())
 
+    def test_the_host_program_governs_too(self):
+        self.cards()
+        engine, = self.answer("govern", "--observe", "--duration", "200ms")["engines"]
+        self.assertEqual(engine["uuids"], ["GPU-local-0", "GPU-local-1"])
+
 
 class Faults(GovernCase):
     def test_start_up_undoes_what_a_killed_predecessor_left(self):

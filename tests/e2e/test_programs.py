@@ -1,10 +1,11 @@
 """The programs as wholes: their help, what they link, and the layers of their source."""
+import collections
 import re
 import subprocess
 import unittest
 
 from helptext import commands_in
-from support import RACKDYNO, RACKDYNO_NODE, ROOT, Case
+from support import BUILD, RACKDYNO, RACKDYNO_NODE, ROOT, Case
 
 LAYERS = [
     "base",
@@ -37,6 +38,14 @@ class Programs(Case):
             - {"libc", "libm", "libdl", "libpthread", "librt"},
             set(),
         )
+
+    def test_no_two_layers_define_one_name(self):
+        # The linker would take whichever it met first, and say nothing.
+        listing = subprocess.run(["nm", "--extern-only", "--defined-only", *BUILD.glob("lib*.a")],
+                                 capture_output=True, text=True, check=True).stdout
+        counts = collections.Counter(re.findall(r"^\w+ [TDRB] (\w+)$", listing, re.M))
+        self.assertIn("cli_main", counts)
+        self.assertEqual([name for name, count in counts.items() if count > 1], [])
 
     def test_every_command_has_help_with_an_example(self):
         for program in (RACKDYNO, RACKDYNO_NODE):
