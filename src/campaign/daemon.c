@@ -104,13 +104,18 @@ static int64_t tend_all(struct daemon *daemon)
     bool finished = true;
     for (size_t i = 0; i < daemon->duty_count; i++) {
         struct duty *duty = &daemon->duties[i];
-        daemon->history.owed |= duty_tend(duty, &daemon->crew);
+        if (duty_tend(duty, &daemon->crew)) {
+            daemon->history.owed = true;
+            daemon->textfile.due_mono_ns = 0;
+        }
         int64_t rest_ns = duty_rest_ns(duty);
         sleep_ns = rest_ns < sleep_ns ? rest_ns : sleep_ns;
         finished = finished && duty->finished;
     }
     history_watch_tend(&daemon->history, &daemon->crew);
-    return finished && !daemon->history.errand.pid ? -1 : sleep_ns < 0 ? 0 : sleep_ns;
+    textfile_watch_tend(&daemon->textfile, &daemon->crew);
+    finished = finished && !daemon->history.errand.pid && !daemon->textfile.errand.pid;
+    return finished ? -1 : sleep_ns < 0 ? 0 : sleep_ns;
 }
 
 static void follow_clock(struct daemon *daemon)
@@ -134,6 +139,7 @@ static void stop_all(struct daemon *daemon, int number)
         drop_errand(&duty->errand);
     }
     drop_errand(&daemon->history.errand);
+    drop_errand(&daemon->textfile.errand);
     crew_log(&daemon->crew, "stopped", NULL, NULL, NULL, "by %s%s",
              number == SIGINT ? "SIGINT" : "SIGTERM",
              busy ? "; Slurm jobs stay queued, and the next daemon resumes their campaign" : "");
@@ -175,6 +181,7 @@ void drop_daemon(struct daemon *daemon)
     for (size_t i = 0; i < daemon->duty_count; i++)
         drop_duty(&daemon->duties[i]);
     drop_errand(&daemon->history.errand);
+    drop_errand(&daemon->textfile.errand);
     free(daemon->duties);
     free(daemon->crew.program);
     if (daemon->lock_fd > 0)

@@ -3,6 +3,7 @@
 
 #include "campaign/daemon_duty.h"
 #include "campaign/daemon_history.h"
+#include "campaign/daemon_textfile.h"
 
 /* Starts as {0}, with `crew` given its workspace, log and `once`. */
 struct daemon {
@@ -10,6 +11,7 @@ struct daemon {
     struct duty *duties;
     size_t duty_count;
     struct history_watch history;
+    struct textfile_watch textfile;
     int lock_fd; /* 0 if it is not held */
 };
 

@@ -3,14 +3,16 @@
 #include "cli/check_retry.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
+#include "cli/export_text.h"
 #include "cli/findings_view.h"
 #include "cli/follow.h"
 #include "cli/placing.h"
+#include "store/simulated.h"
 
 struct check_args {
     struct placing_args placing;
     struct strlist benchmarks;
-    const char *fail_on, *retry, *plan_copy;
+    const char *fail_on, *retry, *plan_copy, *junit;
     int64_t repeats, max_pairs, max_queued;
     bool no_retest, confirm, all_pairs, dry_run, list, detach, archive;
 };
@@ -63,6 +65,7 @@ static const struct option_spec check_options[] = {
      .help = "Take the plan from this copy; its name and paths stay those of PLAN",
      OPT_TEXT(struct check_args, plan_copy)},
     FAIL_ON_OPTION(struct check_args),
+    JUNIT_OPTION(struct check_args),
     {.name = "list",
      .help = "Show every run, also when there are many",
      OPT_FLAG(struct check_args, list)},
@@ -146,30 +149,41 @@ static int begin(struct plan *plan, struct workspace *workspace, struct campaign
     return status < 0 ? -1 : campaign_begin(campaign, err);
 }
 
+static int check(const struct invocation *call, struct plan *plan, struct workspace *workspace,
+                 struct campaign *campaign, struct error *err)
+{
+    const struct check_args *args = call->args;
+    struct verdict_form form = {.format = call->format, .list_all = args->list};
+    struct fail_on fail_on;
+    if (fail_on_read(args->fail_on, &fail_on, err) < 0 || load_plan(call, plan, err) < 0 ||
+        workspace_locate(call->workspace, call->db_folder, workspace, err) < 0 ||
+        simulated_refuse(workspace, err) < 0 || prepare(call, plan, workspace, campaign, err) < 0)
+        return -1;
+    if (args->dry_run) {
+        dry_run_print(campaign, call->format);
+        return plan->fault_count ? EXIT_BAD_INPUT : EXIT_FINE;
+    }
+    if (campaign->placement.count == 0) {
+        plan->archive = false;
+        return check_retry_nothing(campaign, &form, err);
+    }
+    if (begin(plan, workspace, campaign, err) < 0)
+        return -1;
+    return args->detach ? follow_detach(call, campaign, err)
+                        : follow_to_end(call, campaign, &form, err);
+}
+
 static int check_main(const struct invocation *call, struct error *err)
 {
     const struct check_args *args = call->args;
     AUTO(drop_plan) struct plan plan = {0};
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_campaign) struct campaign campaign = {0};
-    struct verdict_form form = {.format = call->format, .list_all = args->list};
-    struct fail_on fail_on;
-    if (fail_on_read(args->fail_on, &fail_on, err) < 0 || load_plan(call, &plan, err) < 0 ||
-        workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        prepare(call, &plan, &workspace, &campaign, err) < 0)
+    const char *junit = args->dry_run ? NULL : args->junit;
+    if (junit_begin(junit, args->detach, err) < 0)
         return -1;
-    if (args->dry_run) {
-        dry_run_print(&campaign, call->format);
-        return plan.fault_count ? EXIT_BAD_INPUT : EXIT_FINE;
-    }
-    if (campaign.placement.count == 0) {
-        plan.archive = false;
-        return check_retry_nothing(&campaign, &form, err);
-    }
-    if (begin(&plan, &workspace, &campaign, err) < 0)
-        return -1;
-    return args->detach ? follow_detach(call, &campaign, err)
-                        : follow_to_end(call, &campaign, &form, err);
+    int status = check(call, &plan, &workspace, &campaign, err);
+    return junit_end(junit, &workspace, campaign.id, status, err);
 }
 
 const struct command check_command = {

@@ -11,13 +11,17 @@
 struct daemon_args {
     bool once, dry_run;
     int64_t count;
-    const char *from;
+    const char *from, *textfile;
 };
 
 static const struct option_spec daemon_options[] = {
     {.name = "once",
      .help = "Do what is due now and exit, as from scrontab; a plan with no schedule is always due",
      OPT_FLAG(struct daemon_args, once)},
+    {.name = "textfile",
+     .value_name = "FILE",
+     .help = "Keep metrics in this file, for node_exporter's textfile collector",
+     OPT_TEXT(struct daemon_args, textfile)},
     {.name = "dry-run",
      .help = "Check the plans and list their next starts",
      OPT_FLAG(struct daemon_args, dry_run)},
@@ -151,7 +155,8 @@ static int daemon_main(const struct invocation *call, struct error *err)
     AUTO(drop_daemon) struct daemon daemon = {
         .crew = {.workspace = &workspace,
                  .once = args->once,
-                 .log = call->format == FORMAT_JSON ? log_json : log_text}};
+                 .log = call->format == FORMAT_JSON ? log_json : log_text},
+        .textfile = {.path = args->textfile}};
     if (args->from && !args->dry_run) {
         error_set(err, ERR_INPUT, "--from only says where a list of starts begins");
         return error_hint(err, "add --dry-run");

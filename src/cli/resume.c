@@ -3,11 +3,13 @@
 #include "campaign/saved_plan.h"
 #include "campaign/shortfall.h"
 #include "cli/commands.h"
+#include "cli/export_text.h"
 #include "cli/findings_view.h"
 #include "cli/follow.h"
+#include "store/simulated.h"
 
 struct resume_args {
-    const char *fail_on;
+    const char *fail_on, *junit;
     bool list, detach;
 };
 
@@ -16,6 +18,7 @@ static const struct option_spec resume_options[] = {
      .help = "Submit the jobs that still wait, and return",
      OPT_FLAG(struct resume_args, detach)},
     FAIL_ON_OPTION(struct resume_args),
+    JUNIT_OPTION(struct resume_args),
     {.name = "list",
      .help = "Show every run, also when there are many",
      OPT_FLAG(struct resume_args, list)},
@@ -45,9 +48,10 @@ static int resume_sweep(const struct invocation *call, const char *id, struct er
     AUTO(drop_options) struct options options =
         options_new(sweep_command.options, sweep_command.args_size);
     AUTO(drop_strlist) struct strlist operands = {0};
-    if (args->detach || args->fail_on || args->list)
+    if (args->detach || args->fail_on || args->list || args->junit)
         return error_set(err, ERR_INPUT,
-                         "%s is a sweep, which takes no --detach, --fail-on or --list", id);
+                         "%s is a sweep, which takes no --detach, --fail-on, --junit or --list",
+                         id);
     if (options_set(&options, options_find(&options, "resume"), "true", err) < 0)
         return -1;
     strlist_add(&operands, id);
@@ -87,38 +91,49 @@ static int show_again(struct campaign *campaign, const json_t *ending,
     return conclude_again(campaign, &runs, form);
 }
 
+static int resume(const struct invocation *call, struct plan *plan, struct workspace *workspace,
+                  struct campaign *campaign, struct error *err)
+{
+    const struct resume_args *args = call->args;
+    AUTO(drop_memory) char *id = NULL;
+    struct verdict_form form = {.format = call->format, .list_all = args->list};
+    struct fail_on fail_on;
+    if (fail_on_read(args->fail_on, &fail_on, err) < 0 ||
+        workspace_locate(call->workspace, call->db_folder, workspace, err) < 0 ||
+        simulated_refuse(workspace, err) < 0 || choose(call, workspace, &id, err) < 0 ||
+        workspace_open(workspace, false, err) < 0)
+        return -1;
+    if (campaign_is_sweep(id))
+        return resume_sweep(call, id, err);
+    AUTO(drop_memory) char *folder = path_join(workspace->campaigns_folder, id);
+    if (!saved_plan_exists(folder))
+        return refuse_old(workspace, id, err);
+    if (follower_take(folder, &campaign->follower, err) < 0)
+        return -1;
+    if (campaign_load(workspace, id, plan, campaign, err) < 0)
+        return error_wrap(err, "cannot resume %s", id);
+    if (args->fail_on) {
+        free(campaign->fail_on);
+        campaign->fail_on = xstrdup(args->fail_on);
+    }
+    AUTO(drop_json) json_t *ending = catalog_ending(workspace, id);
+    if (ending)
+        return show_again(campaign, ending, &form, err);
+    return args->detach && !cancel_is_requested(folder) ? follow_detach(call, campaign, err)
+                                                        : follow_to_end(call, campaign, &form, err);
+}
+
 static int resume_main(const struct invocation *call, struct error *err)
 {
     const struct resume_args *args = call->args;
     AUTO(drop_plan) struct plan plan = {0};
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_campaign) struct campaign campaign = {0};
-    AUTO(drop_memory) char *id = NULL;
-    struct verdict_form form = {.format = call->format, .list_all = args->list};
-    struct fail_on fail_on;
-    if (fail_on_read(args->fail_on, &fail_on, err) < 0 ||
-        workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        choose(call, &workspace, &id, err) < 0 || workspace_open(&workspace, false, err) < 0)
+    const char *junit = args->junit;
+    if (junit_begin(junit, args->detach, err) < 0)
         return -1;
-    if (campaign_is_sweep(id))
-        return resume_sweep(call, id, err);
-    AUTO(drop_memory) char *folder = path_join(workspace.campaigns_folder, id);
-    if (!saved_plan_exists(folder))
-        return refuse_old(&workspace, id, err);
-    if (follower_take(folder, &campaign.follower, err) < 0)
-        return -1;
-    if (campaign_load(&workspace, id, &plan, &campaign, err) < 0)
-        return error_wrap(err, "cannot resume %s", id);
-    if (args->fail_on) {
-        free(campaign.fail_on);
-        campaign.fail_on = xstrdup(args->fail_on);
-    }
-    AUTO(drop_json) json_t *ending = catalog_ending(&workspace, id);
-    if (ending)
-        return show_again(&campaign, ending, &form, err);
-    return args->detach && !cancel_is_requested(folder)
-               ? follow_detach(call, &campaign, err)
-               : follow_to_end(call, &campaign, &form, err);
+    int status = resume(call, &plan, &workspace, &campaign, err);
+    return junit_end(junit, &workspace, campaign.id, status, err);
 }
 
 const struct command resume_command = {

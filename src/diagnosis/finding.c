@@ -8,7 +8,7 @@
 
 const char *const finding_kind_names[] = {"outlier", "change",   "drift", "expectation",
                                           "failed",  "untested", NULL};
-static const char *const severity_names[] = {"info", "warning", "critical", NULL};
+const char *const severity_names[] = {"info", "warning", "critical", NULL};
 
 struct finding *findings_add(struct findings *findings, enum finding_kind kind,
                              enum severity severity)

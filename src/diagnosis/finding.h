@@ -17,6 +17,8 @@ enum finding_kind {
 extern const char *const finding_kind_names[];
 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL };
+/* "info", "warning", "critical", NULL. */
+extern const char *const severity_names[];
 
 /* The `const` text is borrowed from the runs, series or JSON that it was made from. */
 struct finding {
