@@ -6,6 +6,11 @@
 /* A process runs one command, in one workspace. */
 static bool simulated;
 
+const char *default_workspace(const char *command)
+{
+    return str_equal(command, "demo") ? "rackdyno-demo" : "rackdyno-data";
+}
+
 void simulated_notice(const char *workspace_root)
 {
     simulated = simulated_workspace_at(workspace_root);

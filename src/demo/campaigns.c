@@ -83,6 +83,8 @@ static int journal_jobs(const struct campaign *campaign, int64_t end_utc_ns, str
         json_put_time(event, "time", end_utc_ns);
         json_put_integer(event, "job", (int64_t)placed->job.number);
         json_put_text(event, "state", placed->skipped ? "skipped" : "done");
+        json_object_set_new(event, "token",
+                            json_sprintf("%s-%zu", campaign->id, placed->job.number));
         json_put_text(event, "nodes", nodes);
         json_put_text(event, "partition", placed->partition->name);
         json_put_text(event, "reason", placed->skipped);

@@ -37,7 +37,7 @@ struct operating_point machine_cpu(const struct demo *demo, const struct demo_no
         point.speed = DEMO_CORES * 32 * 0.92 * point.clock_mhz / 1000;
     else if (work == WORK_MEMORY)
         point.speed =
-            322 * (1 + 0.008 * board) * (1 - 0.035 * fault_memory_decay(demo, node, week));
+            322 * (1 + 0.005 * board) * (1 - 0.039 * fault_memory_decay(demo, node, week));
     else
         point.speed = 23.4 * (1 + 0.002 * board);
     return point;

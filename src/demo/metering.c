@@ -31,13 +31,17 @@ static struct reading read_part(const struct operating_point *point, int step, u
     return reading;
 }
 
-static void add_outcome(struct outcomes *outcomes, enum scope scope, unsigned place)
+/* Named as the real meters name them, since a knob's effect is looked up by the name. */
+static void add_outcome(struct outcomes *outcomes, const struct metering *metering,
+                        enum scope scope, unsigned place)
 {
     struct outcome *outcome = APPEND(outcomes->items, outcomes->count);
+    AUTO(drop_memory) char *part = scope == SCOPE_GPU
+                                       ? machine_gpu_uuid(metering->demo, metering->node, place)
+                                       : xformat("package-%u", place);
     outcome->ops = scope == SCOPE_GPU ? &nvml_meter : &rapl_meter;
     outcome->channel = (struct channel){.scope = scope, .place = place, .metered = true};
-    snprintf(outcome->channel.id, sizeof outcome->channel.id, "simulated/%s%u",
-             scope == SCOPE_GPU ? "gpu" : "package-", place);
+    snprintf(outcome->channel.id, sizeof outcome->channel.id, "%s/%s", outcome->ops->name, part);
 }
 
 static struct shape sample(const struct metering *metering, struct outcomes *outcomes,
@@ -87,10 +91,10 @@ int metering_run(const struct metering *metering, const char *trace_path, json_t
         return -1;
     struct outcomes outcomes = {0};
     for (unsigned socket = 0; !metering->of_one_gpu && socket < DEMO_SOCKETS; socket++)
-        add_outcome(&outcomes, SCOPE_PACKAGE, socket);
-    for (unsigned gpu = 0; gpu < metering->gpu_count; gpu++)
+        add_outcome(&outcomes, metering, SCOPE_PACKAGE, socket);
+    for (unsigned gpu = 0; gpu < metering->node->gpu_count; gpu++)
         if (!metering->of_one_gpu || gpu == metering->gpu)
-            add_outcome(&outcomes, SCOPE_GPU, gpu);
+            add_outcome(&outcomes, metering, SCOPE_GPU, gpu);
     for (size_t i = 0; i < outcomes.count; i++)
         trace_add_channel(trace, outcomes.items[i].channel.id);
     trace_anchor(trace, metering->start_utc_ns);

@@ -6,7 +6,9 @@
 struct metering {
     struct operating_point point;
     bool of_one_gpu; /* else `point` is that of each socket, and any GPUs idle */
-    unsigned gpu, gpu_count;
+    const struct demo *demo;
+    const struct demo_node *node;
+    unsigned gpu;
     int64_t start_utc_ns, elapsed_ns;
     uint64_t random;
 };

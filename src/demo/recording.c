@@ -6,14 +6,22 @@
 #include "site/hour_writer.h"
 
 #define CARBON_FILE "carbon.csv"
-#define STEP_NS NS_PER_MIN
-enum { DAYS = 7, DAY_STEPS = 24 * 60, STEPS = DAYS * DAY_STEPS, JOB_STEPS = 150 };
+#define STEP_NS (20 * NS_PER_S)
+enum { DAYS = 7, MINUTE_STEPS = 3, HOUR_STEPS = 60 * MINUTE_STEPS, DAY_STEPS = 24 * HOUR_STEPS };
+enum { STEPS = DAYS * DAY_STEPS, JOB_STEPS = 150 * MINUTE_STEPS };
 /* The first rack's PDU does not answer for three hours. */
-enum { GAP_FROM = 3 * DAY_STEPS + 9 * 60, GAP_TO = GAP_FROM + 3 * 60 };
+enum { GAP_FROM = 3 * DAY_STEPS + 9 * HOUR_STEPS, GAP_TO = GAP_FROM + 3 * HOUR_STEPS };
 
 static int64_t start_of(const struct demo *demo)
 {
     return demo->day_utc_ns - (DAYS - 1) * NS_PER_DAY;
+}
+
+/* Whether users' jobs are kept out. */
+static bool is_closed(const struct demo *demo, int step)
+{
+    int64_t into_day_ns = start_of(demo) + step * STEP_NS - demo->day_utc_ns;
+    return into_day_ns >= DAY_CHECK_NS - NS_PER_H / 2 && into_day_ns < DAY_REOPENING_NS;
 }
 
 /* 1 in the early afternoon, and -1 at night. */
@@ -79,14 +87,12 @@ static void simulate_node(const struct demo *demo, const struct demo_node *node,
     double job_w = 0;
     for (int step = 0, job_end = 0; step < STEPS; step++) {
         int64_t utc_ns = start_of(demo) + step * STEP_NS;
-        int64_t into_day_ns = utc_ns - demo->day_utc_ns;
         if (step == job_end) {
             bool busy = demo_chance_next(&random) < 0.3 + 0.35 * daylight(utc_ns);
             job_w = busy ? full_w * (0.75 + 0.25 * demo_chance_next(&random)) : 0;
             job_end += (int)(JOB_STEPS * (1.1 + demo_chance_next(&random)));
         }
-        bool closed = into_day_ns >= DAY_CHECK_NS - NS_PER_H / 2 && into_day_ns < DAY_REOPENING_NS;
-        power_w[step] = closed ? 0 : job_w * (1 + 0.05 * demo_chance_next(&random));
+        power_w[step] = is_closed(demo, step) ? 0 : job_w * (1 + 0.05 * demo_chance_next(&random));
     }
     for (const struct demo_spell *spell = demo->spells; spell < demo->spells + demo->spell_count;
          spell++)
@@ -103,7 +109,7 @@ struct counter {
     char *channel;
     double energy_j;
     double *power_w; /* in each step */
-    int from_step;
+    bool outlet;
 };
 
 struct counters {
@@ -120,26 +126,31 @@ static void drop_counters(struct counters *counters)
     free(counters->items);
 }
 
-static double *add_counter(struct counters *counters, char *channel, int from_step)
+static double *add_counter(struct counters *counters, char *channel, bool outlet)
 {
     struct counter *counter = APPEND(counters->items, counters->count);
     counter->channel = channel;
-    counter->from_step = from_step;
+    counter->outlet = outlet;
     counter->power_w = xcalloc(STEPS, sizeof *counter->power_w);
     return counter->power_w;
 }
 
-/* Outlets are recorded for the last day only, which has the runs. */
 static void add_rack(const struct demo *demo, size_t first, struct counters *counters)
 {
     AUTO(drop_memory) char *pdu = demo_pdu_name(&demo->nodes[first]);
-    double *rack_w = add_counter(counters, xstrdup(pdu), 0);
+    double *rack_w = add_counter(counters, xstrdup(pdu), false);
     for (size_t i = 0; i < count_rack_mates(demo, first); i++) {
-        double *node_w = add_counter(counters, xformat("%s/%zu", pdu, i + 1), STEPS - DAY_STEPS);
+        double *node_w = add_counter(counters, xformat("%s/%zu", pdu, i + 1), true);
         simulate_node(demo, &demo->nodes[first + i], node_w);
         for (int step = 0; step < STEPS; step++)
             rack_w[step] += node_w[step];
     }
+}
+
+/* To keep the demo small, outlets are read only around the runs. */
+static bool is_read(const struct demo *demo, const struct counter *counter, int step)
+{
+    return counter->outlet ? is_closed(demo, step) : step % MINUTE_STEPS == 0;
 }
 
 static int write_readings(const struct demo *demo, struct counters *counters, struct error *err)
@@ -155,12 +166,12 @@ static int write_readings(const struct demo *demo, struct counters *counters, st
             bool silent = i == 0 && step > GAP_FROM && step < GAP_TO;
             /* It lost power, and counts from zero again. */
             reading.reset = i == 0 && step == GAP_TO;
-            if (step >= counter->from_step && !silent)
+            if (is_read(demo, counter, step) && !silent)
                 hour_writer_add(&writer, i, counter->channel, &reading);
             counter->energy_j =
                 silent ? 0 : counter->energy_j + counter->power_w[step] * ns_to_s(STEP_NS);
         }
-        if (step % 60 == 59 && hour_writer_flush(&writer, false, err) < 0)
+        if ((step + 1) % HOUR_STEPS == 0 && hour_writer_flush(&writer, false, err) < 0)
             return -1;
     }
     return 0;

@@ -51,7 +51,8 @@ static void settle(struct share *share, const char *node)
                                      share->week)
                        : machine_cpu(share->demo, share->node, share->work, share->week);
     uint64_t random = sequence_of(share, "speed");
-    share->point.speed *= 1 + 0.003 * demo_chance_next(&random);
+    share->point.speed *=
+        1 + (share->work == WORK_MEMORY ? 0.001 : 0.004) * demo_chance_next(&random);
     share->point.power_w *= 1 + 0.008 * demo_chance_next(&random);
 }
 
@@ -81,7 +82,8 @@ static int observe(const struct share *share, const char *suffix, json_t **telem
         .point = share->point,
         .of_one_gpu = share->work == WORK_GPU,
         .gpu = attempt->run.gpu,
-        .gpu_count = share->node->gpu_count,
+        .demo = share->demo,
+        .node = share->node,
         .start_utc_ns = share->start_utc_ns,
         .elapsed_ns = share->crashes ? DEMO_RUN_NS / 5 : DEMO_RUN_NS,
         .random = sequence_of(share, "meters"),

@@ -40,6 +40,9 @@ int simulated_create(struct workspace *workspace, struct error *err)
     }
     simulating = true;
     remove_data(workspace);
+    /* An earlier marker stays, so that databases in another folder are still this workspace's. */
+    if (names.count)
+        return workspace_open(workspace, false, err);
     AUTO(drop_json) json_t *marker = json_document();
     json_put_text(marker, "id", hash_hex(random_fresh(), 16).text);
     json_put_bool(marker, "simulated", true);
