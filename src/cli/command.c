@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/simulated_notice.h"
 
 struct common_args {
     int format;
@@ -79,7 +80,8 @@ void cli_report_each(const char *label, const struct strlist *sentences)
 
 void cli_print_json(const json_t *answer, FILE *out)
 {
-    AUTO(drop_memory) char *text = json_pretty(answer);
+    AUTO(drop_json) json_t *marked = simulated_mark(answer);
+    AUTO(drop_memory) char *text = json_pretty(marked);
     fputs(text, out);
 }
 
@@ -222,9 +224,11 @@ static int dispatch(const struct program *program, char **words, struct error *e
         .topic_args = parse.tables[TABLE_TOPIC].values,
         .operands = parse.operands,
         .format = (enum format)common->format,
-        .workspace = workspace ? workspace : "rackdyno-data",
+        .workspace = workspace ? workspace : default_workspace(parse.command->name),
         .db_folder = common->db_folder ? common->db_folder : env_get("RACKDYNO_DB_DIR"),
     };
+    if (parse.command->workspace)
+        simulated_notice(call.workspace);
     return parse.command->run(&call, err);
 }
 
