@@ -3,18 +3,8 @@
 #include <string.h>
 
 #include "cli/findings_view.h"
+#include "diagnosis/study_json.h"
 #include "output/table.h"
-
-static void put_correlation(json_t *item, const struct correlation *correlation)
-{
-    json_put_text(item, "of", quantity_names[correlation->of]);
-    json_put_text(item, "with", quantity_names[correlation->with]);
-    json_put_number(item, "pooled", correlation->pooled);
-    json_put_number(item, "between", correlation->between);
-    json_put_number(item, "within", correlation->within);
-    json_put_number(item, "snapshot", correlation->snapshot);
-    json_put_bool(item, "signs_disagree", correlation->signs_disagree);
-}
 
 static void put_comparison(json_t *item, const struct comparison *against, const char *campaign)
 {
@@ -27,45 +17,6 @@ static void put_comparison(json_t *item, const struct comparison *against, const
     json_put_number(json, "change_pct", against->change_pct);
     json_put_text(json, "worst_target", against->worst_target);
     json_put_number(json, "worst_pct", against->worst_pct);
-}
-
-static void put_group(json_t *item, const struct study_group *group,
-                      const struct study_request *request)
-{
-    const struct result_series *example = group->example;
-    const struct distribution *spread = &group->distribution;
-    const char *texts[][2] = {{"benchmark", example->benchmark},
-                              {"metric", example->metric},
-                              {"unit", example->unit},
-                              {"better", better_names[example->better]},
-                              {"cluster", example->cluster},
-                              {"hardware", example->hardware},
-                              {"definition", example->definition},
-                              {"setting", example->setting},
-                              {"origin", example->origin},
-                              {"label", group->label}};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        json_put_text(item, texts[i][0], texts[i][1]);
-    json_put_bool(item, "headline", example->headline);
-    json_put_bool(item, "current", group->current);
-    json_put_integer(item, "targets", (int64_t)spread->targets);
-    json_put_integer(item, "runs", (int64_t)spread->runs);
-    json_put_number(item, "median", spread->median);
-    json_put_number(item, "p5", spread->p5);
-    json_put_number(item, "p95", spread->p95);
-    json_put_number(item, "within_cv_pct", spread->within_cv_pct);
-    json_put_number(item, "between_cv_pct", spread->between_cv_pct);
-    json_put_time(item, "first", spread->first_utc_ns);
-    json_put_time(item, "last", spread->last_utc_ns);
-    json_t *of_metric = json_put_array(item, "correlations");
-    json_t *among_readings = json_put_array(item, "telemetry_correlations");
-    for (size_t i = 0; i < spread->correlation_count; i++)
-        put_correlation(json_append_object(spread->correlations[i].of == QUANTITY_METRIC
-                                               ? of_metric
-                                               : among_readings),
-                        &spread->correlations[i]);
-    if (request->against)
-        put_comparison(item, &group->against, request->against);
 }
 
 static const char *quantity_name(const struct study_group *group, enum quantity quantity)
@@ -140,8 +91,12 @@ static void print_json(const struct study *study, const struct study_request *re
     AUTO(drop_strlist) struct strlist warnings = list_warnings(study);
     json_put_text(answer, "group_by", request->group_by);
     json_t *groups = json_put_array(answer, "groups");
-    for (size_t i = 0; i < study->group_count; i++)
-        put_group(json_append_object(groups), &study->groups[i], request);
+    for (size_t i = 0; i < study->group_count; i++) {
+        json_t *item = study_group_to_json(&study->groups[i]);
+        if (request->against)
+            put_comparison(item, &study->groups[i].against, request->against);
+        json_array_append_new(groups, item);
+    }
     findings_put_json(answer, &study->findings, &study->acknowledged);
     json_object_set_new(answer, "unjudged", list_unjudged(study));
     json_object_set_new(answer, "warnings", json_from_strlist(&warnings));
