@@ -138,11 +138,11 @@ static json_t *take_columns(struct packer *packer)
     json_t *json = json_object();
     for (size_t i = 0; i < COLUMNS; i++) {
         bool median = i >= MEDIANS && i < TIME;
-        int digits = plain_columns[i].key ? plain_columns[i].digits
-                     : median             ? MEDIAN_DIGITS
-                     : i == VALUES        ? VALUE_DIGITS
+        int digits = plain_columns[i].key          ? plain_columns[i].digits
+                     : median                      ? MEDIAN_DIGITS
+                     : i == VALUES                 ? VALUE_DIGITS
                      : i == VALUES + QUANTITY_TEMP ? READING_DIGITS
-                                          : READING_DIGITS + 1;
+                                                   : READING_DIGITS + 1;
         AUTO(drop_memory) char *key =
             plain_columns[i].key ? xstrdup(plain_columns[i].key)
                                  : xformat("%s%s", median ? "median_" : "",

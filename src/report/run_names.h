@@ -8,7 +8,7 @@ struct run_names {
     struct run_name {
         uint32_t row;
         char *id;
-    } *items;
+    } * items;
     size_t count;
 };
 

@@ -130,13 +130,14 @@ static int gather(const struct report_source *source, json_t **out, struct error
     }
     /* Then the last run of each benchmark on each target, suspects first, and then those before. */
     AUTO(drop_memory) char *names = strlist_join(&suspects, "\n");
-    AUTO(drop_memory) char *sql = xformat(
-        "SELECT run FROM (SELECT run, time, target, row_number() OVER (PARTITION BY cluster, target,"
-        " benchmark ORDER BY time DESC NULLS LAST, run) AS age FROM internal.attempt"
-        " WHERE NOT superseded AND status <> 'untested' AND " SQL_NOT_OF_A_SWEEP ")"
-        " ORDER BY age, target IN (SELECT unnest(string_split($1, chr(10)))) DESC,"
-        " time DESC NULLS LAST, run LIMIT %d",
-        MOST_RUNS);
+    AUTO(drop_memory) char *sql =
+        xformat("SELECT run FROM (SELECT run, time, target, row_number() OVER (PARTITION BY "
+                "cluster, target,"
+                " benchmark ORDER BY time DESC NULLS LAST, run) AS age FROM internal.attempt"
+                " WHERE NOT superseded AND status <> 'untested' AND " SQL_NOT_OF_A_SWEEP ")"
+                " ORDER BY age, target IN (SELECT unnest(string_split($1, chr(10)))) DESC,"
+                " time DESC NULLS LAST, run LIMIT %d",
+                MOST_RUNS);
     if (duck_query(source->duck, sql, names, &latest, err) < 0)
         return -1;
     for (size_t row = 0, rows = duckdb_row_count(&latest); row < rows; row++) {

@@ -185,7 +185,10 @@ static int put_states(const struct report_source *source, json_t *json, struct e
         /* A quarter of the effort for the probes of each urgency leaves some for halving. */
         size_t looks = EFFORT / 4 / sizes[candidates[i].urgency];
         search_series(&search, candidates[i].series,
-                      looks < 2 ? 2 : looks > MOST_PROBES ? MOST_PROBES : looks, rows);
+                      looks < 2             ? 2
+                      : looks > MOST_PROBES ? MOST_PROBES
+                                            : looks,
+                      rows);
     }
     json_object_set(json, "words", search.words);
     return 0;
@@ -195,11 +198,11 @@ static int gather(const struct report_source *source, json_t **out, struct error
 {
     AUTO(drop_json) json_t *json = json_object();
     AUTO(drop_query_answer) struct query_answer failures = {0};
-    AUTO(drop_memory) char *sql =
-        xformat("SELECT cluster, target, benchmark, floor(epoch(time)), status, left(reason, 200), run"
-                " FROM internal.attempt WHERE status <> 'ok' AND NOT superseded AND " SQL_NOT_OF_A_SWEEP
-                " ORDER BY time DESC NULLS LAST, run LIMIT %d",
-                MOST_FAILURES);
+    AUTO(drop_memory) char *sql = xformat(
+        "SELECT cluster, target, benchmark, floor(epoch(time)), status, left(reason, 200), run"
+        " FROM internal.attempt WHERE status <> 'ok' AND NOT superseded AND " SQL_NOT_OF_A_SWEEP
+        " ORDER BY time DESC NULLS LAST, run LIMIT %d",
+        MOST_FAILURES);
     if (put_states(source, json, err) < 0 || query_run(source->duck, sql, &failures, err) < 0)
         return -1;
     json_object_set(json, "failures", failures.rows);
