@@ -9,7 +9,7 @@ struct demo_request {
     int64_t nodes, weeks; /* at least 12 of each, which the planted faults need */
 };
 
-/* The workspace must come from simulated_create(). `*out` says what was made, for the caller to
- * release. */
+/* The workspace must come from simulated_create(). It also gets a report. `*out` says what was
+ * made, for the caller to release. */
 MUST_CHECK int demo_fill(const struct workspace *workspace, const struct demo_request *request,
                          json_t **out, struct error *err);

@@ -5,7 +5,9 @@
 #define CRASH_NODE "c006"
 #define DRAINED_NODE "c008"
 #define HOT_NODE "g002"
-enum { HOT_GPU = 2, HOT_WEEKS = 3, DECAY_WEEKS = 16 };
+enum { HOT_GPU = 2, HOT_WEEKS = 3 };
+/* In a shorter history the analysis cannot tell a drift from wandering, so none is planted. */
+enum { DECAY_LEAST_WEEKS = 16 };
 
 bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, int week)
 {
@@ -14,8 +16,8 @@ bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, i
 
 double fault_memory_decay(const struct demo *demo, const struct demo_node *node, int week)
 {
-    int start = demo->weeks > DECAY_WEEKS ? demo->weeks - DECAY_WEEKS : 0;
-    if (!str_equal(node->name, DECAY_NODE) || week < start)
+    int start = demo->weeks / 4;
+    if (!str_equal(node->name, DECAY_NODE) || week < start || demo->weeks < DECAY_LEAST_WEEKS)
         return 0;
     return (double)(week - start) / (demo->weeks - 1 - start);
 }
@@ -42,13 +44,16 @@ json_t *faults_describe(const struct demo *demo)
     const char *const faults[][2] = {
         {hot, "runs hot and throttles"},
         {BIOS_NODE, "lost its boost clock in a BIOS update"},
-        {DECAY_NODE, "corrects more memory errors every week, and slows down"},
+        {demo->weeks < DECAY_LEAST_WEEKS ? NULL : DECAY_NODE,
+         "corrects more memory errors every week, and slows down"},
         {demo->bad_link, "is a link with a bad cable"},
         {CRASH_NODE, "crashes in the memory benchmark"},
         {DRAINED_NODE, "is drained, so it cannot be tested"},
     };
     json_t *all = json_array();
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        if (!faults[i][0])
+            continue;
         json_t *item = json_append_object(all);
         json_put_text(item, "target", faults[i][0]);
         json_put_text(item, "fault", faults[i][1]);

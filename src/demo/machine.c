@@ -37,7 +37,7 @@ struct operating_point machine_cpu(const struct demo *demo, const struct demo_no
         point.speed = DEMO_CORES * 32 * 0.92 * point.clock_mhz / 1000;
     else if (work == WORK_MEMORY)
         point.speed =
-            322 * (1 + 0.005 * board) * (1 - 0.039 * fault_memory_decay(demo, node, week));
+            322 * (1 + 0.005 * board) * (1 - 0.035 * fault_memory_decay(demo, node, week));
     else
         point.speed = 23.4 * (1 + 0.002 * board);
     return point;
@@ -62,9 +62,9 @@ struct operating_point machine_gpu(const struct demo *demo, const struct demo_no
     double top_mhz = DEMO_GPU_TOP_MHZ * (0.985 + 0.015 * silicon - 0.0008 * (air_c - 23));
     struct operating_point point = {
         .idle_power_w = DEMO_GPU_IDLE_W,
-        .clock_mhz = locked_mhz ? locked_mhz : top_mhz,
+        .clock_mhz = locked_mhz > 0 ? locked_mhz : top_mhz,
         .util_pct = 100,
-        .throttled = locked_mhz ? "clock_setting" : NULL,
+        .throttled = locked_mhz > 0 ? "clock_setting" : NULL,
     };
     while (air_c + c_per_w * gpu_power_w(point.clock_mhz, leakage) > GPU_HOTTEST_C) {
         point.clock_mhz -= 1;

@@ -27,7 +27,7 @@ static struct reading read_part(const struct operating_point *point, int step, u
     reading.clock_mhz = round(point->clock_mhz * (1 + headroom));
     reading.temp_c = round(IDLE_C + (point->temp_c - IDLE_C) * warmth + demo_chance_next(random));
     reading.util_pct = step == 0 ? 0 : point->util_pct;
-    reading.throttled = headroom ? 0 : throttle_bit(point->throttled);
+    reading.throttled = headroom > 0 ? 0 : throttle_bit(point->throttled);
     return reading;
 }
 

@@ -51,8 +51,7 @@ static void settle(struct share *share, const char *node)
                                      share->week)
                        : machine_cpu(share->demo, share->node, share->work, share->week);
     uint64_t random = sequence_of(share, "speed");
-    share->point.speed *=
-        1 + (share->work == WORK_MEMORY ? 0.001 : 0.004) * demo_chance_next(&random);
+    share->point.speed *= 1 + 0.003 * demo_chance_next(&random);
     share->point.power_w *= 1 + 0.008 * demo_chance_next(&random);
 }
 
