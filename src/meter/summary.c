@@ -11,6 +11,8 @@
 #define DISAGREEMENT 0.1
 /* A window needs this many updates of a sensor to hold the error at its ends to about 5 %. */
 #define ENOUGH_UPDATES 20
+/* In a window of fewer, one jump of a counter can be many times what was used. */
+#define LEAST_UPDATES 2
 
 struct total {
     double energy_j, coverage;
@@ -44,6 +46,14 @@ static char *explain_shortfall(const struct outcome *outcome, struct energy ener
                        "not, leave it out with --meter",
                        id);
     return xformat("%s gives neither energy nor power; leave it out with --meter or --gpu", id);
+}
+
+static struct energy outcome_energy(const struct outcome *outcome, int64_t elapsed_ns)
+{
+    struct tally tally = outcome->tally;
+    if (elapsed_ns < LEAST_UPDATES * outcome->channel.refresh_ns && tally.power.sum > 0)
+        tally.counter = (struct integral){0};
+    return tally_energy(&tally, elapsed_ns);
 }
 
 static void add_to_total(struct total *total, const struct outcome *outcome, struct energy energy,
@@ -223,7 +233,7 @@ json_t *summary_make(const struct summary_input *input)
             strlist_add_new(&warnings, outcome->trouble);
         if (!outcome->channel.metered && !outcome_is_gpu(outcome))
             continue;
-        struct energy energy = tally_energy(&outcome->tally, input->elapsed_ns);
+        struct energy energy = outcome_energy(outcome, input->elapsed_ns);
         bool in_total = outcome_in_total(input->outcomes, outcome, input->extent);
         if (in_total)
             add_to_total(&total, outcome, energy, &warnings);

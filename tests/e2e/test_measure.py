@@ -180,6 +180,15 @@ class Nvml(MeasureCase):
         self.measure("sleep", "2")
         self.assertRegex(self.warnings, r"^nvml/GPU-local-1: .* disagree$")
 
+    def test_a_run_shorter_than_the_counters_jumps_takes_the_power_readings(self):
+        self.fake(GPUS=1, WATTS=250, COUNTER_WATTS=5000)
+        for _ in range(20):  # a busy machine can make it long
+            result = self.measure("true")
+            if result["elapsed_s"] < 0.2 and result["energy_j"]:
+                break
+        self.assertEqual(self.meters["GPU-local-0"]["method"], "integrated")
+        self.assert_watts(result, 250)
+
     def test_a_module_counter_is_not_taken_for_the_gpu(self):
         self.fake(GPUS=1, WATTS=400, MODULE_WATTS=700)
         self.assert_watts(self.measure("sleep", "0.3"), 400)
