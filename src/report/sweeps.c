@@ -7,9 +7,10 @@
 #include "sweep/record.h"
 
 enum {
-    MOST_SWEEPS = 12,     /* stored ones, and as many saved fits */
-    MOST_POINTS = 600,    /* of one curve, apart from its Pareto front */
-    TARGET_POINTS = 6000, /* of all fleets' single targets together */
+    MOST_SWEEPS = 12,       /* stored ones, and as many saved fits */
+    MOST_POINTS = 600,      /* of one curve, apart from its Pareto front */
+    TARGET_POINTS = 4000,   /* of all fleets' single targets together */
+    CHOICES_AS_POINTS = 10, /* what the rest of a curve weighs */
 };
 
 static void keep_only(json_t *object, const char *keys)
@@ -24,6 +25,17 @@ static void keep_only(json_t *object, const char *keys)
             json_object_del(object, key);
 }
 
+static bool stands_out(const json_t *curve, const json_t *point)
+{
+    static const char *const choices[] = {"baseline", "best_efficiency", "best_edp", "best_ed2p",
+                                          "best_within_slowdown"};
+    const json_t *setting = json_object_get(point, "setting");
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (json_equal(json_object_get(json_object_get(curve, choices[i]), "setting"), setting))
+            return true;
+    return json_is_true(json_object_get(point, "pareto"));
+}
+
 /* A tuner's cache has thousands of settings. Gives the number that is left. */
 static size_t trim_points(json_t *curve)
 {
@@ -31,7 +43,7 @@ static size_t trim_points(json_t *curve)
     size_t count = json_array_size(points), stride = (count + MOST_POINTS - 1) / MOST_POINTS;
     for (size_t i = 0; i < count; i++) {
         json_t *point = json_array_get(points, i);
-        if (i % stride && !json_is_true(json_object_get(point, "pareto")))
+        if (i % stride && !stands_out(curve, point))
             continue;
         keep_only(point,
                   "setting achieved_mhz repeats perf ci95 power_w power_ci95_w efficiency "
@@ -45,25 +57,26 @@ static size_t trim_points(json_t *curve)
     return json_array_size(kept);
 }
 
-/* Each target keeps its best setting, and all keep their curves if those fit into `*room`. */
+/* Each target keeps its best setting, and its curve while there is `*room`. The first always does,
+ * since packings have no mean curve. */
 static void trim_targets(json_t *answer, size_t *room)
 {
     json_t *targets = json_object_get(answer, "targets");
-    size_t points = 0;
     /* A lone target's answer is at the top too. */
     if (json_array_size(targets) == 1)
         json_array_clear(targets);
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        points += trim_points(json_array_get(targets, i));
-    /* Packings have no mean curve to show in their place. */
-    bool fits = points <= *room || str_equal(json_get_text(answer, "kind"), "packing");
-    *room -= points <= *room ? points : 0;
-    for (size_t i = 0; !fits && i < json_array_size(targets); i++) {
+    for (size_t i = 0; i < json_array_size(targets); i++) {
         json_t *target = json_array_get(targets, i);
-        keep_only(target, "target best_efficiency");
-        keep_only(json_object_get(target, "best_efficiency"),
-                  "setting perf power_w efficiency gain_pct perf_loss_pct");
+        size_t points = trim_points(target) + CHOICES_AS_POINTS;
+        if (points <= *room) {
+            *room -= points;
+        } else if (i) {
+            keep_only(target, "target best_efficiency");
+            keep_only(json_object_get(target, "best_efficiency"),
+                      "setting power_w gain_pct perf_loss_pct");
+        }
     }
+    json_object_del(json_object_get(answer, "recommendation"), "apply");
 }
 
 static void add_sweep(const struct report_source *source, const char *id, json_t *entries)
