@@ -1,4 +1,4 @@
-/* An account's power over time, as JSON. docs/energy.md lists the keys. */
+/* An account's power over time, as JSON. docs/report-energy.md lists the keys. */
 #pragma once
 
 #include "base/json.h"
