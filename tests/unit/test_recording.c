@@ -154,6 +154,29 @@ TEST(only_the_period_is_read)
     assert_fails(scan(folder, period, &seen, &err), "newer");
 }
 
+TEST(the_tail_is_bounded_by_time_and_by_bytes)
+{
+    AUTO(drop_scratch) char *folder = scratch_new();
+    struct period tail;
+    struct error err;
+    size_t hour_bytes = 0;
+    for (int hour = 0; hour < 6; hour++) {
+        AUTO(drop_memory) char *name = xformat("readings/2031-04-05/%02d.txt", 6 + hour);
+        AUTO(drop_memory) char *text = xformat(SECTION "@%d\n1 0 1\n", 1933135210 + 3600 * hour);
+        scratch_write(folder, name, text);
+        hour_bytes = strlen(text);
+    }
+    assert_works(recording_tail(folder, 24 * NS_PER_H, 6 * hour_bytes, &tail, &err));
+    assert_int_equal(tail.from_utc_ns, START_NS + 10 * NS_PER_S);
+    assert_int_equal(tail.to_utc_ns, START_NS + 5 * NS_PER_H + 10 * NS_PER_S);
+    assert_works(recording_tail(folder, NS_PER_H, 6 * hour_bytes, &tail, &err));
+    assert_int_equal(tail.to_utc_ns - tail.from_utc_ns, NS_PER_H);
+    assert_works(recording_tail(folder, 24 * NS_PER_H, 3 * hour_bytes, &tail, &err));
+    assert_int_equal(tail.from_utc_ns, START_NS + 3 * NS_PER_H);
+    assert_works(recording_tail(folder, 24 * NS_PER_H, 1, &tail, &err));
+    assert_int_equal(tail.from_utc_ns, START_NS + 4 * NS_PER_H);
+}
+
 static void keep_site(const char *folder, int64_t utc_ns, const char *name)
 {
     AUTO(drop_json) json_t *json = json_pack("{ssss}", "name", name, "pue", "pue.csv");
@@ -190,4 +213,5 @@ TEST(the_site_is_the_one_of_its_time)
 RUN_TESTS(CASE(what_is_written_comes_back_exactly), CASE(a_torn_line_is_no_reading),
           CASE(damage_costs_the_rest_of_its_section),
           CASE(each_moment_counts_once_and_a_clock_set_back_breaks_the_counter),
-          CASE(only_the_period_is_read), CASE(the_site_is_the_one_of_its_time))
+          CASE(only_the_period_is_read), CASE(the_tail_is_bounded_by_time_and_by_bytes),
+          CASE(the_site_is_the_one_of_its_time))
