@@ -29,7 +29,7 @@
         const short = Number(sheet.level_claimed) > sheet.level;
         const sampled = Number(sheet.core.ci95_w) > 0;
         return tiles([
-            { label: "Efficiency", value: formatQuantity(sheet.gflops_per_w, "GFLOPS/W", 5), note: [
+            { label: "Efficiency (GFLOPS/W)", value: formatNumber(sheet.gflops_per_w, 5), note: [
                 sheet.partial && [badge("Partial metering", "warning"), " "],
                 sheet.boundary === "device" && [badge("Devices only", "critical"), " "],
                 sampled && `${formatNumber(sheet.gflops_per_w_low)} to ${isMeasured(sheet.gflops_per_w_high) ? formatNumber(sheet.gflops_per_w_high) : "∞"} at 95 % confidence`] },
@@ -38,7 +38,7 @@
                     sheet.level_conditions.length > 0 && ", on the conditions below"] },
             { label: "Rmax", value: formatQuantity(sheet.rmax_gflops / 1e3, "TFLOPS", 5) },
             { label: "Core power", value: formatPower(sheet.core.mean_power_w, 5),
-                note: `Over ${formatDuration((sheet.core.window ?? sheet.core).duration_s)}` },
+                note: `Over ${formatQuantity((sheet.core.window ?? sheet.core).duration_s, "s")}` },
         ]);
     }
 
@@ -75,7 +75,7 @@
         return chart({
             label: "The machine's power over the run, with the core phase marked", height: 400,
             option: {
-                xAxis: timeAxis({ min: extent[0], max: extent[1] }), yAxis: yAxis("Power", unit, { scale: false }),
+                xAxis: timeAxis({ min: extent[0], max: extent[1] }), yAxis: yAxis("Power", unit, { scale: false, boundaryGap: [0, "3%"] }),
                 tooltip: { trigger: "axis" }, ...legendBelow(series.filter(({ data }) => data.length > 0)),
             },
             tip: ([{ value }]) => [formatTime(value[0], true), formatQuantity(value[1], unit, 5)],

@@ -26,7 +26,8 @@
         /** @type {(label: string, value: Measured, unit: string, coverage: Measured, basis: string) => Parameters<typeof tiles>[0][0]} */
         const amount = (label, value, unit, coverage, basis) => ({
             label, value: formatQuantity(value, unit),
-            note: [coverage !== 1 && [badge(isMeasured(value) ? `Partial: ${formatCoverage(coverage)}` : "Unknown", "warning"), " "], basis],
+            note: [basis, coverage !== 1 && el("div", {},
+                badge(isMeasured(value) ? `Partial: ${formatCoverage(coverage)}` : "Unknown", "warning"))],
         });
         return tiles([
             amount("Energy", account.energy_kwh, "kWh", account.coverage,
@@ -146,7 +147,7 @@
         return [
             heading("Rack power and carbon",
                 `From ${formatTime(account.from)} to ${formatTime(account.to)} (${formatDuration(account.duration_s)}). `,
-                savedOrigin(entry) ?? ["This is the end of the recording; ", el("code", {}, "rackdyno energy --save NAME"), " adds any other window."]),
+                savedOrigin(entry) ?? "This is the end of the recording."),
             pageTabs("racks", entries.map((one) => ({ key: one.name ?? "", label: one.name ?? "Latest readings" })), entry.name ?? ""),
             figures(account),
             account.reason && card(null, el("p", {}, badge("Partial", "warning"), " ", asSentence(account.reason),
@@ -159,6 +160,8 @@
             rowsCard(account.by ?? "", account.rows ?? [], account.rows_left_out),
             account.subsystems.length > 1 && rowsCard("subsystem", account.subsystems),
             remarksCard(account),
+            el("p", { class: "muted" }, "To add another window: ",
+                el("code", {}, "rackdyno energy --from TIME --to TIME --save NAME")),
         ];
     }
 

@@ -52,13 +52,13 @@ const sweepCharts = (() => {
     /** @param {SweepSetting | null | undefined} setting */
     function words(setting) {
         if (!setting) return MISSING;
-        return Object.entries(setting).sort(([a], [b]) => Number(b === "jobs") - Number(a === "jobs") || naturalOrder(a, b))
-            .map(([key, value]) => {
-                if (typeof value === "number" && (key === "jobs" || key === "cores")) {
-                    return counted(value, key.slice(0, -1));
-                }
-                return Object.hasOwn(KNOBS, key) ? `${key} ${value} ${KNOBS[key][1]}` : `${key} ${value}`;
-            }).join(", ") || "default";
+        const packed = ["jobs", "cores"].filter((key) => typeof setting[key] === "number");
+        const others = Object.keys(setting).filter((key) => !packed.includes(key)).sort(naturalOrder);
+        return [
+            packed.map((key) => counted(Number(setting[key]), key.slice(0, -1))).join(" × "),
+            ...others.map((key) => Object.hasOwn(KNOBS, key)
+                ? `${key} ${setting[key]} ${KNOBS[key][1]}` : `${key}=${setting[key]}`),
+        ].filter(Boolean).join(", ") || "default";
     }
 
     /** @param {SweepCurve} curve */
@@ -297,7 +297,7 @@ const sweepCharts = (() => {
             { type: "line", name: "Pareto front", symbol: "circle", symbolSize: 7, showAllSymbol: true,
                 itemStyle: { color: palette[0] },
                 data: at(curve.points.filter(({ pareto }) => pareto).sort((a, b) => Number(a.perf) - Number(b.perf))) },
-            { type: "scatter", name: "Other settings", symbolSize: 6, itemStyle: { color: muted, opacity: 0.6 },
+            { type: "scatter", name: "Other settings", symbolSize: 7, itemStyle: { color: muted, opacity: 0.7 },
                 data: at(curve.points.filter(({ pareto }) => !pareto)) },
             ...ringed.map(({ point, name }, i) => ({
                 type: "scatter", name, symbol: SYMBOLS[(i + 1) % SYMBOLS.length], symbolSize: 16, z: 5, data: at([point]),

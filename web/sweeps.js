@@ -62,7 +62,7 @@
                 { label: "Work per joule", value: formatPct(best.gain_pct, true),
                     note: isMeasured(best.gain_ci95_pct) && `± ${formatNumber(best.gain_ci95_pct, 2)} points at 95 % confidence` },
                 { label: "Performance", value: formatPct(speedChange(best), true),
-                    note: isMeasured(best.perf) && formatQuantity(best.perf, curve.perf_unit) },
+                    note: isMeasured(best.perf) && curve.perf_unit && formatQuantity(best.perf, curve.perf_unit) },
                 ...isMeasured(best.job_slowdown_pct) ? [{ label: "Time of each job", value: formatPct(best.job_slowdown_pct, true) }] : [],
                 ...isMeasured(best.power_w) ? [{ label: "Power", value: formatPower(best.power_w),
                     note: `At the ${curve.boundary} boundary${boundary && `, with ${boundary}`}` }] : [],
@@ -188,7 +188,7 @@
         // Packings have no mean over their targets, so the first one is drawn.
         const drawn = curve.points.length === 0 && answer.targets[0]?.points ? answer.targets[0] : curve;
         const scope = !whole ? ["Only ", el("strong", {}, curve.target), ", of ", pageLink(counted(answer.targets.length, "target"), "sweeps", name), ". "]
-            : answer.targets.length > 0 ? `${drawn === curve ? "The mean of" : "What is common to"} ${counted(answer.targets.length, "target")}. `
+            : answer.targets.length > 0 ? `The ${drawn === curve ? "mean" : "median"} of ${counted(answer.targets.length, "target")}. `
                 : curve.target && `Of ${curve.target}. `;
         return [
             heading("Sweeps", "The setting that does the most work per joule, and what it costs in speed. ", scope, savedOrigin(entry)),

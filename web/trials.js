@@ -77,7 +77,7 @@
             tip: ({ dataIndex }) => [armName(trial, arms[dataIndex].name), `${plusMinus(arms[dataIndex][key])} ${unit}`],
             option: {
                 xAxis: { type: "category", data: arms.map((arm) => arm.name === "fixed" ? "Fixed clock" : "Governor"), axisLine: { onZero: false } },
-                yAxis: yAxis(name, unit, { scale: false }),
+                yAxis: yAxis(name, unit, { scale: false, boundaryGap: ["5%", "5%"] }),
                 grid: { left: 12, right: 24, top: 40, bottom: 6, containLabel: true },
                 series: [
                     { type: "scatter", symbolSize: 12,
@@ -111,7 +111,7 @@
         return chart({
             label: `${name} of each arm against the load`, height: 340,
             tip: ({ seriesName, data }) => [seriesName, `${plusMinus(data.interval)} ${unit}`],
-            option: { xAxis: xAxis("Load", LOADS.get(steps[0]?.kind)), yAxis: yAxis(name, unit, { scale: false }), ...legendBelow(series) },
+            option: { xAxis: xAxis("Load", LOADS.get(steps[0]?.kind), { scale: false }), yAxis: yAxis(name, unit, { scale: false }), ...legendBelow(series) },
         });
     }
 

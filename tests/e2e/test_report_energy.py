@@ -76,7 +76,7 @@ class EnergyViews(BrowserCase):
         self.assertAlmostEqual(self.series(0, "Measured")[0][1], gpu_power_w(600) - 2)
 
         self.browser.go("#/sweeps/packs")
-        self.assert_shows("Use 4 jobs, 8 cores", "W = 200 + 5 × busy threads")
+        self.assert_shows("Use 4 jobs × 8 cores", "W = 200 + 5 × busy threads")
         self.assertAlmostEqual(self.series(1, "Pareto front")[-1][1], 4 / 0.360)
 
     def test_racks_show_the_last_week_as_energy_accounts_it(self):
@@ -122,7 +122,7 @@ class EnergyViews(BrowserCase):
             "meters": [{"file": "pdu.csv"}]})
         self.rackdyno("green500", "hpl.json", "--save", "long", status=1)
         self.open_report(route="#/green500")
-        self.assert_shows("20 GFLOPS/W", "not the Level 3 that is claimed", HOSTILE, "Idle: give")
+        self.assert_shows("(GFLOPS/W)\n20\n", "not the Level 3 that is claimed", HOSTILE, "Idle: give")
         spans = self.data("green500")[0]["answer"]["trace"]["spans"]
         self.assertLessEqual(len(spans), 1501)
         self.assertAlmostEqual(sum((to - start) * power_w for start, to, power_w in spans),
@@ -139,7 +139,7 @@ class EnergyViews(BrowserCase):
         fit = self.answer("fit", SHARED_DATA / "sweeps" / "firestarter-a100.csv", "--keep-plateau",
                           "--save", "a100")
         self.open_report(route="#/green500")
-        self.assert_shows("33.804 GFLOPS/W", "Partial metering", "154,952.6", "For Level 3")
+        self.assert_shows("33.804", "Partial metering", "154,952.6", "For Level 3")
         self.browser.go("#/sweeps")
         drawn = dict(self.series(0, "Model"))
         errors = [drawn[point["requested_mhz"]] - point["power_w"] for point in fit["points"]]

@@ -93,12 +93,15 @@ function intervalSeries(intervals, colour, name = "", shift_px = 0) {
 
 /**
  * Options that put a legend of the named series below the x axis.
- * @param {{name?: string, type: string}[]} series
+ * @param {{name?: string, type: string, symbol?: string}[]} series
  * @returns {any}
  */
 function legendBelow(series) {
-    const data = [...new Set(series.filter(({ name, type }) => name && type !== "custom")
-        .map(({ name }) => name))];
+    const named = new Map(series.filter(({ name, type }) => name && type !== "custom")
+        .map(({ name, symbol }) => [name, symbol]));
+    // A line without symbols gets none in the legend either.
+    const data = [...named].map(([name, symbol]) =>
+        symbol === "none" ? { name, itemStyle: { opacity: 0 } } : { name });
     return {
         series,
         legend: { type: "scroll", bottom: 0, data, itemGap: 16, itemWidth: 18, itemHeight: 11 },
