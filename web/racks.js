@@ -65,7 +65,8 @@
         return chart({
             label: `${quantity} over time`, height,
             option: {
-                xAxis: timeAxis({ min: time(0), max: time(trace.power_w.length) }),
+                xAxis: timeAxis({ min: time(0), max: time(trace.power_w.length),
+                    axisLabel: { formatter: { day: "{d} {MMM}" } } }),
                 yAxis: yAxis(quantity, unit, { scale: false }), tooltip: { trigger: "axis" },
                 ...lone ? { series } : legendBelow(series),
             },

@@ -36,6 +36,9 @@
  * @property {SweepChoice | null} best_within_slowdown
  * @property {SweepChoice | null} [best_window]
  * @property {SweepChoice | null} [best_perf]
+ * @property {{key: string, from: unknown, to: unknown, energy_pct: Measured, perf_pct: Measured,
+ *             power_pct: Measured, pairs: number}[]} [effects]
+ * @property {{energy_j: Measured} | null} [mix]
  * @property {string[]} [warnings]
  */
 
@@ -47,13 +50,15 @@ const sweepCharts = (() => {
         "cpu-power-cap": ["CPU power cap", "W"],
     };
     const SYMBOLS = ["circle", "diamond", "triangle", "rect", "roundRect"];
+    const J_PER_KWH = 3.6e6;
     const MOST_LINES = 8;
 
     /** @param {SweepSetting | null | undefined} setting */
     function words(setting) {
         if (!setting) return MISSING;
         const packed = ["jobs", "cores"].filter((key) => typeof setting[key] === "number");
-        const others = Object.keys(setting).filter((key) => !packed.includes(key)).sort(naturalOrder);
+        const others = Object.keys(setting).filter((key) => !packed.includes(key))
+            .sort((a, b) => Number(Object.hasOwn(KNOBS, b)) - Number(Object.hasOwn(KNOBS, a)) || naturalOrder(a, b));
         return [
             packed.map((key) => counted(Number(setting[key]), key.slice(0, -1))).join(" × "),
             ...others.map((key) => Object.hasOwn(KNOBS, key)
@@ -69,7 +74,16 @@ const sweepCharts = (() => {
     /** @param {SweepCurve} curve */
     function efficiencyUnit(curve) {
         if (isPacking(curve) && curve.perf_unit === "jobs/h") return "jobs/kWh";
+        if (curve.perf_unit === "1/s") return "runs/kWh";
         return `${curve.perf_unit ?? "performance"} per W`;
+    }
+
+    /**
+     * @param {SweepCurve} curve
+     * @param {Measured} perWatt
+     */
+    function inUnit(curve, perWatt) {
+        return isMeasured(perWatt) && curve.perf_unit === "1/s" ? perWatt * J_PER_KWH : perWatt;
     }
 
     /**
@@ -77,9 +91,9 @@ const sweepCharts = (() => {
      * @param {SweepPoint} point
      */
     function efficiency(curve, point) {
-        if (!isPacking(curve)) return point.efficiency;
+        if (!isPacking(curve)) return inUnit(curve, point.efficiency);
         const value = curve.perf_unit === "jobs/h"
-            ? 3.6e6 / (point.energy_per_job_j ?? NaN) : (point.perf ?? NaN) / (point.power_w ?? NaN);
+            ? J_PER_KWH / (point.energy_per_job_j ?? NaN) : (point.perf ?? NaN) / (point.power_w ?? NaN);
         return isMeasured(value) ? value : null;
     }
 
@@ -264,7 +278,7 @@ const sweepCharts = (() => {
                     { type: "line", name: "Work per joule", symbol: "circle", symbolSize: 5, showAllSymbol: true, z: 4,
                         itemStyle: { color: palette[0] }, data: gains(found[1]),
                         markLine: { silent: true, symbol: "none", lineStyle: { color: muted },
-                            label: { formatter: "most efficient", color: muted },
+                            label: { formatter: "most efficient", color: muted, position: "insideStartTop" },
                             data: typeof bestAt === "number" ? [{ xAxis: bestAt }] : [] } },
                     { type: "line", name: "Performance", symbol: "diamond", symbolSize: 6, showAllSymbol: true, z: 3,
                         itemStyle: { color: palette[1] }, lineStyle: { type: "dashed" },
@@ -283,8 +297,9 @@ const sweepCharts = (() => {
     /**
      * @param {SweepCurve} curve
      * @param {[string, SweepSetting | null | undefined][]} optima
+     * @param {SweepSetting | null | undefined} baseline
      */
-    function front(curve, optima) {
+    function front(curve, optima, baseline) {
         const { series: palette, muted, text } = colours();
         const at = (/** @type {SweepPoint[]} */ points) =>
             dataOf(points, (point) => point.perf, (point) => efficiency(curve, point));
@@ -303,7 +318,11 @@ const sweepCharts = (() => {
                 type: "scatter", name, symbol: SYMBOLS[(i + 1) % SYMBOLS.length], symbolSize: 16, z: 5, data: at([point]),
                 itemStyle: { color: palette[(i + 1) % palette.length], borderColor: text, opacity: 1 },
             })),
-            intervalSeries(curve.points.map((point) => around(point.perf, point.efficiency, point.efficiency_ci95)), muted),
+            { type: "scatter", name: "Baseline", symbolSize: 24, z: 4,
+                itemStyle: { color: "transparent", borderColor: text, borderWidth: 1.5 },
+                data: at(curve.points.filter(({ setting }) => words(setting) === words(baseline))) },
+            intervalSeries(curve.points.map((point) => 
+                around(point.perf, efficiency(curve, point), inUnit(curve, point.efficiency_ci95))), muted),
         ];
         return chart({
             label: "Efficiency against performance, with the Pareto front and the optima", height: 400, tip: tipOf(curve),

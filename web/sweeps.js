@@ -7,7 +7,7 @@
      *            targets: {target: string, setting: SweepSetting, power_w: number, perf: number}[]}} SweepBudget
      * @typedef {SweepCurve & {targets: SweepCurve[], estimated: boolean, complete?: boolean,
      *           overhead_w: Measured, pue: Measured, max_slowdown_pct: Measured, notes?: string[],
-     *           budget?: SweepBudget | null}} SweepAnswer
+     *           budget?: SweepBudget | null, benchmark?: string | null}} SweepAnswer
      */
 
     const words = (/** @type {SweepSetting | null | undefined} */ setting) => sweepCharts.words(setting);
@@ -101,10 +101,10 @@
         const trade = sweepCharts.trade(curve, others);
         /** @type {[string, SweepSetting | null][]} */
         const optima = choices.map(({ name, choice }) => [name, choice.setting]);
-        const front = sweepCharts.front(curve, [...optima, ["Baseline", baseline]]);
+        const front = sweepCharts.front(curve, optima, baseline);
         return [
             el("div", { class: "columns" },
-                power && card("Power and its model", power, el("p", { class: "muted" }, modelText(curve))),
+                power && card(curve.model || curve.baseline_active ? "Power and its model" : "Power", power, el("p", { class: "muted" }, modelText(curve))),
                 trade && card("What each setting gains and costs", trade)),
             (front || choices.length > 0) && card("Pareto front and optima", front, choices.length > 0 && table([
                 { title: "Best for", value: ({ name }) => name },
@@ -113,6 +113,21 @@
                 change("Performance", ({ choice }) => speedChange(choice)),
                 { title: "Power", unit: "W", value: ({ choice }) => choice.power_w },
             ], choices, { caption: `Changes are from the baseline: ${words(baseline)}. EDP is energy × time, and ED²P energy × time².` })),
+        ];
+    }
+
+    /** @param {SweepCurve} curve */
+    function packingCards({ effects = [], mix }) {
+        return [
+            effects.length > 0 && card("What the other settings change", table([
+                { title: "Setting", value: ({ key, from, to }) => `${key}, from ${from ?? "unset"} to ${to ?? "unset"}` },
+                change("Energy per job", (effect) => effect.energy_pct),
+                change("Performance", (effect) => effect.perf_pct),
+                change("Power", (effect) => effect.power_pct),
+                { title: "Pairs compared", value: (effect) => effect.pairs },
+            ], effects)),
+            isMeasured(mix?.energy_j) && card("The mix of workloads", el("p", {},
+                `With each part at its best packing, it takes an estimated ${formatQuantity(mix.energy_j / 3.6e6, "kWh")}.`)),
         ];
     }
 
@@ -189,13 +204,15 @@
         const drawn = curve.points.length === 0 && answer.targets[0]?.points ? answer.targets[0] : curve;
         const scope = !whole ? ["Only ", el("strong", {}, curve.target), ", of ", pageLink(counted(answer.targets.length, "target"), "sweeps", name), ". "]
             : answer.targets.length > 0 ? `The ${drawn === curve ? "mean" : "median"} of ${counted(answer.targets.length, "target")}. `
-                : curve.target && `Of ${curve.target}. `;
+                : curve.target && `The target is ${curve.target}. `;
         return [
-            heading("Sweeps", "The setting that does the most work per joule, and what it costs in speed. ", scope, savedOrigin(entry)),
+            heading("Sweeps", "The setting that does the most work per joule, and what it costs in speed. ", 
+                answer.benchmark && `The benchmark is ${answer.benchmark}. `, scope, savedOrigin(entry)),
             pageTabs("sweeps", entries.map((one) => ({ key: one.name ?? "", label: one.name ?? "" })), name),
             recommendation(answer, curve),
             drawn !== curve && [fleetCards(name, answer), el("h2", {}, `The packings of ${drawn.target}`)],
             charts(answer, drawn),
+            packingCards(drawn),
             whole && drawn === curve && fleetCards(name, answer),
             remarksCard({ warnings: curve.warnings ?? answer.warnings, notes: answer.notes }),
             pointsCard(drawn),

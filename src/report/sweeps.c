@@ -87,12 +87,16 @@ static void add_sweep(const struct report_source *source, const char *id, json_t
                                             .power_budget_w = NAN,
                                             .objective = OBJECTIVE_AS_SWEPT};
     AUTO(drop_json) json_t *answer = NULL;
+    AUTO(drop_sweep_record) struct sweep_record record = {0};
     struct error err;
-    if (sweep_answer(source->workspace, id, &as_swept, &answer, &err) < 0) {
+    if (sweep_record_load(source->workspace, id, &record, &err) < 0 ||
+        sweep_answer(source->workspace, id, &as_swept, &answer, &err) < 0) {
         AUTO(drop_memory) char *cause = error_sentence(&err);
         strlist_adopt(source->notes, xformat("The sweep %s is left out: %s.", id, cause));
         return;
     }
+    const json_t *benchmarks = json_object_get(record.description, "benchmarks");
+    json_put_text(answer, "benchmark", json_get_text(json_array_get(benchmarks, 0), "name"));
     json_t *entry = json_append_object(entries);
     json_put_text(entry, "name", id);
     json_object_set(entry, "answer", answer);
