@@ -254,8 +254,10 @@ int green_core_find(const struct green_submission *submission, struct green_core
                                .hpl_time_s = NAN,
                                .zoned = submission->core.zoned};
     AUTO(drop_text) struct text log = {0};
-    if (submission->hpl_log && file_read(submission->hpl_log, OUTPUT_LIMIT_BYTES, &log, err) < 0)
-        return green_blame_input(err);
+    if (submission->hpl_log && file_read(submission->hpl_log, OUTPUT_LIMIT_BYTES, &log, err) < 0) {
+        err->kind = err->kind == ERR_UNAVAILABLE ? ERR_INPUT : err->kind;
+        return error_hint(err, "put HPL's output there, or name it in \"hpl_log\"");
+    }
     if (submission->hpl_log && read_log(submission, &log, out, warnings, err) < 0)
         return error_wrap(err, "%s", submission->hpl_log);
     return check_times(submission, out->period, err);

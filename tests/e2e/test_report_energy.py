@@ -60,7 +60,8 @@ class EnergyViews(BrowserCase):
         self.assertNotIn("#/racks", self.browser.links("nav a"))
         self.assertEqual(self.data("sweeps")[0]["answer"]["best_efficiency"],
                          swept["best_efficiency"])
-        self.assert_shows(swept["campaign"], "Use size=2", "There is no model")
+        self.assert_shows(swept["campaign"], swept["recommendation"]["summary"],
+                          "There is no model")
 
         self.browser.go("#/sweeps/fleet")
         self.assert_shows(fit["recommendation"]["summary"], HOSTILE, "a budget of 400 W")
