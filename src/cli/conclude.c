@@ -46,20 +46,23 @@ static bool archive(const struct campaign *campaign)
 }
 
 static int present(const struct campaign *campaign, const struct runs *runs,
-                   const struct verdict *verdict, const struct verdict_form *form)
+                   const struct verdict *verdict, const struct verdict_form *form, bool recorded)
 {
     struct fail_on fail_on;
     struct error cause;
     if (form->silent)
         return EXIT_FINE;
     AUTO(drop_wall_powers) struct wall_powers walls = wall_join(campaign->workspace, runs);
-    struct verdict_view view = {campaign, runs, verdict, &walls, form->list_all};
+    AUTO(drop_report_notice) struct report_notice report =
+        report_refresh(campaign->workspace, runs->count, recorded);
+    struct verdict_view view = {campaign, runs, verdict, &walls, form->list_all, &report};
     if (form->format == FORMAT_JSON)
         verdict_print_json(&view);
     else if (form->format == FORMAT_CSV)
         verdict_print_csv(&view);
     else
         verdict_print_text(&view);
+    report_notice_print(&report, form->format);
     fflush(stdout);
     if (fail_on_read(campaign->fail_on, &fail_on, &cause) < 0) {
         cli_report("error", &cause);
@@ -90,7 +93,7 @@ int conclude(struct campaign *campaign, struct runs *runs, size_t missing,
     campaign->incomplete = campaign->incomplete || missing;
     bool recorded = store_record_loaded(campaign, runs, whole);
     bool archived = whole && recorded && archive(campaign);
-    int status = present(campaign, runs, &verdict, form);
+    int status = present(campaign, runs, &verdict, form, recorded);
     return archived && acted ? status : EXIT_UNFINISHED;
 }
 
@@ -103,6 +106,6 @@ int conclude_again(const struct campaign *campaign, struct runs *runs,
     evidence_add(campaign->workspace, &verdict.findings);
     acks_apply(campaign->workspace, &verdict.findings, &verdict.acknowledged);
     bool archived = recorded && archive(campaign);
-    int status = present(campaign, runs, &verdict, form);
+    int status = present(campaign, runs, &verdict, form, recorded);
     return archived ? status : EXIT_UNFINISHED;
 }

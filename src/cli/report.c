@@ -1,7 +1,12 @@
-#include "report/report.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/report_notice.h"
 #include "cli/store_access.h"
+#include "report/report.h"
 
 struct report_args {
     const char *output;
@@ -15,6 +20,18 @@ static const struct option_spec report_options[] = {
     {0},
 };
 
+/* A rename would put a file in the place of a link, a pipe or a device. */
+static int save(const char *path, const struct text *html, struct error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0 || S_ISREG(status.st_mode))
+        return file_commit(path, html->data, html->length, err);
+    AUTO(drop_fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_from_errno(err, errno, "cannot write '%s'", path);
+    return fd_write_all(fd, html->data, html->length, err) < 0 ? error_wrap(err, "'%s'", path) : 0;
+}
+
 static int report_main(const struct invocation *call, struct error *err)
 {
     const struct report_args *args = call->args;
@@ -24,13 +41,13 @@ static int report_main(const struct invocation *call, struct error *err)
     if (store_open(call, &workspace, &duck, err) < 0 ||
         report_make(&workspace, &duck, &html, err) < 0)
         return -1;
-    if (str_equal(args->output, "-")) {
+    if (str_equal(args->output, "-") || str_equal(args->output, "/dev/stdout")) {
         fwrite(html.data, 1, html.length, stdout);
         return EXIT_FINE;
     }
     AUTO(drop_memory) char *path =
-        args->output ? path_absolute(args->output) : path_join(workspace.root, "report.html");
-    if (file_commit(path, html.data, html.length, err) < 0)
+        args->output ? path_absolute(args->output) : path_join(workspace.root, REPORT_FILE);
+    if (save(path, &html, err) < 0)
         return error_hint(err, "name another place with --output FILE");
     if (call->format == FORMAT_JSON) {
         AUTO(drop_json) json_t *answer = json_document();

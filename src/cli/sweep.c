@@ -4,6 +4,7 @@
 #include "campaign/attend.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
+#include "cli/report_notice.h"
 #include "cli/store_record.h"
 #include "cli/sweep_args.h"
 #include "cli/sweep_progress.h"
@@ -90,7 +91,7 @@ static int report_stops(const struct campaign *campaign, const struct sweep_stop
 /* Gives the exit status. Hours of runs get an answer even if the wall power for it is missing. */
 static int print_answer(const struct invocation *call, const struct workspace *workspace,
                         const struct sweep_record *record, const struct sweep_stops *stops,
-                        struct error *err)
+                        bool recorded, struct error *err)
 {
     AUTO(drop_json) json_t *answer = NULL;
     struct advice_request request;
@@ -112,7 +113,13 @@ static int print_answer(const struct invocation *call, const struct workspace *w
         json_put_text(item, "node", stops->items[i].node);
         json_put_text(item, "reason", reason);
     }
+    const struct sweep_args *args = call->args;
+    AUTO(drop_report_notice) struct report_notice report = {0};
+    if (!args->dry_run)
+        report = report_refresh(workspace, 0, recorded);
+    report_notice_put(&report, answer);
     sweep_print(answer, call->format);
+    report_notice_print(&report, call->format);
     return as_asked ? EXIT_FINE : EXIT_UNFINISHED;
 }
 
@@ -134,13 +141,13 @@ static int carry_out(const struct invocation *call, struct sweep *sweep, struct 
         sweep_record_load(campaign->workspace, campaign->id, &record, err) < 0)
         return -1;
     int status = report_stops(campaign, &stops);
-    if (!store_record(campaign, record.unfinished.count == 0) ||
-        (record.unfinished.count && status == EXIT_FINE))
+    bool recorded = store_record(campaign, record.unfinished.count == 0);
+    if (!recorded || (record.unfinished.count && status == EXIT_FINE))
         status = EXIT_UNFINISHED;
     /* Half a sweep would recommend what merely came first. */
     if (record.unfinished.count == record.nodes.count)
         return status;
-    int answered = print_answer(call, campaign->workspace, &record, &stops, err);
+    int answered = print_answer(call, campaign->workspace, &record, &stops, recorded, err);
     return answered != EXIT_FINE ? answered : status;
 }
 
@@ -155,7 +162,7 @@ static int answer_again(const struct invocation *call, struct workspace *workspa
     if (workspace_open(workspace, false, err) < 0)
         return -1;
     bool recorded = args->dry_run || file_exists(marker) || store_record(&stored, true);
-    int answered = print_answer(call, workspace, record, &(struct sweep_stops){0}, err);
+    int answered = print_answer(call, workspace, record, &(struct sweep_stops){0}, recorded, err);
     return answered != EXIT_FINE || recorded ? answered : EXIT_UNFINISHED;
 }
 

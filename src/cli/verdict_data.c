@@ -99,6 +99,7 @@ void verdict_print_json(const struct verdict_view *view)
     }
     answer_add_skipped(answer, view->campaign->plan);
     json_object_set_new(answer, "left_out", json_from_strlist(&view->runs->damaged));
+    report_notice_put(view->report, answer);
     json_rows_print(answer, "runs", view->runs->count, make_run_row, view, stdout);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "campaign/campaign.h"
+#include "cli/report_notice.h"
 #include "diagnosis/verdict.h"
 #include "site/wall.h"
 
@@ -11,6 +12,7 @@ struct verdict_view {
     const struct verdict *verdict;
     const struct wall_powers *walls;
     bool list_all; /* show every run, however many there are */
+    const struct report_notice *report;
 };
 
 void verdict_print_text(const struct verdict_view *view);

@@ -1,22 +1,9 @@
 #include "report/page.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 
-#include "base/clock.h"
+#include "base/hash.h"
 #include "report/page_assets.h"
-
-/* Only scripts that carry it may run. It is drawn after the data is fixed, so no name holds it. */
-static char *make_nonce(void)
-{
-    uint64_t words[2] = {0};
-    AUTO(drop_text) struct text nonce = {0};
-    if (getrandom(words, sizeof words, 0) != (ssize_t)sizeof words)
-        words[0] = (uint64_t)clock_utc_ns();
-    text_format(&nonce, "%016" PRIx64 "%016" PRIx64, words[0], words[1]);
-    return text_take(&nonce);
-}
 
 /* Nothing but a '<' can end a script element, and JSON has those only inside strings. */
 static int add_escaped(const char *bytes, size_t length, void *html)
@@ -32,7 +19,9 @@ static int add_escaped(const char *bytes, size_t length, void *html)
 
 void page_add(const json_t *data, struct text *html)
 {
-    AUTO(drop_memory) char *nonce = make_nonce();
+    /* Only scripts that carry it may run. It is drawn last, so no name in the data holds it. */
+    AUTO(drop_memory) char *nonce =
+        xformat("%s%s", hash_hex(random_fresh(), 16).text, hash_hex(random_fresh(), 16).text);
     text_format(html,
                 "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                 "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "

@@ -1,17 +1,8 @@
 #include "report/report.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "report/page.h"
-
-static bool is_simulated(const struct workspace *workspace)
-{
-    AUTO(drop_memory) char *path = path_join(workspace->root, "workspace.json");
-    AUTO(drop_json) json_t *identity = NULL;
-    struct error ignored;
-    return json_load_document(path, MIB, &identity, &ignored) == 0 &&
-           json_is_true(json_object_get(identity, "simulated"));
-}
+#include "store/simulated.h"
 
 static json_t *gather_sections(const struct report_source *source)
 {
@@ -37,7 +28,8 @@ int report_make(const struct workspace *workspace, const struct duck *duck, stru
     AUTO(drop_strlist) struct strlist notes = {0};
     if (study_make(workspace, duck, &request, &study, err) < 0)
         return -1;
-    struct report_source source = {workspace, duck, &study, is_simulated(workspace), &notes};
+    struct report_source source = {workspace, duck, &study, simulated_workspace_at(workspace->root),
+                                   &notes};
     AUTO(drop_json) json_t *data = json_document();
     json_put_text(data, "version", RACKDYNO_VERSION);
     json_put_time(data, "made", clock_utc_ns());

@@ -10,6 +10,7 @@
     /** @type {boolean | null} */
     let chosenDark = null;
     let printing = false;
+    const simulated = report.simulated || report.sections.findings?.simulated;
 
     function addressParts() {
         try {
@@ -47,7 +48,7 @@
             console.error(error);
             fill(main, heading("This page cannot be drawn", String(error)));
         }
-        document.title = [report.simulated && "Simulated", main.querySelector("h1")?.textContent,
+        document.title = [simulated && "Simulated", main.querySelector("h1")?.textContent,
             "rackdyno"].filter(Boolean).join(" · ");
         root.dataset.drawn = location.hash || "#/";
     }
@@ -74,8 +75,9 @@
         document.body.prepend(
             el("button", { type: "button", class: "skip", onclick: focusTitle }, "Skip the menu"),
             el("header", { class: "top" },
-                report.simulated && el("p", { class: "simulated", role: "note" },
-                    el("strong", {}, "Simulated data."), " No real machine was measured."),
+                simulated && el("p", { class: "simulated", role: "note" },
+                    el("strong", {}, "Simulated data. "), report.simulated
+                        ? "No real machine was measured." : "Some results were not measured."),
                 el("div", { class: "bar" },
                     el("a", { class: "brand", href: "#/" }, "rackdyno"), menu, themeButton)),
             main,

@@ -1,0 +1,2 @@
+// ECharts is loaded before our scripts.
+declare const echarts: typeof import("echarts");
