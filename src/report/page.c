@@ -26,10 +26,10 @@ void page_add(const json_t *data, struct text *html)
                 "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                 "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                 "script-src 'nonce-%s'; style-src 'unsafe-inline'; img-src data:; "
-                "base-uri 'none'; form-action 'none'\">\n"
+                "base-uri 'none'; form-action 'none'%s\">\n"
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                 "<title>rackdyno</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n",
-                nonce);
+                nonce, json_get_text(data, "live") ? "; connect-src 'self'" : "");
     for (const char *const *style = page_styles; *style; style++)
         text_add(html, *style);
     text_add(html, "</style>\n</head>\n<body>\n<noscript><main><h1>rackdyno</h1>"

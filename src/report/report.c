@@ -23,6 +23,12 @@ static json_t *gather_sections(const struct report_source *source)
 int report_make(const struct workspace *workspace, const struct duck *duck, struct text *html,
                 struct error *err)
 {
+    return report_make_live(workspace, duck, NULL, html, err);
+}
+
+int report_make_live(const struct workspace *workspace, const struct duck *duck,
+                     const char *version, struct text *html, struct error *err)
+{
     struct study_request request = {.least_change_pct = STUDY_LEAST_CHANGE_PCT};
     AUTO(drop_study) struct study study = {0};
     AUTO(drop_strlist) struct strlist notes = {0};
@@ -33,6 +39,7 @@ int report_make(const struct workspace *workspace, const struct duck *duck, stru
     AUTO(drop_json) json_t *data = json_document();
     json_put_text(data, "version", RACKDYNO_VERSION);
     json_put_time(data, "made", clock_utc_ns());
+    json_put_text(data, "live", version);
     json_put_bool(data, "simulated", source.simulated);
     json_object_set_new(data, "sections", gather_sections(&source));
     json_object_set_new(data, "notes", json_from_strlist(&notes));

@@ -27,3 +27,6 @@ extern const struct report_section *const report_sections[];
 /* Adds the whole page to `html`. */
 MUST_CHECK int report_make(const struct workspace *workspace, const struct duck *duck,
                            struct text *html, struct error *err);
+/* The same for `serve`: the page asks its server whether `version` is still the newest. */
+MUST_CHECK int report_make_live(const struct workspace *workspace, const struct duck *duck,
+                                const char *version, struct text *html, struct error *err);

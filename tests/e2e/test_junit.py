@@ -29,7 +29,8 @@ class JUnit(Case):
         plan = self.plan(
             limited("good", "echo score: 12"), limited("slow", "echo score: 9"),
             scored("alone", "echo score: 5"),
-            limited("noisy", r"printf ']]></failure><a b=\042&\001\033[0m\377\357\277\276'; exit 1"),
+            limited("noisy",
+                    r"printf ']]></failure><a b=\042&\001\033[0m\377\357\277\276'; exit 1"),
             cluster="lab")
         answer = self.answer("check", plan, "--junit", "out.xml", status=1)
         expected = {"good": "passed", "slow": "failure", "alone": "skipped", "noisy": "failure"}

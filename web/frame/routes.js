@@ -3,7 +3,7 @@
 
 /**
  * @type {{version: string, made: string, simulated: boolean, notes: string[],
- *         sections: Record<string, any>}}
+ *         live: string | null, sections: Record<string, any>}}
  */
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
