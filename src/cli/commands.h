@@ -45,3 +45,4 @@ extern const struct command manual_command;
 extern const struct command completion_command;
 extern const struct command demo_command;
 extern const struct command report_command;
+extern const struct command serve_command;
