@@ -83,8 +83,11 @@ add_dependencies(rackdyno-node rackdyno-knob)
 add_executable(rackdyno src/cli/main_rackdyno.c)
 target_link_libraries(rackdyno PRIVATE commands host_layers)
 add_dependencies(rackdyno rackdyno-node)
+if(RACKDYNO_TOOLCHAIN)
+  set_target_properties(rackdyno PROPERTIES BUILD_RPATH "${RACKDYNO_TOOLCHAIN}/lib")
+endif()
 
-include(cmake/install.cmake OPTIONAL)
+include(cmake/install.cmake)
 
 if(RACKDYNO_TESTS)
   add_subdirectory(tests)

@@ -1,6 +1,7 @@
 #include "base/curl_handle.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* libcurl's own sockets would pass to every program that another thread starts. */
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
@@ -8,6 +9,20 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     (void)context;
     (void)purpose;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+/* The system's libcurl knows where the system keeps its authorities. One that we carry does not. */
+static const char *authorities_for_carried_curl(void)
+{
+#ifdef RACKDYNO_CARRIES_CURL
+    static const char *const places[] = {"/etc/pki/tls/certs/ca-bundle.crt",
+                                         "/etc/ssl/certs/ca-certificates.crt",
+                                         "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], R_OK) == 0)
+            return places[i];
+#endif
+    return NULL;
 }
 
 CURL *curl_handle_new(const struct curl_library *curl, const struct http_server *server)
@@ -20,9 +35,12 @@ CURL *curl_handle_new(const struct curl_library *curl, const struct http_server 
     curl->easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl->easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, server->skip_tls_verification ? 0L : 1L);
     curl->easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, server->skip_tls_verification ? 0L : 2L);
-    if (server->ca_file || server->skip_tls_verification) {
+    const char *ca_file = server->ca_file;
+    if (!ca_file && !server->skip_tls_verification)
+        ca_file = authorities_for_carried_curl();
+    if (ca_file || server->skip_tls_verification) {
         /* Without verification, this spares each client its copy of the system's authorities. */
-        curl->easy_setopt(handle, CURLOPT_CAINFO, server->ca_file);
+        curl->easy_setopt(handle, CURLOPT_CAINFO, ca_file);
         curl->easy_setopt(handle, CURLOPT_CAPATH, (char *)NULL);
     }
     if (!server->use_proxy)
