@@ -244,7 +244,8 @@ class Serve(MetricsCase):
                 return {}
             return {item["metric"]["target"]: float(item["value"][1]) for item in found}
 
-        meter_servers.serve(["prometheus", f"--web.listen-address={address}"],
+        meter_servers.serve(["prometheus", "--config.file=prometheus.yml",
+                             "--storage.tsdb.path=data", f"--web.listen-address={address}"],
                             self.folder / "prometheus", self.addCleanup,
                             lambda: ask("rackdyno_result"))
         self.assertEqual(ask("rackdyno_result"), FLEET)
