@@ -5,13 +5,15 @@
     /**
      * docs/energy.md describes these.
      * @typedef {{name: string, energy_kwh: Measured, mean_power_w: Measured, median_w: Measured,
-     *            p75_w: Measured, server_mean_w?: Measured, coverage: number, reason: string | null,
+     *            p75_w: Measured, server_mean_w?: Measured, coverage: number,
+     *     reason: string | null,
      *            estimated_kwh: Measured, facility_kwh: Measured, facility_coverage: Measured,
      *            cost: Measured, cost_coverage: Measured, carbon_kg: Measured,
      *            carbon_coverage: Measured}} AccountRow
      * @typedef {{from: string, step_s: number, power_w: Measured[], carbon_g_per_kwh: Measured[],
      *            racks: {name: string, power_w: Measured[]}[]}} AccountTrace
-     * @typedef {AccountRow & {from: string, to: string, duration_s: number, boundary: string | null,
+     * @typedef {AccountRow & {from: string, to: string, duration_s: number,
+     *     boundary: string | null,
      *           pue_basis: string | null, price_basis: string | null, carbon_basis: string | null,
      *           by?: string, rows?: AccountRow[], rows_left_out?: number, subsystems: AccountRow[],
      *           trace: AccountTrace, warnings: string[], notes: string[]}} Account
@@ -23,23 +25,36 @@
 
     /** @param {Account} account */
     function figures(account) {
-        /** @type {(label: string, value: Measured, unit: string, coverage: Measured, basis: string) => Parameters<typeof tiles>[0][0]} */
+        /**
+         * @type {(label: string, value: Measured, unit: string, coverage: Measured,
+         *     basis: string) => Parameters<typeof tiles>[0][0]}
+         */
         const amount = (label, value, unit, coverage, basis) => ({
             label, value: formatQuantity(value, unit),
             note: [basis, coverage !== 1 && el("div", {},
-                badge(isMeasured(value) ? `Partial: ${formatCoverage(coverage)}` : "Unknown", "warning"))],
+                badge(isMeasured(value) ? `Partial: ${formatCoverage(coverage)}` : "Unknown",
+                    "warning"))],
         });
         return tiles([
             amount("Energy", account.energy_kwh, "kWh", account.coverage,
-                account.boundary ? `At the ${account.boundary} boundary` : "The boundary is not stated"),
+                account.boundary ? `At the ${account.boundary} boundary`
+                    : "The boundary is not stated"),
             { label: "Mean power", value: formatPower(account.mean_power_w),
-                note: isMeasured(account.mean_power_w) ? isMeasured(account.median_w) && `Median ${formatPower(account.median_w)}`
+                note: isMeasured(account.mean_power_w)
+                    ? isMeasured(account.median_w) && `Median ${formatPower(account.median_w)}`
                     : "Unknown, since a feed was never read" },
-            ...account.pue_basis ? [amount("Facility energy", account.facility_kwh, "kWh", account.facility_coverage, capitalised(account.pue_basis))] : [],
-            ...account.price_basis ? [amount("Cost", account.cost, "", account.cost_coverage, capitalised(account.price_basis))] : [],
-            account.carbon_basis ? amount("Carbon, as CO₂eq", account.carbon_kg, "kg", account.carbon_coverage, capitalised(account.carbon_basis))
-                : { label: "Carbon", value: MISSING, note: "Give the site file a \"carbon\" intensity" },
-            { label: "Coverage", value: formatCoverage(account.coverage), note: "Of the meters and the window" },
+            ...account.pue_basis
+                ? [amount("Facility energy", account.facility_kwh, "kWh", account.facility_coverage,
+                capitalised(account.pue_basis))] : [],
+            ...account.price_basis
+                ? [amount("Cost", account.cost, "", account.cost_coverage,
+                capitalised(account.price_basis))] : [],
+            account.carbon_basis ? amount("Carbon, as CO₂eq", account.carbon_kg, "kg",
+                account.carbon_coverage, capitalised(account.carbon_basis))
+                : { label: "Carbon", value: MISSING,
+                    note: "Give the site file a \"carbon\" intensity" },
+            { label: "Coverage", value: formatCoverage(account.coverage),
+                note: "Of the meters and the window" },
         ]);
     }
 
@@ -72,7 +87,8 @@
             },
             tip: (/** @type {{seriesName: string, value: number[]}[]} */ points) => [
                 formatTime(points[0].value[0], trace.step_s < 120),
-                ...points.map(({ seriesName, value }) => `${seriesName}: ${formatQuantity(value[1], unit)}`),
+                ...points.map(({ seriesName, value }) =>
+                    `${seriesName}: ${formatQuantity(value[1], unit)}`),
             ],
         });
     }
@@ -84,7 +100,8 @@
     function powerChart(trace, loads) {
         const { unit, of } = powerUnit(largest(loads.flatMap(({ power_w }) => power_w)));
         return loads.some(({ power_w }) => power_w.some(isMeasured))
-            ? overTime(trace, ["Power", unit], loads.map(({ name, power_w }) => ({ name, values: power_w.map(of) })))
+            ? overTime(trace, ["Power", unit],
+                loads.map(({ name, power_w }) => ({ name, values: power_w.map(of) })))
             : el("p", {}, "There is no time at which all of its meters were read.");
     }
 
@@ -96,9 +113,12 @@
         const show = (/** @type {number} */ i) => fill(place, powerChart(trace, groups[i]));
         if (trace.racks.length < 2) return null;
         show(0);
-        const names = groups.map((group) => [...new Set([group[0], group[group.length - 1]])].map(({ name }) => name).join(" to "));
-        return card("Each rack's power", groups.length > 1 && el("div", { class: "controls" }, picker("Racks", names, show)), place,
-            rows.length > trace.racks.length && el("p", { class: "muted" }, `Only the first ${counted(trace.racks.length, "rack")} are drawn.`));
+        const names = groups.map((group) =>
+            [...new Set([group[0], group[group.length - 1]])].map(({ name }) => name).join(" to "));
+        return card("Each rack's power", groups.length > 1 &&
+            el("div", { class: "controls" }, picker("Racks", names, show)), place,
+            rows.length > trace.racks.length && el("p", { class: "muted" },
+                `Only the first ${counted(trace.racks.length, "rack")} are drawn.`));
     }
 
     /**
@@ -109,7 +129,8 @@
         const { unit, of } = powerUnit(largest(rows.map((row) => row.mean_power_w)));
         /** @type {(value: Measured, coverage: Measured, row: AccountRow) => Child} */
         const rated = (value, coverage, row) => [formatNumber(value),
-            isMeasured(value) && Number(coverage) < row.coverage && el("span", { class: "muted" }, ` (${formatCoverage(coverage)})`)];
+            isMeasured(value) && Number(coverage) < row.coverage &&
+                el("span", { class: "muted" }, ` (${formatCoverage(coverage)})`)];
         /** @type {Column<AccountRow>[]} */
         const columns = [
             { title: capitalised(kind), value: (row) => row.name },
@@ -118,14 +139,21 @@
             { title: "Median", unit, value: (row) => of(row.median_w) },
             { title: "P75", unit, value: (row) => of(row.p75_w) },
             { title: "Per server", unit: "W", value: (row) => row.server_mean_w },
-            { title: "Cost", value: (row) => row.cost, show: (row) => rated(row.cost, row.cost_coverage, row) },
-            { title: "CO₂eq", unit: "kg", value: (row) => row.carbon_kg, show: (row) => rated(row.carbon_kg, row.carbon_coverage, row) },
-            { title: "Coverage", value: (row) => row.coverage, show: (row) => formatCoverage(row.coverage) },
+            { title: "Cost", value: (row) => row.cost,
+                show: (row) => rated(row.cost, row.cost_coverage, row) },
+            { title: "CO₂eq", unit: "kg", value: (row) => row.carbon_kg,
+                show: (row) => rated(row.carbon_kg, row.carbon_coverage, row) },
+            { title: "Coverage", value: (row) => row.coverage,
+                show: (row) => formatCoverage(row.coverage) },
             { title: "What is missing", value: (row) => row.reason, show: (row) => row.reason },
         ];
-        const used = columns.filter(({ value }) => rows.some((row) => (value(row) ?? null) !== null));
+        const used =
+            columns.filter(({ value }) => rows.some((row) => (value(row) ?? null) !== null));
         return rows.length > 0 && card(`By ${kind}`, table(used, rows,
-            { limit: 25, caption: leftOut > 0 ? `${formatCount(leftOut)} more are in the total, but not in this table.` : undefined }));
+            { limit: 25,
+                caption: leftOut > 0
+                ? `${formatCount(leftOut)} more are in the total, but not in this table.`
+                : undefined }));
     }
 
     /**
@@ -149,15 +177,21 @@
             heading("Rack power and carbon",
                 `From ${formatTime(account.from)} to ${formatTime(account.to)} (${formatDuration(account.duration_s)}). `,
                 savedOrigin(entry) ?? "This is the end of the recording."),
-            pageTabs("racks", entries.map((one) => ({ key: one.name ?? "", label: one.name ?? "Latest readings" })), entry.name ?? ""),
+            pageTabs("racks",
+                entries.map((one) =>
+                ({ key: one.name ?? "", label: one.name ?? "Latest readings" })), entry.name ?? ""),
             figures(account),
-            account.reason && card(null, el("p", {}, badge("Partial", "warning"), " ", asSentence(account.reason),
-                isMeasured(account.estimated_kwh) && ` At the mean power, the whole window is an estimated ${formatQuantity(account.estimated_kwh, "kWh")}.`)),
+            account.reason &&
+                card(null, el("p", {}, badge("Partial", "warning"), " ", asSentence(account.reason),
+                isMeasured(account.estimated_kwh) &&
+                    ` At the mean power, the whole window is an estimated ${formatQuantity(account.estimated_kwh, "kWh")}.`)),
             card("Total power", powerChart(trace, [{ name: "Total", power_w: trace.power_w }]),
-                el("p", { class: "muted" }, `Means over ${formatDuration(trace.step_s)}. The line breaks where a meter went unread.`)),
+                el("p", { class: "muted" },
+                    `Means over ${formatDuration(trace.step_s)}. The line breaks where a meter went unread.`)),
             racksCard(account),
             varies && card("The grid's carbon intensity",
-                overTime(trace, ["Intensity", "g CO₂eq/kWh"], [{ name: "Intensity", values: trace.carbon_g_per_kwh }], 220)),
+                overTime(trace, ["Intensity", "g CO₂eq/kWh"],
+                    [{ name: "Intensity", values: trace.carbon_g_per_kwh }], 220)),
             rowsCard(account.by ?? "", account.rows ?? [], account.rows_left_out),
             account.subsystems.length > 1 && rowsCard("subsystem", account.subsystems),
             remarksCard(account),

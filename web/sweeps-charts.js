@@ -1,107 +1,10 @@
 // The charts of a sweep: power with its model, the trade along the knob, and the Pareto front.
 "use strict";
 
-/**
- * docs/fit.md and docs/packing.md describe these.
- * @typedef {Record<string, number | string>} SweepSetting
- * @typedef {{setting: SweepSetting, perf: Measured, ci95: Measured, power_w: Measured,
- *            power_ci95_w?: Measured, efficiency?: Measured, efficiency_ci95?: Measured,
- *            gain_pct?: Measured, perf_loss_pct?: Measured, achieved_mhz: Measured, repeats: number,
- *            pareto: boolean | null, plateau?: boolean, glitch?: boolean, jobs?: Measured,
- *            threads?: Measured, job_time_s?: Measured, energy_per_job_j?: Measured}} SweepPoint
- * @typedef {{setting: SweepSetting | null, perf?: Measured, power_w?: Measured, gain_pct: Measured,
- *            gain_ci95_pct?: Measured, perf_loss_pct: Measured, job_slowdown_pct?: Measured,
- *            command?: string | null, node?: string | null, summary?: string, verdict?: string,
- *            worst_target?: string | null, worst_perf_loss_pct?: Measured}} SweepChoice
- * @typedef {{kind: string, knob: string, at: SweepSetting, w0_w: number, b1: number, a1: number,
- *            a2: number, ft_mhz: number, uncore_step_w?: Measured, uncore_step_mhz?: Measured,
- *            rmse_w: number, rmse_pct: number, points: number, points_left_out: number,
- *            plateau_mhz: Measured, plateau_w: Measured}} SweepModel
- * @typedef {object} SweepCurve
- * @property {string | null} target
- * @property {string | null} boundary
- * @property {string | null} perf_unit
- * @property {string | null} reason
- * @property {SweepPoint[]} points
- * @property {number} point_count
- * @property {SweepModel | null} model
- * @property {string | null} [model_reason]
- * @property {{baseline_w: number, unit_w: number, rmse_w: number, rmse_pct: number} | null} [baseline_active]
- * @property {{kind: string, setting: SweepSetting} | null} [baseline]
- * @property {SweepSetting | null} [reference]
- * @property {SweepChoice | null} recommendation
- * @property {SweepChoice | null} best_efficiency
- * @property {SweepChoice | null} best_edp
- * @property {SweepChoice | null} best_ed2p
- * @property {SweepChoice | null} best_within_slowdown
- * @property {SweepChoice | null} [best_window]
- * @property {SweepChoice | null} [best_perf]
- * @property {{key: string, from: unknown, to: unknown, energy_pct: Measured, perf_pct: Measured,
- *             power_pct: Measured, pairs: number}[]} [effects]
- * @property {{energy_j: Measured} | null} [mix]
- * @property {string[]} [warnings]
- */
-
 const sweepCharts = (() => {
-    /** @type {Record<string, [string, string]>} */
-    const KNOBS = {
-        "gpu-clock": ["GPU clock", "MHz"], "gpu-power-cap": ["GPU power cap", "W"],
-        "cpu-clock": ["CPU clock", "MHz"], "cpu-uncore": ["Uncore clock", "MHz"],
-        "cpu-power-cap": ["CPU power cap", "W"],
-    };
+    const { KNOBS, words, isPacking, inUnit, efficiency, efficiencyUnit, marks } = sweepAnswers;
     const SYMBOLS = ["circle", "diamond", "triangle", "rect", "roundRect"];
-    const J_PER_KWH = 3.6e6;
     const MOST_LINES = 8;
-
-    /** @param {SweepSetting | null | undefined} setting */
-    function words(setting) {
-        if (!setting) return MISSING;
-        const packed = ["jobs", "cores"].filter((key) => typeof setting[key] === "number");
-        const others = Object.keys(setting).filter((key) => !packed.includes(key))
-            .sort((a, b) => Number(Object.hasOwn(KNOBS, b)) - Number(Object.hasOwn(KNOBS, a)) || naturalOrder(a, b));
-        return [
-            packed.map((key) => counted(Number(setting[key]), key.slice(0, -1))).join(" × "),
-            ...others.map((key) => Object.hasOwn(KNOBS, key)
-                ? `${key} ${setting[key]} ${KNOBS[key][1]}` : `${key}=${setting[key]}`),
-        ].filter(Boolean).join(", ") || "default";
-    }
-
-    /** @param {SweepCurve} curve */
-    function isPacking(curve) {
-        return "baseline_active" in curve;
-    }
-
-    /** @param {SweepCurve} curve */
-    function efficiencyUnit(curve) {
-        if (isPacking(curve) && curve.perf_unit === "jobs/h") return "jobs/kWh";
-        if (curve.perf_unit === "1/s") return "runs/kWh";
-        return `${curve.perf_unit ?? "performance"} per W`;
-    }
-
-    /**
-     * @param {SweepCurve} curve
-     * @param {Measured} perWatt
-     */
-    function inUnit(curve, perWatt) {
-        return isMeasured(perWatt) && curve.perf_unit === "1/s" ? perWatt * J_PER_KWH : perWatt;
-    }
-
-    /**
-     * @param {SweepCurve} curve
-     * @param {SweepPoint} point
-     */
-    function efficiency(curve, point) {
-        if (!isPacking(curve)) return inUnit(curve, point.efficiency);
-        const value = curve.perf_unit === "jobs/h"
-            ? J_PER_KWH / (point.energy_per_job_j ?? NaN) : (point.perf ?? NaN) / (point.power_w ?? NaN);
-        return isMeasured(value) ? value : null;
-    }
-
-    /** @param {SweepPoint} point */
-    function marks(point) {
-        return [point.pareto && "Pareto front", point.plateau && "plateau", point.glitch && "glitch"]
-            .filter(Boolean).join(", ");
-    }
 
     /** @param {SweepCurve} curve */
     function tipOf(curve) {
@@ -122,7 +25,8 @@ const sweepCharts = (() => {
         const keys = [...new Set(curve.points.flatMap(({ setting }) => Object.keys(setting)))];
         const ranked = keys.map((key) => ({
             key, isKnob: Object.hasOwn(KNOBS, key),
-            count: new Set(curve.points.map(({ setting }) => setting[key]).filter(Number.isFinite)).size,
+            count: new Set(curve.points.map(({ setting }) =>
+                setting[key]).filter(Number.isFinite)).size,
         })).filter(({ count }) => count > 1)
             .sort((a, b) => Number(b.isKnob) - Number(a.isKnob) || b.count - a.count);
         const key = curve.model?.knob ?? ranked[0]?.key;
@@ -143,10 +47,12 @@ const sweepCharts = (() => {
         /** @type {Map<string, SweepPoint[]>} */
         const lines = new Map();
         for (const point of points.filter(({ setting }) => typeof setting[key] === "number")) {
-            const name = words(Object.fromEntries(Object.entries(point.setting).filter(([k]) => k !== key)));
+            const name =
+                words(Object.fromEntries(Object.entries(point.setting).filter(([k]) => k !== key)));
             lines.set(name, [...lines.get(name) ?? [], point]);
         }
-        for (const line of lines.values()) line.sort((a, b) => Number(a.setting[key]) - Number(b.setting[key]));
+        for (const line of lines.values()) line.sort((a, b) =>
+            Number(a.setting[key]) - Number(b.setting[key]));
         return lines;
     }
 
@@ -175,7 +81,8 @@ const sweepCharts = (() => {
      */
     function modelPower(model, mhz) {
         if (model.kind === "linear") {
-            const step_w = mhz >= (model.uncore_step_mhz ?? Infinity) ? model.uncore_step_w ?? 0 : 0;
+            const step_w = mhz >= (model.uncore_step_mhz ?? Infinity) ? model.uncore_step_w ?? 0
+                : 0;
             return model.w0_w + model.b1 * mhz + step_w;
         }
         return mhz < model.ft_mhz ? model.w0_w + model.b1 * mhz
@@ -192,7 +99,8 @@ const sweepCharts = (() => {
             .map(({ setting }) => Number(setting[model.knob]));
         const [low, high] = [Math.min(...clocks), Math.max(...clocks)];
         const between = Array.from({ length: 100 }, (_, i) => low + (high - low) * i / 100);
-        return [...between, ...clocks].sort((a, b) => a - b).map((mhz) => [mhz, modelPower(model, mhz)]);
+        return [...between,
+            ...clocks].sort((a, b) => a - b).map((mhz) => [mhz, modelPower(model, mhz)]);
     }
 
     /** @param {number[][]} data */
@@ -204,17 +112,20 @@ const sweepCharts = (() => {
 
     /** @param {SweepCurve} curve */
     function packingPower(curve) {
-        const busy = (/** @type {SweepPoint} */ point) => (point.jobs ?? NaN) * (point.threads ?? NaN);
+        const busy = (/** @type {SweepPoint} */ point) =>
+            (point.jobs ?? NaN) * (point.threads ?? NaN);
         const data = dataOf(curve.points, busy, (point) => point.power_w);
         const fit = curve.baseline_active;
         const most = Math.max(...data.map(({ value }) => Number(value[0])));
         return data.length > 0 && chart({
             label: "Power against the number of busy threads", height: 360, tip: tipOf(curve),
             option: {
-                xAxis: xAxis("Busy threads", "jobs × threads", { scale: false }), yAxis: yAxis("Power", "W"),
+                xAxis: xAxis("Busy threads", "jobs × threads", { scale: false }),
+                    yAxis: yAxis("Power", "W"),
                 ...legendBelow([
                     { type: "scatter", name: "Measured", symbolSize: 9, data },
-                    ...fit ? [modelSeries([0, most].map((n) => [n, fit.baseline_w + fit.unit_w * n]))] : [],
+                    ...fit ? [modelSeries([0,
+                        most].map((n) => [n, fit.baseline_w + fit.unit_w * n]))] : [],
                 ]),
             },
         });
@@ -228,22 +139,28 @@ const sweepCharts = (() => {
         const { series: palette, muted, critical } = colours();
         const lines = linesAlong(curve.points, axis.key);
         const all = [...lines.values()].flat();
-        const at = (/** @type {SweepPoint[]} */ points) => dataOf(points, axis.of, (point) => point.power_w);
+        const at = (/** @type {SweepPoint[]} */ points) =>
+            dataOf(points, axis.of, (point) => point.power_w);
         const named = lines.size > 1 && lines.size <= MOST_LINES;
         /** @type {[string, SweepPoint[]][]} */
         const groups = named ? [...lines] : [["Measured", all]];
         const series = [
             ...groups.map(([name, points], i) => ({
-                type: named ? "line" : "scatter", name, symbol: SYMBOLS[i % SYMBOLS.length], symbolSize: 7,
+                type: named ? "line" : "scatter", name, symbol: SYMBOLS[i % SYMBOLS.length],
+                    symbolSize: 7,
                 itemStyle: { color: palette[i] }, lineStyle: { width: 1 },
                 data: at(points.filter(({ plateau, glitch }) => !plateau && !glitch)),
             })),
-            { type: "scatter", name: "Plateau", symbol: "emptyCircle", symbolSize: 6, itemStyle: { color: muted },
+            { type: "scatter", name: "Plateau", symbol: "emptyCircle", symbolSize: 6,
+                itemStyle: { color: muted },
                 data: at(all.filter(({ plateau, glitch }) => plateau && !glitch)) },
-            { type: "scatter", name: "Glitch", symbol: "emptyTriangle", symbolSize: 9, itemStyle: { color: critical },
+            { type: "scatter", name: "Glitch", symbol: "emptyTriangle", symbolSize: 9,
+                itemStyle: { color: critical },
                 data: at(all.filter(({ glitch }) => glitch)) },
-            modelSeries(curve.model ? modelData(curve.model, lines.get(words(curve.model.at)) ?? []) : []),
-            intervalSeries(all.map((point) => around(axis.of(point), point.power_w, point.power_ci95_w)), muted),
+            modelSeries(curve.model ? modelData(curve.model, lines.get(words(curve.model.at)) ?? [])
+                : []),
+            intervalSeries(all.map((point) =>
+                around(axis.of(point), point.power_w, point.power_ci95_w)), muted),
         ];
         return chart({
             label: `Power against ${axis.key}`, height: 360, tip: tipOf(curve),
@@ -262,27 +179,35 @@ const sweepCharts = (() => {
         const best = words(curve.best_efficiency?.setting);
         if (!axis) return null;
         const lines = [...linesAlong(curve.points, axis.key)];
-        const found = lines.find(([, points]) => points.some(({ setting }) => words(setting) === best)) ?? lines[0];
+        const found = lines.find(([, points]) =>
+            points.some(({ setting }) => words(setting) === best)) ?? lines[0];
         if (!found?.[1].some(({ gain_pct }) => isMeasured(gain_pct))) return null;
         const { series: palette, muted } = colours();
-        const sound = (/** @type {SweepPoint[]} */ points) => points.filter(({ glitch }) => !glitch);
-        const gains = (/** @type {SweepPoint[]} */ points) => dataOf(sound(points), axis.of, (point) => point.gain_pct);
+        const sound = (/** @type {SweepPoint[]} */ points) =>
+            points.filter(({ glitch }) => !glitch);
+        const gains = (/** @type {SweepPoint[]} */ points) =>
+            dataOf(sound(points), axis.of, (point) => point.gain_pct);
         const bestAt = curve.best_efficiency?.setting?.[axis.key];
         const plot = chart({
             label: `Work per joule and performance against ${axis.key}`, height: 360,
-            tip: ({ data: { point } }) => [words(point.setting), `Work per joule ${formatPct(point.gain_pct, true)}`,
+            tip: ({ data: { point } }) =>
+                [words(point.setting), `Work per joule ${formatPct(point.gain_pct, true)}`,
                 `Performance ${formatPct(-point.perf_loss_pct, true)}`],
             option: {
                 xAxis: axis.option, yAxis: yAxis("Change from the baseline", "%"),
                 ...legendBelow([
-                    { type: "line", name: "Work per joule", symbol: "circle", symbolSize: 5, showAllSymbol: true, z: 4,
+                    { type: "line", name: "Work per joule", symbol: "circle", symbolSize: 5,
+                        showAllSymbol: true, z: 4,
                         itemStyle: { color: palette[0] }, data: gains(found[1]),
                         markLine: { silent: true, symbol: "none", lineStyle: { color: muted },
-                            label: { formatter: "most efficient", color: muted, position: "insideStartTop" },
+                            label: { formatter: "most efficient", color: muted,
+                                position: "insideStartTop" },
                             data: typeof bestAt === "number" ? [{ xAxis: bestAt }] : [] } },
-                    { type: "line", name: "Performance", symbol: "diamond", symbolSize: 6, showAllSymbol: true, z: 3,
+                    { type: "line", name: "Performance", symbol: "diamond", symbolSize: 6,
+                        showAllSymbol: true, z: 3,
                         itemStyle: { color: palette[1] }, lineStyle: { type: "dashed" },
-                        data: dataOf(sound(found[1]), axis.of, (point) => -(point.perf_loss_pct ?? NaN)) },
+                        data: dataOf(sound(found[1]), axis.of,
+                            (point) => -(point.perf_loss_pct ?? NaN)) },
                     ...others.map(({ points }) => ({
                         type: "line", name: "Single targets", silent: true, symbol: "none",
                         itemStyle: { color: muted }, lineStyle: { width: 1, opacity: 0.35 },
@@ -305,31 +230,41 @@ const sweepCharts = (() => {
             dataOf(points, (point) => point.perf, (point) => efficiency(curve, point));
         if (at(curve.points).length === 0) return false;
         const ringed = curve.points.map((point) => ({
-            point, name: optima.filter(([, setting]) => setting && words(setting) === words(point.setting))
+            point, name: optima.filter(([, setting]) => setting &&
+                words(setting) === words(point.setting))
                 .map(([name]) => name).join(", "),
         })).filter(({ name }) => name);
         const series = [
-            { type: "line", name: "Pareto front", symbol: "circle", symbolSize: 7, showAllSymbol: true,
+            { type: "line", name: "Pareto front", symbol: "circle", symbolSize: 7,
+                showAllSymbol: true,
                 itemStyle: { color: palette[0] },
-                data: at(curve.points.filter(({ pareto }) => pareto).sort((a, b) => Number(a.perf) - Number(b.perf))) },
-            { type: "scatter", name: "Other settings", symbolSize: 7, itemStyle: { color: muted, opacity: 0.7 },
+                data: at(curve.points.filter(({ pareto }) => pareto).sort((a, b) =>
+                    Number(a.perf) - Number(b.perf))) },
+            { type: "scatter", name: "Other settings", symbolSize: 7,
+                itemStyle: { color: muted, opacity: 0.7 },
                 data: at(curve.points.filter(({ pareto }) => !pareto)) },
             ...ringed.map(({ point, name }, i) => ({
-                type: "scatter", name, symbol: SYMBOLS[(i + 1) % SYMBOLS.length], symbolSize: 16, z: 5, data: at([point]),
-                itemStyle: { color: palette[(i + 1) % palette.length], borderColor: text, opacity: 1 },
+                type: "scatter", name, symbol: SYMBOLS[(i + 1) % SYMBOLS.length], symbolSize: 16,
+                    z: 5, data: at([point]),
+                itemStyle: { color: palette[(i + 1) % palette.length], borderColor: text,
+                    opacity: 1 },
             })),
             { type: "scatter", name: "Baseline", symbolSize: 24, z: 4,
                 itemStyle: { color: "transparent", borderColor: text, borderWidth: 1.5 },
-                data: at(curve.points.filter(({ setting }) => words(setting) === words(baseline))) },
+                data: at(curve.points.filter(({ setting }) =>
+                    words(setting) === words(baseline))) },
             intervalSeries(curve.points.map((point) => 
-                around(point.perf, efficiency(curve, point), inUnit(curve, point.efficiency_ci95))), muted),
+                around(point.perf, efficiency(curve, point), inUnit(curve, point.efficiency_ci95))),
+                    muted),
         ];
         return chart({
-            label: "Efficiency against performance, with the Pareto front and the optima", height: 400, tip: tipOf(curve),
-            option: { xAxis: xAxis("Performance", curve.perf_unit ?? "as given"), yAxis: yAxis("Efficiency", efficiencyUnit(curve)),
+            label: "Efficiency against performance, with the Pareto front and the optima",
+                height: 400, tip: tipOf(curve),
+            option: { xAxis: xAxis("Performance", curve.perf_unit ?? "as given"),
+                yAxis: yAxis("Efficiency", efficiencyUnit(curve)),
                 ...legendBelow(series.filter(({ data }) => data.length > 0)) },
         });
     }
 
-    return { words, isPacking, efficiency, efficiencyUnit, marks, power, trade, front };
+    return { power, trade, front };
 })();

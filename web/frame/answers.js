@@ -64,7 +64,8 @@ function formatPower(power_w, digits = 4) {
  */
 function formatCoverage(share) {
     if (!isMeasured(share)) return MISSING;
-    return formatQuantity(share < 1 ? Math.min(Math.floor(share * 1e3 + 1e-6), 999) / 10 : 100, "%");
+    return formatQuantity(share < 1 ? Math.min(Math.floor(share * 1e3 + 1e-6), 999) / 10 : 100,
+        "%");
 }
 
 /**
@@ -79,13 +80,15 @@ function intervalSeries(intervals, colour, name = "", shift_px = 0) {
         data: intervals.filter((interval) => interval.every(isMeasured)),
         /** @type {(_: unknown, api: any) => object} */
         renderItem: (_, api) => {
-            const [[middle, low], [, high]] = [1, 2].map((i) => api.coord([api.value(0), api.value(i)]));
+            const [[middle, low], [, high]] =
+                [1, 2].map((i) => api.coord([api.value(0), api.value(i)]));
             const x = middle + shift_px;
             const lines = [[x, low, x, high], [x - 3, low, x + 3, low], [x - 3, high, x + 3, high]];
             return {
                 type: "group",
                 children: lines.map(([x1, y1, x2, y2]) =>
-                    ({ type: "line", shape: { x1, y1, x2, y2 }, style: { stroke: colour, lineWidth: 1.2 } })),
+                    ({ type: "line", shape: { x1, y1, x2, y2 },
+                        style: { stroke: colour, lineWidth: 1.2 } })),
             };
         },
     };
