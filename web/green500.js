@@ -36,7 +36,8 @@
             { label: "Efficiency (GFLOPS/W)", value: formatNumber(sheet.gflops_per_w, 5), note: [
                 sheet.partial && [badge("Partial metering", "warning"), " "],
                 sheet.boundary === "device" && [badge("Devices only", "critical"), " "],
-                sampled && `${formatNumber(sheet.gflops_per_w_low)} to ${isMeasured(sheet.gflops_per_w_high) ? formatNumber(sheet.gflops_per_w_high) : "∞"} at 95 % confidence`] },
+                sampled && `${formatNumber(sheet.gflops_per_w_low)} to ` +
+                    `${isMeasured(sheet.gflops_per_w_high) ? formatNumber(sheet.gflops_per_w_high) : "∞"} at 95 % confidence`] },
             { label: "Quality", value: levelName(sheet.level),
                 tone: short || !sheet.level ? "critical" : undefined,
                 note: [`Under rules ${sheet.rules}`,
@@ -126,7 +127,9 @@
                 `The core power is ${shares.filter(([, w]) => Number(w) > 0)
                 .map(([name, w]) => `${formatPower(w)} ${name}`).join(", ")}.`,
             !kindest.reason &&
-                `The kindest window of the 2014 Level 1 would give ${formatQuantity(kindest.gflops_per_w, "GFLOPS/W", 5)} (${formatPct(kindest.gain_pct, true)}).`,
+                `The kindest window of the 2014 Level 1 would give ` +
+                    `${formatQuantity(kindest.gflops_per_w, "GFLOPS/W", 5)} ` +
+                    `(${formatPct(kindest.gain_pct, true)}).`,
         ].map((line) => line && el("p", { class: "muted" }, line)));
     }
 
@@ -159,8 +162,11 @@
         return parts.length > 0 && card("What was metered", table([
             { title: "Part", value: (part) => part.name },
             { title: "How", value: (part) => part.method
-                ? `${capitalised(part.method)}${part.measured === part.total ? "" : `, ${part.measured} of ${part.total}`}${part.basis ? `: ${part.basis}` : ""}`
-                : `${formatCount(part.measured)} of ${counted(Number(part.total), "node")} measured` },
+                ? capitalised(part.method) +
+                    (part.measured === part.total ? "" : `, ${part.measured} of ${part.total}`) +
+                    (part.basis ? `: ${part.basis}` : "")
+                : `${formatCount(part.measured)} of ${counted(Number(part.total), "node")} ` +
+                    `measured` },
             ...parts.some((part) => isMeasured(part.power_w)) ? [power] : [],
         ], parts));
     }

@@ -175,7 +175,8 @@
         const varies = new Set(trace.carbon_g_per_kwh).size > 1;
         return [
             heading("Rack power and carbon",
-                `From ${formatTime(account.from)} to ${formatTime(account.to)} (${formatDuration(account.duration_s)}). `,
+                `From ${formatTime(account.from)} to ${formatTime(account.to)} ` +
+                    `(${formatDuration(account.duration_s)}). `,
                 savedOrigin(entry) ?? "This is the end of the recording."),
             pageTabs("racks",
                 entries.map((one) =>
@@ -184,10 +185,12 @@
             account.reason &&
                 card(null, el("p", {}, badge("Partial", "warning"), " ", asSentence(account.reason),
                 isMeasured(account.estimated_kwh) &&
-                    ` At the mean power, the whole window is an estimated ${formatQuantity(account.estimated_kwh, "kWh")}.`)),
+                    ` At the mean power, the whole window is an estimated ` +
+                        `${formatQuantity(account.estimated_kwh, "kWh")}.`)),
             card("Total power", powerChart(trace, [{ name: "Total", power_w: trace.power_w }]),
                 el("p", { class: "muted" },
-                    `Means over ${formatDuration(trace.step_s)}. The line breaks where a meter went unread.`)),
+                    `Means over ${formatDuration(trace.step_s)}. The line breaks where a meter ` +
+                        `went unread.`)),
             racksCard(account),
             varies && card("The grid's carbon intensity",
                 overTime(trace, ["Intensity", "g CO₂eq/kWh"],

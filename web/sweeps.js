@@ -61,7 +61,8 @@
                 best?.command && best.node &&
                     el("p", { class: "muted" }, `Run it on ${best.node}.`),
                 best?.worst_target && el("p", { class: "muted" },
-                    `Of all targets, ${best.worst_target} loses the most performance: ${formatPct(best.worst_perf_loss_pct)}.`)),
+                    `Of all targets, ${best.worst_target} loses the most performance: ` +
+                        `${formatPct(best.worst_perf_loss_pct)}.`)),
             best && tiles([
                 { label: "Work per joule", value: formatPct(best.gain_pct, true),
                     note: isMeasured(best.gain_ci95_pct) &&
@@ -91,9 +92,11 @@
             `W = ${formatNumber(line.baseline_w)}${term(line.unit_w, "× busy threads")}. ${error}`;
         const base = `W = ${formatNumber(model.w0_w)}`;
         const upper = model.kind === "piecewise"
-            ? ` below ${model.ft_mhz} MHz, and from there ${base}${term(model.a1, "f")}${term(model.a2, `(f ${MINUS} ${model.ft_mhz})²`)}`
+            ? ` below ${model.ft_mhz} MHz, and from there ` +
+                `${base}${term(model.a1, "f")}${term(model.a2, `(f ${MINUS} ${model.ft_mhz})²`)}`
             : isMeasured(model.uncore_step_w)
-                ? `, and ${formatQuantity(model.uncore_step_w, "W")} more from ${model.uncore_step_mhz} MHz` : "";
+                ? `, and ${formatQuantity(model.uncore_step_w, "W")} more from ` +
+                    `${model.uncore_step_mhz} MHz` : "";
         return [
             `${base}${term(model.b1, "f")}${upper}. ${error}`,
             Object.keys(model.at).length > 0 && ` It holds at ${words(model.at)}.`,
@@ -129,7 +132,8 @@
                 change("Performance", ({ choice }) => speedChange(choice)),
                 { title: "Power", unit: "W", value: ({ choice }) => choice.power_w },
             ], choices,
-                { caption: `Changes are from the baseline: ${words(baseline)}. EDP is energy × time, and ED²P energy × time².` })),
+                { caption: `Changes are from the baseline: ${words(baseline)}. EDP is energy × ` +
+                    `time, and ED²P energy × time².` })),
         ];
     }
 
@@ -145,7 +149,8 @@
                 { title: "Pairs compared", value: (effect) => effect.pairs },
             ], effects)),
             isMeasured(mix?.energy_j) && card("The mix of workloads", el("p", {},
-                `With each part at its best packing, it takes an estimated ${formatQuantity(mix.energy_j / 3.6e6, "kWh")}.`)),
+                `With each part at its best packing, it takes an estimated ` +
+                    `${formatQuantity(mix.energy_j / 3.6e6, "kWh")}.`)),
         ];
     }
 
@@ -169,7 +174,9 @@
             { title: "Marks", value: marks },
         ];
         const caption = curve.points.length < curve.point_count
-            ? `The report holds ${formatCount(curve.points.length)} of ${formatCount(curve.point_count)} settings, among them the Pareto front and the optima.`
+            ? `The report holds ${formatCount(curve.points.length)} of ` +
+                `${formatCount(curve.point_count)} settings, among them the Pareto front and ` +
+                `the optima.`
             : curve.points.some(({ ci95 }) => isMeasured(ci95))
                 ? "Means, with 95 % confidence intervals." : undefined;
         return curve.points.length > 0 && card("Settings",
@@ -193,7 +200,8 @@
             ], targets, { limit: 16 })),
             budget && card(`Sharing a budget of ${formatPower(budget.budget_w)}`,
                 el("p", {}, budget.feasible
-                    ? `These settings draw ${formatPower(budget.power_w)}, and the slowest target reaches ${formatQuantity(budget.slowest_perf, perf_unit)}.`
+                    ? `These settings draw ${formatPower(budget.power_w)}, and the slowest ` +
+                        `target reaches ${formatQuantity(budget.slowest_perf, perf_unit)}.`
                     : [badge("Too small", "critical"),
                         " Even the settings of least power exceed it."]),
                 table([
@@ -232,7 +240,8 @@
         const scope = !whole ? ["Only ", el("strong", {}, curve.target), ", of ",
             pageLink(counted(answer.targets.length, "target"), "sweeps", name), ". "]
             : answer.targets.length > 0
-                ? `The ${drawn === curve ? "mean" : "median"} of ${counted(answer.targets.length, "target")}. `
+                ? `The ${drawn === curve ? "mean" : "median"} of ` +
+                    `${counted(answer.targets.length, "target")}. `
                 : curve.target && `The target is ${curve.target}. `;
         return [
             heading("Sweeps",

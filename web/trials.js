@@ -5,8 +5,9 @@
     /**
      * docs/govern-trial.md describes these.
      * @typedef {{mean: Measured, low: Measured, high: Measured}} TrialInterval
-     * @typedef {"mean_power_w" | "output_tokens_per_j" | "output_tokens_per_s" | "late_pct" | "ttft_p99_s" |
-     *           "tpot_p50_s" | "saving_pct" | "throughput_change_pct" | "late_change_points"} TrialFigure
+     * @typedef {"mean_power_w" | "output_tokens_per_j" | "output_tokens_per_s" | "late_pct" |
+     *           "ttft_p99_s" | "tpot_p50_s" | "saving_pct" | "throughput_change_pct" |
+     *           "late_change_points"} TrialFigure
      * @typedef {Partial<Record<TrialFigure, TrialInterval>>} TrialFigures
      * @typedef {TrialFigures & {name: string, verdict?: string, reason?: string,
      *           steps?: (TrialFigures & {counted: boolean})[]}} TrialArm
@@ -61,7 +62,8 @@
         return card(null,
             el("p", { class: "verdict" }, finished ? el("strong", {}, advice) : [
                 badge(capitalised(trial.status), "warning"),
-                ` The trial is not finished: ${formatCount(trial.rounds ?? 0)} of ${counted(trial.rounds_planned ?? NaN, "round")} so far. `,
+                ` The trial is not finished: ${formatCount(trial.rounds ?? 0)} of ` +
+                    `${counted(trial.rounds_planned ?? NaN, "round")} so far. `,
                 trial.problem && asSentence(trial.problem)]),
             facts(judged.map((arm) => [armName(trial, arm.name),
                 [verdictBadge(arm.verdict), " ", arm.reason && asSentence(arm.reason)]])),
@@ -158,7 +160,8 @@
         return [
             card("Against default clocks",
                 el("p", { class: "muted" },
-                    `Means of ${counted(trial.rounds ?? 0, "round")}, with 95 % confidence intervals. Energy is the GPUs' own.`),
+                    `Means of ${counted(trial.rounds ?? 0, "round")}, with 95 % confidence ` +
+                        `intervals. Energy is the GPUs' own.`),
                 el("div", { class: "columns thirds" },
                     marginChart(trial, "saving_pct", ["Energy saved", "%"], settings.min_saving_pct,
                         "above"),
@@ -183,7 +186,9 @@
                     value: (step) => step.level },
                 { title: "Arm", value: (step) => armName(trial, step.name) }, ...FIGURES,
                 { title: "Counted", value: (step) => step.counted ? "Yes" : "No" },
-            ], steps, { caption: "A step counts if default clocks left at most 1 % of its requests late." })),
+            ], steps, {
+                caption: "A step counts if default clocks left at most 1 % of its requests late.",
+            })),
         ];
     }
 

@@ -96,7 +96,7 @@ function intervalSeries(intervals, colour, name = "", shift_px = 0) {
 
 /**
  * Options that put a legend of the named series below the x axis.
- * @param {{name?: string, type: string, symbol?: string}[]} series
+ * @param {({name?: string, type: string, symbol?: string} & Record<string, unknown>)[]} series
  * @returns {any}
  */
 function legendBelow(series) {
