@@ -31,13 +31,14 @@
     /** @param {GreenSheet} sheet */
     function figures(sheet) {
         const short = Number(sheet.level_claimed) > sheet.level;
+        const high = sheet.gflops_per_w_high;
         const sampled = Number(sheet.core.ci95_w) > 0;
         return tiles([
             { label: "Efficiency (GFLOPS/W)", value: formatNumber(sheet.gflops_per_w, 5), note: [
                 sheet.partial && [badge("Partial metering", "warning"), " "],
                 sheet.boundary === "device" && [badge("Devices only", "critical"), " "],
                 sampled && `${formatNumber(sheet.gflops_per_w_low)} to ` +
-                    `${isMeasured(sheet.gflops_per_w_high) ? formatNumber(sheet.gflops_per_w_high) : "∞"} at 95 % confidence`] },
+                    `${isMeasured(high) ? formatNumber(high) : "∞"} at 95 % confidence`] },
             { label: "Quality", value: levelName(sheet.level),
                 tone: short || !sheet.level ? "critical" : undefined,
                 note: [`Under rules ${sheet.rules}`,

@@ -123,7 +123,8 @@ class EnergyViews(BrowserCase):
             "meters": [{"file": "pdu.csv"}]})
         self.rackdyno("green500", "hpl.json", "--save", "long", status=1)
         self.open_report(route="#/green500")
-        self.assert_shows("(GFLOPS/W)\n20\n", "not the Level 3 that is claimed", HOSTILE, "Idle: give")
+        self.assert_shows("(GFLOPS/W)\n20\n", "not the Level 3 that is claimed", HOSTILE,
+                          "Idle: give")
         spans = self.data("green500")[0]["answer"]["trace"]["spans"]
         self.assertLessEqual(len(spans), 1501)
         self.assertAlmostEqual(sum((to - start) * power_w for start, to, power_w in spans),
