@@ -104,7 +104,7 @@
                 el("h3", {}, subject, ` ${findingPhrase(first)} ${benchmarks}`),
                 el("p", {}, first.summary, first.confirmed && " (confirmed)",
                     first.origin === "simulated" && !report.simulated && " (simulated)"),
-                findingEvidence(first),
+                findingEvidence(first, true),
                 targets.length > 1 &&
                     [names, addByPages(names, targets, (name) => targetLink(cluster, name), 24)]),
             el("div", { class: "onward" },

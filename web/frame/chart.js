@@ -66,7 +66,7 @@ function xAxis(name, unit, more = {}) {
  * As xAxis(). Its name stands above it, where no label can run into it.
  * @param {string} name
  * @param {string | null | undefined} unit
- * @param {object & {position?: string}} more
+ * @param {Record<string, unknown>} more
  * @returns {any}
  */
 function yAxis(name, unit, more = {}) {

@@ -48,18 +48,28 @@ function findingTitle(finding) {
 
 /** @param {Finding} finding */
 function findingBadge(finding) {
-    const tone = finding.ack || finding.kind === "untested" ? "neutral" : finding.severity;
+    const tone = finding.ack ? "neutral" : finding.kind === "untested" ? "warning" : finding.severity;
     const word = finding.ack ? "acknowledged" : finding.kind === "untested" ? "untested"
         : finding.severity === "info" ? "note" : finding.severity;
     return badge(capitalised(word), tone);
 }
 
-/** @param {Finding} finding */
-function findingEvidence({ evidence, likely_cause, ack }) {
+/**
+ * @param {Finding} finding
+ * @param {boolean} folded shows the first piece of evidence, and the rest on demand
+ */
+function findingEvidence({ evidence, likely_cause, ack }, folded = false) {
+    const list = (/** @type {string[]} */ sentences) => sentences.length > 0 &&
+        el("ul", { class: "evidence" }, sentences.map((sentence) => el("li", {}, sentence)));
+    const [first, ...rest] = evidence;
     return [
-        evidence.length > 0 && el("ul", { class: "evidence" },
-            evidence.map((sentence) => el("li", {}, sentence))),
-        likely_cause && el("p", {}, el("strong", {}, "Likely cause, not proven: "), likely_cause),
+        likely_cause && el("p", {},
+            el("span", { class: "muted" }, "Likely cause, not proven: "), likely_cause),
+        folded && rest.length > 0
+            ? el("details", { class: "evidence" },
+                el("summary", {}, first, el("span", { class: "count" }, `${rest.length} more`)),
+                list(rest))
+            : list(evidence),
         ack && el("p", {}, el("strong", {}, `Acknowledged until ${formatTime(ack.until)}`),
             ack.user && ` by ${ack.user}`, ack.reason && `: ${ack.reason}`),
     ];

@@ -10,6 +10,8 @@
     /** @type {boolean | null} */
     let chosenDark = null;
     let printing = false;
+    /** @type {HTMLDetailsElement[]} */
+    let unfolded = [];
     const simulated = report.simulated || report.sections.findings?.simulated;
 
     function addressParts() {
@@ -69,6 +71,8 @@
         // A light page is left as it is, with whatever the reader has picked and sorted.
         if (chosenDark ?? prefersDark.matches) draw();
         else drawPlots();
+        if (starts) unfolded = [...main.querySelectorAll("details")].filter(({ open }) => !open);
+        for (const details of unfolded) details.open = starts;
     }
 
     function start() {
