@@ -60,7 +60,7 @@
         const age_s = last ? (Date.parse(report.made) - Date.parse(last)) / 1000 : 0;
         const why = !data.nodes.some((node) => node.verdict !== "unjudged") &&
             data.benchmarks.find((row) => row.why_unjudged)?.why_unjudged;
-        return el("header", { class: `verdict ${tone}` }, el("div", {},
+        return el("header", { class: `overall ${tone}` }, el("div", {},
             el("h1", { tabindex: -1 }, title),
             el("p", { class: "muted" }, [
                 clusters.join(", "), counted(data.benchmarks.length, "benchmark"),
