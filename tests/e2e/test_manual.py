@@ -1,4 +1,5 @@
 """Man pages, read by man, and the completion, run by bash."""
+import os
 import re
 import shlex
 import shutil
@@ -110,6 +111,25 @@ class Completion(Case):
             self.assertEqual(self.offers("", "measure --", program=program),
                              [{command.split()[0] for command in commands},
                               set(re.findall(r"^  (--\S+)", text, re.M))])
+
+    def test_tab_in_a_real_terminal(self):
+        self.write("plan one.json", "")
+        self.write("workspace/file", "")
+        self.write("worksheet", "")
+        script = self.rackdyno("completion", "bash").stdout
+        startup = self.write("bashrc", script + 'rackdyno() { (IFS="|"; echo "$*" >>typed); }\n')
+        keyboard, terminal = os.openpty()
+        for end in (keyboard, terminal):
+            self.addCleanup(os.close, end)
+        os.write(keyboard, b"rackdyno chec\tpla\t--dry\t--dir wor\t\n"
+                           b"rackdyno gov\ttri\t--mode=pre\t\nexit\n")
+        subprocess.run(["bash", "--rcfile", startup, "-i"], stdin=terminal, stdout=terminal,
+                       stderr=terminal, cwd=self.folder, start_new_session=True, timeout=60,
+                       env={"PATH": os.environ["PATH"], "HOME": str(self.folder), "TERM": "dumb",
+                            "INPUTRC": os.devnull}, check=True)
+        self.assertEqual((self.folder / "typed").read_text().splitlines(),
+                         ["check|plan one.json|--dry-run|--dir|workspace/",
+                          "govern|trial|--mode=predictive"])
 
     def test_other_shells_are_refused(self):
         self.assertIn("only for bash", self.rackdyno("completion", "fish", status=2).stderr)
