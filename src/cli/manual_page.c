@@ -5,6 +5,8 @@
 
 #include "cli/catalog.h"
 
+#define MANUAL_PLACE ", which is installed under \\fIshare/doc/rackdyno\\fR.\n"
+
 static const char *const statuses[] = {
     [EXIT_FINE] = "All is fine.",
     [EXIT_FINDING] = "A finding needs attention.",
@@ -143,7 +145,7 @@ static void add_command(struct text *out, const struct program *program,
     text_add(out, "\n");
     AUTO(drop_memory) char *page = catalog_page(command);
     if (page)
-        add(out, ".PP\nThe manual has more, in \\fI", page, "\\fR.\n");
+        add(out, ".PP\nThe manual has more, in \\fI", page, "\\fR" MANUAL_PLACE);
 }
 
 static void add_program(struct text *out, const struct program *program)
@@ -179,7 +181,7 @@ static void add_program(struct text *out, const struct program *program)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         add_entry(out, variables[i][0], variables[i][1]);
     add_example(out, program, program->commands[0]);
-    text_add(out, ".SH SEE ALSO\nThe manual starts at \\fIdocs/README.md\\fR.\n");
+    text_add(out, ".SH SEE ALSO\nThe manual starts at \\fIdocs/README.md\\fR" MANUAL_PLACE);
 }
 
 void manual_page_add(struct text *out, const struct program *program, const struct command *command)
