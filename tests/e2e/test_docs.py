@@ -14,6 +14,7 @@ OPTION = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?![\w.*-])")
 # Of other programs, and of our scripts, where the text names them without their program.
 FOREIGN_OPTIONS = set("""
     --deep --begin --cpu-freq --gpu-freq --enable-metrics --decode-log-interval --metrics --report
+    --strip --offline
 """.split())
 
 
