@@ -1,5 +1,7 @@
 #include "campaign/daemon_plan.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <time.h>
 
@@ -181,6 +183,26 @@ static bool is_fruit_of_try(const struct daemon_plan *plan, const struct workspa
            started_ns < clock_utc_ns() + NS_PER_H;
 }
 
+/* Older ids are never held, so the daemon's memory does not grow with the workspace. */
+static int list_since(const char *path, int64_t utc_ns, struct strlist *ids, struct error *err)
+{
+    /* An id begins with its time. */
+    char oldest[24];
+    time_t seconds = utc_ns / NS_PER_S;
+    struct tm parts;
+    strftime(oldest, sizeof oldest, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_from_errno(err, errno, "cannot list '%s'", path);
+    for (struct dirent *entry; errno = 0, entry = readdir(folder);)
+        if (strcmp(entry->d_name, oldest) >= 0)
+            strlist_add(ids, entry->d_name);
+    int code = errno;
+    closedir(folder);
+    strlist_sort_unique(ids);
+    return code ? error_from_errno(err, code, "cannot list '%s'", path) : 0;
+}
+
 int daemon_plan_settle(struct daemon_plan *plan, const struct workspace *workspace, char **campaign,
                        struct error *err)
 {
@@ -188,15 +210,10 @@ int daemon_plan_settle(struct daemon_plan *plan, const struct workspace *workspa
     *campaign = NULL;
     if (!plan->tried_utc_ns || !folder_exists(workspace->campaigns_folder))
         return 0;
-    if (folder_list(workspace->campaigns_folder, &ids, err) < 0)
+    if (list_since(workspace->campaigns_folder, plan->tried_utc_ns, &ids, err) < 0)
         return -1;
-    /* An id begins with its time. */
-    char oldest[24];
-    time_t seconds = plan->tried_utc_ns / NS_PER_S;
-    struct tm parts;
-    strftime(oldest, sizeof oldest, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
     for (size_t i = 0; i < ids.count; i++) {
-        if (strcmp(ids.items[i], oldest) >= 0 && is_fruit_of_try(plan, workspace, ids.items[i])) {
+        if (is_fruit_of_try(plan, workspace, ids.items[i])) {
             *campaign = xstrdup(ids.items[i]);
             return reckon_due(plan, plan->tried_utc_ns, err);
         }
