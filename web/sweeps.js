@@ -56,7 +56,7 @@
         const summary = best?.summary ?? (best?.setting ? `Use ${words(best.setting)}.`
             : curve.reason ?? "The targets do not agree on one setting.");
         return [
-            card(null, el("p", { class: "verdict" }, flags, asSentence(summary)),
+            card(null, el("p", { class: "advice" }, flags, asSentence(summary)),
                 best?.command && el("pre", {}, best.command),
                 best?.command && best.node &&
                     el("p", { class: "muted" }, `Run it on ${best.node}.`),

@@ -60,7 +60,7 @@
                 : "Keep the default clocks.";
         const lead = trial.governor_over_fixed_points;
         return card(null,
-            el("p", { class: "verdict" }, finished ? el("strong", {}, advice) : [
+            el("p", { class: "advice" }, finished ? el("strong", {}, advice) : [
                 badge(capitalised(trial.status), "warning"),
                 ` The trial is not finished: ${formatCount(trial.rounds ?? 0)} of ` +
                     `${counted(trial.rounds_planned ?? NaN, "round")} so far. `,
