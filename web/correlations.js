@@ -3,7 +3,7 @@
 
 {
     const MOST_RUNS = 3000;
-    const chosen = { group: 0, points: 0 };
+    const chosen = { group: -1, points: 0 };
 
     const known = (/** @type {Correlation[]} */ all) => all.filter(({ pooled }) => isMeasured(pooled));
     const groups = () => fleet.groups.filter((group) => group.headline && group.current && known(group.correlations).length > 0);
@@ -99,7 +99,9 @@
             chosen[key] = index;
             fill(body, drawGroup(all[chosen.group]));
         };
-        choose("group")(chosen.group);
+        const strengths = all.map(({ targets, correlations }) =>
+            Math.min(targets, 8) * Math.max(...correlations.map(({ pooled }) => Math.abs(pooled ?? 0))));
+        choose("group")(chosen.group < 0 ? strengths.indexOf(Math.max(...strengths)) : chosen.group);
         return [
             heading("Correlations", "Whether slow targets run hotter, at a lower clock or on less power than the others."),
             el("div", { class: "controls" },

@@ -212,6 +212,9 @@ const fleet = (() => {
     return {
         groups, findings, failures, nodesOf, seriesOf, resultsOf, resultsOfRun, runOf,
         labelKeys: [...new Set(labels.map(({ key }) => key))],
+        /** Those of the keys whose values differ. */
+        groupingKeys: [...new Set(labels.filter(({ pairs }) =>
+            pairs.some((word, i) => i % 2 && word !== pairs[1])).map(({ key }) => key))],
         latest: (/** @type {Series} */ series) => resultOf(series, series.shown - 1),
         reading: (/** @type {Result} */ { series, at }, /** @type {string} */ quantity) =>
             cell(series.group, quantity, at),

@@ -2,24 +2,27 @@
 "use strict";
 
 {
-    const MOST_IN_A_TABLE = 32;
+    const MOST_IN_A_TABLE = 12;
+    const MOST_NAMED = 128;
     /** The lower ends of the colours' ranges, in percent. */
     const STEPS = [-Infinity, -15, -5, -2, 2, 5];
     const STEP_NAMES = ["15 % or more worse", "5 to 15 % worse", "2 to 5 % worse", "within 2 %",
         "2 to 5 % better", "5 % or more better"];
-    const chosen = { cluster: 0, benchmark: 0, basis: 0, label: Math.max(0, fleet.labelKeys.indexOf("rack") + 1) };
+    const chosen = { cluster: 0, benchmark: 0, basis: 0, label: fleet.groupingKeys.indexOf("rack") + 1 };
 
     /**
      * A target in one benchmark.
      * @typedef {{target: string, benchmark: string, pct: number, value: number, series?: Series,
-     *     findings: FleetFinding[]}} Mark
+     *     findings: FleetFinding[], status?: string}} Mark `status` is that of a last run with no result
      */
     /** @typedef {{target: string, marks: Mark[], worst: Mark}} Spot */
 
     const kindOf = (/** @type {string} */ target) =>
         target.includes("+") ? "Pairs and groups" : /\/gpu\d+$|^GPU-/.test(target) ? "GPUs" : "Nodes";
     const isBad = (/** @type {FleetFinding} */ found) => found.severity !== "info";
-    const hasFailed = (/** @type {Mark} */ mark) => mark.findings.some(({ kind }) => kind === "failed");
+    const hasFailed = (/** @type {Mark} */ mark) => 
+        mark.status ? mark.status !== "untested" : mark.findings.some(({ kind }) => kind === "failed");
+    const isUntested = (/** @type {Mark} */ mark) => mark.status === "untested";
     const stepOf = (/** @type {number} */ pct) => STEPS.filter((low) => pct > low).length - 1;
 
     /** @param {Mark} mark */
@@ -51,17 +54,23 @@
      */
     function marksOf(cluster) {
         const groups = fleet.groups.filter((group) => group.headline && (group.cluster ?? "") === cluster);
+        const failures = groupedBy(fleet.failures.filter((each) => each.cluster === cluster),
+            ({ benchmark, target }) => `${benchmark}\n${target}`);
         /** @type {Mark[]} */
         const marks = [...groupedBy(groups, ({ benchmark }) => benchmark)].flatMap(([benchmark, alike]) =>
             present(alike.flatMap(fleet.seriesOf)).map((series) => {
+                const failure = failures.get(`${benchmark}\n${series.target}`)?.[0];
+                const status = failure && failure.time > fleet.latest(series).time ? failure.status : undefined;
                 const value = chosen.basis ? fleet.latest(series).value : series.level;
                 const findings = fleet.findingsOf(cluster, series.target).filter((found) => found.benchmark === benchmark);
-                return { target: series.target, benchmark, series, value, findings, pct: againstPeers(series, value) };
+                return { target: series.target, benchmark, series, value, findings, status,
+                    pct: status ? NaN : againstPeers(series, value) };
             }));
         const placed = new Set(marks.flatMap(({ findings }) => findings));
         for (const found of fleet.findings) {
             if (!found.target || (found.cluster ?? "") !== cluster || placed.has(found)) continue;
-            marks.push({ target: found.target, benchmark: found.benchmark, pct: NaN, value: NaN, findings: [found] });
+            marks.push({ target: found.target, benchmark: found.benchmark, pct: NaN, value: NaN, findings: [found],
+                status: found.kind === "untested" ? found.kind : undefined });
         }
         return marks;
     }
@@ -71,19 +80,21 @@
      * @param {Mark} b
      */
     function worstFirst(a, b) {
-        return Number(hasFailed(b)) - Number(hasFailed(a)) || compareCells(a.pct, b.pct, 1);
+        const rank = (/** @type {Mark} */ mark) =>
+            hasFailed(mark) ? 0 : mark.pct <= STEPS[2] || mark.findings.some(isBad) ? 1 : isUntested(mark) ? 2 : 3;
+        return rank(a) - rank(b) || compareCells(a.pct, b.pct, 1);
     }
 
     /** @param {Mark} mark */
     function shortText(mark) {
-        if (hasFailed(mark)) return "failed";
+        if (mark.status || hasFailed(mark)) return mark.status ?? "failed";
         if (isMeasured(mark.pct)) return formatPct(mark.pct, true);
         return mark.series ? formatQuantity(mark.value, mark.series.group.unit) : mark.findings[0].kind;
     }
 
     /** @param {Mark} mark */
-    function describe({ benchmark, series, value, pct, findings }) {
-        const figures = series && formatQuantity(value, series.group.unit) +
+    function describe({ benchmark, series, value, pct, findings, status }) {
+        const figures = status ? `its last run: ${status}` : series && formatQuantity(value, series.group.unit) +
             (isMeasured(pct) ? `, ${formatPct(pct, true)} against its peers` : ", not compared");
         return `${benchmark}: ${[figures, series?.unjudged, ...findings.map(({ summary }) => summary)]
             .filter(Boolean).join("; ")}`;
@@ -112,15 +123,15 @@
      * @param {Spot[]} spots
      */
     function mosaic(cluster, spots) {
-        const key = fleet.labelKeys[chosen.label - 1];
+        const key = fleet.groupingKeys[chosen.label - 1];
         const labelled = groupedBy(spots, ({ target }) => (key && fleet.label(key, cluster, target)) ?? "");
-        const named = spots.length <= 160 && spots.every(({ target }) => target.length <= 14 && !target.includes("/"));
+        const named = spots.length <= MOST_NAMED && spots.every(({ target }) => target.length <= 16);
         const side = Math.max(7, Math.min(24, Math.floor(Math.sqrt(300000 / spots.length))));
         const tile = (/** @type {Spot} */ spot) => {
             const link = el("a", {
                 class: classesOf(spot.worst, spot.marks.some(({ findings }) => findings.some(isBad))),
                 href: route("target", cluster, spot.target), tabindex: named ? null : -1,
-            }, named && spot.target);
+            }, named && [spot.target, el("small", {}, shortText(spot.worst))]);
             spotOf.set(link, spot);
             return link;
         };
@@ -131,7 +142,7 @@
                 labelled.size > 1 && el("div", { class: "muted" }, label ? `${key} ${label}` : `no ${key}`),
                 el("div", { class: "spots" }, members[0].target.includes("/")
                     ? [...groupedBy(members, ({ target }) => target.split("/")[0])].map(([node, own]) =>
-                        el("span", { class: "node" }, spots.length <= 400 && el("small", {}, node), own.map(tile)))
+                        el("span", { class: "node" }, !named && spots.length <= 400 && el("small", {}, node), own.map(tile)))
                     : members.map(tile))));
         // Ten thousand tooltips would cost more than the tiles, so each is written when it is wanted.
         const explain = (/** @type {Event} */ { target }) => {
@@ -153,7 +164,7 @@
         return el("div", { class: "heat-legend muted" },
             STEP_NAMES.map((name, step) => item(`heat-${step}`, name)),
             spots.some(({ worst }) => hasFailed(worst)) && item("heat-failed", "failed"),
-            item("heat-none", "not compared"), item("heat-3 flagged", "has a finding"));
+            item("heat-none", "untested, or no peers"), item("heat-3 flagged", "has a finding"));
     }
 
     /**
@@ -168,7 +179,7 @@
                 show: (mark) => formatQuantity(mark.value, mark.series?.group.unit) },
             { title: "Peers", value: (mark) => mark.series?.peerLevel,
                 show: (mark) => formatQuantity(mark.series?.peerLevel, mark.series?.group.unit) },
-            { title: "Against peers", value: (mark) => mark.pct, show: (mark) => formatPct(mark.pct, true) },
+            { title: "Against peers", value: (mark) => mark.pct, show: (mark) => mark.status ?? formatPct(mark.pct, true) },
             { title: "Findings", value: (mark) => mark.findings[0]?.kind,
                 show: (mark) => mark.findings.map((found) =>
                     [pageLink(badge(found.kind, found.severity), "finding", found.id), " "]) },
@@ -200,6 +211,7 @@
             .map(([target, own]) => ({ target, marks: own, worst: [...own].sort(worstFirst)[0] }))
             .sort((a, b) => naturalOrder(a.target, b.target));
         const kinds = groupedBy(spots, ({ target }) => kindOf(target));
+        const tiled = [...kinds.values()].some((own) => own.length > MOST_IN_A_TABLE);
         const control = (/** @type {keyof typeof chosen} */ key, /** @type {string} */ label, /** @type {string[]} */ choices) => {
             const list = picker(label, choices, (index) => {
                 chosen[key] = index;
@@ -215,7 +227,7 @@
                 control("cluster", "Cluster", clusters),
                 benchmarks.length > 1 && control("benchmark", "Benchmark", ["All", ...benchmarks]),
                 control("basis", "Show", ["Present level", "Latest run"]),
-                spots.length > MOST_IN_A_TABLE && control("label", "Group by", ["Nothing", ...fleet.labelKeys]),
+                tiled && control("label", "Group by", ["Nothing", ...fleet.groupingKeys]),
                 finder(cluster)),
             legend(spots),
             ["Nodes", "GPUs", "Pairs and groups"].map((kind) => {

@@ -54,7 +54,10 @@
                 ? formatQuantity(telemetry.energy_j / 1000, "kJ") : formatQuantity(telemetry.energy_j, "J") },
             { label: "Clock", value: formatQuantity(telemetry.clock_mhz, "MHz") },
             { label: "Temperature", value: formatQuantity(telemetry.temp_c, "°C", 3) },
-        ].filter(({ value }) => value !== MISSING));
+        ].filter(({ value }) => value !== MISSING).map((tile) => {
+            const [number, ...unit] = tile.value.split("\u00a0");
+            return { ...tile, value: [number, " ", el("span", { class: "unit" }, unit.join(" "))] };
+        }));
     }
 
     /**
@@ -65,7 +68,10 @@
         const lines = (run.traces ?? []).flatMap(({ file, channels }) => channels
             .filter((channel) => channel.quantity === quantity)
             .map((channel) => {
-                const node = file.replace(/^trace-?|\.csv$/g, "");
+                const nodeOf = (/** @type {string} */ name) => name.replace(/^trace-?|\.csv$/g, "");
+                const others = (run.traces ?? []).map((trace) => nodeOf(trace.file));
+                const rest = fleet.nodesOf(run.target).filter((each) => !others.includes(each));
+                const node = nodeOf(file) || (others.length > 1 && rest.length === 1 ? rest[0] : "");
                 const values = unpackColumn(channel.values);
                 const aside = quantity === "power_w" && run.meters_not_in_total?.includes(channel.meter);
                 return {
@@ -81,7 +87,7 @@
             label: `${name} during the run, for each meter`, height: quantity === "power_w" ? 320 : 250,
             option: {
                 grid: { left: 12, right: 24, top: 62, bottom: 30, containLabel: true },
-                legend: { type: "scroll", left: 0, top: 0 }, tooltip: { trigger: "axis" },
+                legend: { type: "scroll", left: 0, top: 0, itemWidth: 16, itemStyle: { opacity: 0 } }, tooltip: { trigger: "axis" },
                 xAxis: xAxis("Time since the start", "s", { min: 0 }),
                 yAxis: yAxis(name, unit, { ...NUMBER_LABELS, scale: quantity !== "power_w", splitNumber: 4 }),
                 series: lines.map(({ name: meter, data }, i) => ({
@@ -138,7 +144,7 @@
             traceCard(run, "power_w"),
             el("div", { class: "columns" }, traceCard(run, "clock_mhz"), traceCard(run, "temp_c")),
             el("div", { class: "columns" },
-                metrics.length > 0 && card("Metrics", table([
+                metrics.length > 1 && card("Metrics", table([
                     { title: "Metric", value: (metric) => metric.name },
                     { title: "Value", value: (metric) => metric.value, show: (metric) => formatQuantity(metric.value, metric.unit) },
                     { title: "Better", value: (metric) => metric.better },

@@ -60,7 +60,7 @@ function historyChart(parts, quantity, happenings) {
     const dense = results.length > 150;
     const flat = (/** @type {string} */ label, /** @type {number} */ value, /** @type {Result[]} */ span, /** @type {object} */ lineStyle) =>
         quantity === "metric" && isMeasured(value) && span.length > 0 ? [{
-            type: "line", name: label, silent: true, symbol: "none", z: 4, lineStyle,
+            type: "line", name: label, silent: true, symbol: "none", z: 4, lineStyle, itemStyle: { opacity: 0 },
             data: [span[0], span[span.length - 1]].map((result) => [xOf(result), value]),
         }] : [];
     const markers = (/** @type {string} */ label, /** @type {string} */ symbol, /** @type {string} */ color, /** @type {Happening[]} */ own) =>
@@ -93,7 +93,8 @@ function historyChart(parts, quantity, happenings) {
         option: {
             grid: { left: 12, right: 24, top: 62, bottom: 30, containLabel: true },
             legend: { left: 0, top: 0, itemWidth: 18, itemHeight: 10, selectedMode: false, textStyle: { color: muted } },
-            xAxis: dated ? timeAxis() : xAxis("Run, in the order of the file", null, { minInterval: 1 }),
+            xAxis: dated ? timeAxis({ splitNumber: 4, axisLabel: { formatter: { month: "{MMM} {yyyy}", day: "{d} {MMM}" } } })
+                : xAxis("Run, in the order of the file", null, { minInterval: 1 }),
             yAxis: [yAxis(name, unit, { ...NUMBER_LABELS, splitNumber: 4 }), { show: false, min: 0, max: 1 }],
             series,
         },

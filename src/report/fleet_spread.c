@@ -11,17 +11,20 @@ enum { FEWEST_BINS = 8, MOST_BINS = 60 };
 static json_t *histogram_json(const struct distribution *spread, const struct part *parts,
                               size_t count)
 {
+    double reach = spread->p95 > spread->p5 ? REACH * (spread->p95 - spread->p5) : INFINITY;
+    double from = spread->p5;
+    double to = spread->p95;
     double least = INFINITY;
     double most = -INFINITY;
     for (const struct part *part = parts; part < parts + count; part++) {
         for (size_t i = 0; i < part->series->count; i++) {
-            least = fmin(least, part->series->values[i]);
-            most = fmax(most, part->series->values[i]);
+            double value = part->series->values[i];
+            least = fmin(least, value);
+            most = fmax(most, value);
+            from = value >= spread->p5 - reach ? fmin(from, value) : from;
+            to = value <= spread->p95 + reach ? fmax(to, value) : to;
         }
     }
-    double reach = spread->p95 > spread->p5 ? REACH * (spread->p95 - spread->p5) : INFINITY;
-    double from = fmax(least, spread->p5 - reach);
-    double to = fmin(most, spread->p95 + reach);
     size_t bins = (size_t)fmin(MOST_BINS, fmax(FEWEST_BINS, 2 * sqrt((double)spread->runs)));
     double width = (to - from) / (double)bins;
     if (!(width > 0) || !isfinite(width)) {

@@ -6,14 +6,14 @@
 #include "report/run_trace.h"
 
 #define PAGES_BYTES (3 * MIB / 2)
-#define ONE_TRACE_BYTES (32 * MIB)
-#define ALL_TRACES_BYTES (64 * MIB)
-enum { MOST_RUNS = 400 };
+#define ONE_FILE_BYTES (32 * MIB)
+#define ALL_FILES_BYTES (64 * MIB)
+enum { MOST_RUNS = 400, TAIL_BYTES = 2000 };
 
 struct shelf {
     const char *runs_folder;
     json_t *pages;
-    size_t tried, bytes, trace_bytes;
+    size_t tried, bytes, read_bytes;
 };
 
 static void add_problem(json_t *page, const char *file, const struct error *err)
@@ -27,15 +27,35 @@ static void add_trace(struct shelf *shelf, const char *id, const char *file, jso
     AUTO(drop_text) struct text csv = {0};
     AUTO(drop_json) json_t *channels = json_array();
     struct error err;
-    if (run_file_read(shelf->runs_folder, id, file, ONE_TRACE_BYTES, &csv, &err) < 0 ||
+    if (run_file_read(shelf->runs_folder, id, file, ONE_FILE_BYTES, &csv, &err) < 0 ||
         run_trace_add(&csv, channels, &err) < 0)
         add_problem(page, file, &err);
-    shelf->trace_bytes += csv.length;
+    shelf->read_bytes += csv.length;
     if (json_array_size(channels) == 0)
         return;
     json_t *trace = json_append_object(json_object_get(page, "traces"));
     json_put_text(trace, "file", file);
     json_object_set(trace, "channels", channels);
+}
+
+/* A result has the end of the output only if the run failed. */
+static void add_output(struct shelf *shelf, const char *id, json_t *page)
+{
+    AUTO(drop_text) struct text output = {0};
+    AUTO(drop_text) struct text tail = {0};
+    struct error err;
+    int status = run_file_read(shelf->runs_folder, id, "stdout.txt", ONE_FILE_BYTES, &output, &err);
+    shelf->read_bytes += output.length;
+    if (status < 0) {
+        add_problem(page, "stdout.txt", &err);
+        return;
+    }
+    const char *end = text_str(&output) + output.length;
+    const char *start = output.length > TAIL_BYTES ? end - TAIL_BYTES : text_str(&output);
+    const char *line = output.length > TAIL_BYTES ? memchr(start, '\n', TAIL_BYTES / 2) : NULL;
+    start = line ? line + 1 : start;
+    text_add_printable(&tail, start, (size_t)(end - start));
+    json_put_text(page, "output_tail", tail.data);
 }
 
 static void copy_keys(json_t *to, const json_t *from, const char *words)
@@ -83,6 +103,8 @@ static void add_files(struct shelf *shelf, const char *id, json_t *page)
     for (size_t i = 0; i < files.count; i++)
         if (str_starts(files.items[i], "trace") && str_ends(files.items[i], ".csv"))
             add_trace(shelf, id, files.items[i], page);
+    if (!json_object_get(page, "output_tail") && strlist_has(&files, "stdout.txt"))
+        add_output(shelf, id, page);
     if (strlist_has(&files, "state.json") &&
         run_file_load(shelf->runs_folder, id, "state.json", &state, &err) < 0)
         add_problem(page, "state.json", &err);
@@ -94,7 +116,7 @@ static void add_page(struct shelf *shelf, const char *id, struct strlist *notes)
     /* An imported run has no files, and its id has one slash. */
     if (!id || strchr(id, '/') == strrchr(id, '/') || json_object_get(shelf->pages, id) ||
         shelf->tried == MOST_RUNS || shelf->bytes > PAGES_BYTES ||
-        shelf->trace_bytes > ALL_TRACES_BYTES)
+        shelf->read_bytes > ALL_FILES_BYTES)
         return;
     AUTO(drop_json) json_t *result = NULL;
     AUTO(drop_json) json_t *page = json_object();

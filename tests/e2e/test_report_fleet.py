@@ -1,0 +1,113 @@
+"""The report's heat map, distributions, correlations, targets and runs, in a browser."""
+import json
+import random
+import unittest
+from urllib.parse import quote
+
+from browser import BrowserCase
+from support import scored
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+WEEK_S = 604800
+TRACE_HEAD = "format_version,elapsed_s,meter,energy_j,power_w,clock_mhz,temp_c\n"
+
+
+def route(*parts):
+    return "#/" + "/".join(quote(part, safe="") for part in parts)
+
+
+class FleetViews(BrowserCase):
+    def take(self, rows, *more):
+        """Imports rows of (target, week, value), with a clock that follows the value."""
+        lines = [f'"{target}",{1700000000 + week * WEEK_S},{value!r},{1000 + value:.1f}\n'
+                 for target, week, value in rows]
+        self.rackdyno("import", self.write("in.csv", "target,time,value,mhz\n" + "".join(lines)),
+                      "--benchmark", "b", "--cluster", "c", "--telemetry", "clock_mhz=mhz", *more)
+
+    def test_a_fleet_from_its_map_to_a_run(self):
+        noise = random.Random(1)
+        names = [HOSTILE] + [f"n{i}" for i in range(1, 40)]
+        self.take((name, week, noise.gauss(100, 0.3) * (0.8 if name == HOSTILE and week > 7 else 1))
+                  for name in names for week in range(14))
+        (group,) = self.answer("analyze", status=1)["groups"]
+        browser = self.browser
+        self.open_report(route="#/fleet")
+        self.assertEqual(len(browser.links(".spots a")), 40)
+        self.assertEqual(len(browser.links(".spots .heat-3")), 39)
+        self.assertEqual(browser.each(".spots .heat-0.flagged", "decodeURIComponent(e.hash)"),
+                         [f"#/target/c/{HOSTILE}"])
+
+        browser.go("#/distributions")
+        (series,) = browser.charts("c.getOption().series[0]")
+        self.assertEqual([line["xAxis"] for line in series["markLine"]["data"]],
+                         [group["p5"], group["p95"], group["median"]])
+        self.assertEqual(sum(bar[2] for bar in series["data"]), 40 * 14 - 6)
+        self.assertIn("Beyond the chart: 6 runs down to", browser.text())
+
+        browser.go("#/correlations")
+        self.assertIn(f"r = {group['correlations'][0]['between']:.2f} between", browser.text())
+        self.assertEqual(browser.charts("c.getOption().series.map((s) => s.data.length)"), [[39, 1]])
+        self.assertIn(HOSTILE, browser.tooltip(series=1))
+
+        browser.go("#/fleet")
+        browser.click(".spots .flagged")
+        self.assertEqual(browser.text("h1"), HOSTILE)
+        drawn = {each["name"]: each["data"] for each in browser.charts("c.getOption().series")[0]}
+        self.assertEqual([mark[0] for mark in drawn["Change"]], [1000 * (1700000000 + 8 * WEEK_S)])
+        stored = self.rows("SELECT run, epoch_ms(time), value FROM results"
+                           " WHERE target LIKE '<%' ORDER BY time")
+        self.assertEqual(len(drawn["Runs"]), len(stored))
+        for (time, value), (_, stored_time, stored_value) in zip(drawn["Runs"], stored):
+            self.assertEqual(time, stored_time)
+            self.assertAlmostEqual(value, stored_value, delta=0.00051)
+        self.assertEqual(browser.links(".card:last-child a")[0], route("run", stored[-1][0]))
+        browser.click(".card:last-child a")
+        self.assertEqual(browser.text("h1"), f"b on {HOSTILE}")
+        self.assertIn("An imported run has no trace", browser.text())
+        self.assertEqual(browser.each("main img"), [])
+
+    def test_a_few_targets_are_a_table_and_a_long_history_says_that_it_is_thinned(self):
+        rows = [(f"n{i}", 0, value) for i, value in enumerate([10, 10, 10, 12.5])]
+        self.take(rows + [("long", step / 1000, 10) for step in range(6000)], "--lower-is-better")
+        self.open_report(route="#/fleet")
+        self.assertEqual(self.browser.text(".matrix td").split("\n"), ["0.0 %"] * 4 + ["−25.0 %"])
+        self.browser.go("#/target/c/long")
+        self.assertIn("5,000 of 6,000 runs are drawn", self.browser.text())
+        self.assertEqual(self.browser.charts("c.getOption().series[0].data.at(-1)"),
+                         [[1000 * int(1700000000 + 5.999 * WEEK_S), 10]])
+
+    def test_measured_runs_show_their_trace_output_and_state_also_when_archived(self):
+        command = f"echo '{HOSTILE}'; echo score: 7"
+        plan = self.plan(scored("good", command), scored("bad", f"{command}; exit 3"), cluster="c")
+        runs = self.answer("check", plan, "--repeat", 3, status=1)["runs"]
+        good = sorted((run for run in runs if run["benchmark"] == "good"), key=lambda r: r["id"])
+        for run, bios in zip(good, ("1", HOSTILE, HOSTILE)):
+            state = {"format_version": 1, "state": {"bios.version": bios}}
+            (self.run_folder(run) / "state.json").write_text(json.dumps(state))
+        (self.run_folder(good[0]) / "trace.csv").write_text(TRACE_HEAD + "1,0,m,0,many,,\n")
+        samples = ["0,m,0,100.5,,", "1,m,100,,,", "2,m,,,,", "3,m,200,120,,", "4,m,300,9"]
+        (self.run_folder(good[2]) / "trace.csv").write_text(
+            TRACE_HEAD + "\n".join(f"1,{line}".replace(",m,", f",{HOSTILE},") for line in samples))
+        browser = self.browser
+        for archived in (False, True):
+            if archived:
+                self.rackdyno("archive", good[0]["id"].split("/")[0])
+                self.assertFalse(self.run_folder(good[0]).exists())
+            self.open_report(route=route("target", "c", good[0]["target"]))
+            self.assertIn(f"bios.version: 1 -> {HOSTILE}", browser.text())
+            self.assertLessEqual({route("run", run["id"]) for run in runs}, set(browser.links()))
+            browser.go(route("run", good[2]["id"]))
+            self.assertEqual(browser.charts("c.getOption().series[0].data.map(String)"),
+                             [["0,100.5", "2,NaN", "3,120"]])
+            self.assertIn(f"{HOSTILE}: 100.5 W", browser.tooltip())
+            self.assertEqual(browser.text("pre").strip(), f"{HOSTILE}\nscore: 7")
+            browser.go(route("run", good[0]["id"]))
+            self.assertIn("trace.csv is left out: line 2: its power_w is no number", browser.text())
+        browser.go(route("run", next(run["id"] for run in runs if run["benchmark"] == "bad")))
+        self.assertIn(HOSTILE, browser.text("pre"))
+        browser.go("#/fleet")
+        self.assertEqual(browser.text(".matrix .heat-failed"), "failed")
+
+
+if __name__ == "__main__":
+    unittest.main()
