@@ -122,7 +122,7 @@ static void add_channel(const struct meter_trace *meter, size_t quantity, json_t
     json_put_text(channel, "quantity", field_names[quantity]);
     json_put_integer(channel, "samples_per_point", (int64_t)stride);
     json_object_set_new(channel, "elapsed_ms", fleet_column_pack(&times_ms, 0));
-    json_object_set_new(channel, "values", fleet_column_pack(&values, 3));
+    json_object_set_new(channel, "values", fleet_column_pack(&values, 4));
 }
 
 int run_trace_add(const struct text *csv, json_t *channels, struct error *err)
