@@ -28,7 +28,8 @@
  */
 
 /**
- * One part's results in a group. The page holds `shown` of its `runs`, from `first` on in the columns.
+ * One part's results in a group. The page holds `shown` of its `runs`, from `first` on in the
+ * columns.
  * @typedef {{group: Group, index: number, cluster: string, target: string, first: number,
  *     shown: number, runs: number, current: boolean, levelStart: number, level: number,
  *     peerLevel: number, unjudged: string | null, part: string | null}} Series
@@ -44,7 +45,9 @@
 
 /** @type {Record<string, [string, string]>} */
 const READINGS = {
-    power_w: ["Power", "W"], clock_mhz: ["Clock", "MHz"], temp_c: ["Temperature", "°C"],
+    power_w: ["Power", "W"],
+    clock_mhz: ["Clock", "MHz"],
+    temp_c: ["Temperature", "°C"],
     memory_power_w: ["Memory power", "W"],
 };
 
@@ -104,14 +107,24 @@ function groupedBy(items, keyOf) {
 }
 
 const fleet = (() => {
-    /** @type {{groups: Group[], words: string[], labels: {key: string, cluster: string, pairs: number[]}[]}} */
-    const { groups, words, labels } = report.sections.fleet ?? { groups: [], words: [], labels: [] };
+    /**
+     * @type {{groups: Group[], words: string[], labels: {key: string, cluster: string, pairs:
+     *     number[]}[]}}
+     */
+    const { groups, words, labels } = report.sections.fleet ?? {
+        groups: [],
+        words: [],
+        labels: [],
+    };
     const unpacked = remembered(unpackColumn);
     const keyOf = (/** @type {string | null} */ cluster, /** @type {string} */ target) =>
         `${cluster ?? ""}\n${target}`;
     const nodesOf = (/** @type {string} */ target) => target.split("/")[0].split("+");
-    const cell = (/** @type {Group} */ group, /** @type {string} */ key, /** @type {number} */ at) =>
-        unpacked(group.columns[key])[at] ?? NaN;
+    const cell = (
+        /** @type {Group} */ group,
+        /** @type {string} */ key,
+        /** @type {number} */ at,
+    ) => unpacked(group.columns[key])[at] ?? NaN;
 
     const seriesOf = remembered((/** @type {Group} */ group) => {
         let first = 0;
@@ -119,10 +132,19 @@ const fleet = (() => {
             const get = (/** @type {string} */ key) => cell(group, key, index);
             /** @type {Series} */
             const series = {
-                group, index, first, cluster: group.cluster ?? "", target: words[word],
-                shown: get("shown"), runs: get("runs"), current: get("current") === 1,
-                levelStart: get("level_start"), level: get("level"), peerLevel: get("peer_level"),
-                unjudged: words[get("unjudged")] ?? null, part: words[get("part")] ?? null,
+                group,
+                index,
+                first,
+                cluster: group.cluster ?? "",
+                target: words[word],
+                shown: get("shown"),
+                runs: get("runs"),
+                current: get("current") === 1,
+                levelStart: get("level_start"),
+                level: get("level"),
+                peerLevel: get("peer_level"),
+                unjudged: words[get("unjudged")] ?? null,
+                part: words[get("part")] ?? null,
             };
             first += series.shown;
             return series;
@@ -138,8 +160,11 @@ const fleet = (() => {
         const { group, shown, runs } = series;
         const at = series.first + nth;
         return {
-            series, at, time: 1000 * cell(group, "time_s", at), value: cell(group, "metric", at),
-            place: shown === 1 ? runs - 1 : Math.floor(nth * (runs - 1) / (shown - 1)),
+            series,
+            at,
+            time: 1000 * cell(group, "time_s", at),
+            value: cell(group, "metric", at),
+            place: shown === 1 ? runs - 1 : Math.floor((nth * (runs - 1)) / (shown - 1)),
         };
     }
 
@@ -149,16 +174,22 @@ const fleet = (() => {
         if (form[0] === "#") return `${form.slice(1)}/${cell(group, "run_line", at)}`;
         if (form[0] === "=") return form.slice(1);
         const slash = form.indexOf("/");
-        return `${form.slice(1, slash)}/${group.benchmark}/${target.replaceAll("/", "@")}` +
-            form.slice(slash);
+        return (
+            `${form.slice(1, slash)}/${group.benchmark}/${target.replaceAll("/", "@")}` +
+            form.slice(slash)
+        );
     }
 
     const resultsOf = (/** @type {Series} */ series) =>
         Array.from({ length: series.shown }, (_, nth) => resultOf(series, nth));
 
     /** Every series, by the benchmark and target in its runs' ids. */
-    const byFolder = remembered(() => groupedBy(groups.flatMap(seriesOf),
-        ({ group, target }) => `${group.benchmark}/${target.replaceAll("/", "@")}`));
+    const byFolder = remembered(() =>
+        groupedBy(
+            groups.flatMap(seriesOf),
+            ({ group, target }) => `${group.benchmark}/${target.replaceAll("/", "@")}`,
+        ),
+    );
 
     /** The results of a run, one for each metric. */
     const resultsOfRun = remembered((/** @type {string} */ id) => {
@@ -166,23 +197,39 @@ const fleet = (() => {
         const near = byFolder(null).get(parts.slice(1, 3).join("/"));
         const line = parts.length === 2 ? Number(parts[1]) : NaN;
         const whole = Number.isNaN(line) && !near ? words.indexOf(`=${id}`) : -1;
-        const candidates = near ?? groups.flatMap((group) => {
-            const column = unpacked(group.columns[whole < 0 ? "run_line" : "run_form"]);
-            const wanted = whole < 0 ? line : whole;
-            return seriesOf(group).filter(({ first, shown }) =>
-                column.subarray(first, first + shown).includes(wanted));
-        });
+        const candidates =
+            near ??
+            groups.flatMap((group) => {
+                const column = unpacked(group.columns[whole < 0 ? "run_line" : "run_form"]);
+                const wanted = whole < 0 ? line : whole;
+                return seriesOf(group).filter(({ first, shown }) =>
+                    column.subarray(first, first + shown).includes(wanted),
+                );
+            });
         return candidates.flatMap(resultsOf).filter((result) => runOf(result) === id);
     });
 
     /** @type {FleetFinding[]} */
     const findings = report.sections.findings?.open ?? [];
-    const findingsByTarget = groupedBy(findings, ({ cluster, target }) => keyOf(cluster, target ?? ""));
+    const findingsByTarget = groupedBy(findings, ({ cluster, target }) =>
+        keyOf(cluster, target ?? ""),
+    );
 
-    /** @type {{cluster: string, target: string, benchmark: string, time: number, status: string, reason: string | null, run: string}[]} */
+    /**
+     * @type {{cluster: string, target: string, benchmark: string, time: number, status: string,
+     *     reason: string | null, run: string}[]}
+     */
     const failures = (report.sections.targets?.failures ?? []).map(
-        (/** @type {any[]} */ [cluster, target, benchmark, seconds, status, reason, run]) =>
-            ({ cluster: cluster ?? "", target, benchmark, time: 1000 * (seconds ?? NaN), status, reason, run }));
+        (/** @type {any[]} */ [cluster, target, benchmark, seconds, status, reason, run]) => ({
+            cluster: cluster ?? "",
+            target,
+            benchmark,
+            time: 1000 * (seconds ?? NaN),
+            status,
+            reason,
+            run,
+        }),
+    );
 
     /** For each target and each node, its own series and the names of its GPUs and pairs. */
     const targets = remembered(() => {
@@ -192,29 +239,56 @@ const fleet = (() => {
             const key = keyOf(cluster, target);
             let found = all.get(key);
             if (!found) {
-                all.set(key, found = { series: [], members: new Set() });
+                all.set(key, (found = { series: [], members: new Set() }));
                 for (const node of nodesOf(target)) {
                     if (node !== target) entry(cluster, node).members.add(target);
                 }
             }
             return found;
         };
-        for (const series of groups.flatMap(seriesOf)) entry(series.cluster, series.target).series.push(series);
-        for (const { cluster, target } of [...findings, ...failures]) if (target) entry(cluster, target);
+        for (const series of groups.flatMap(seriesOf))
+            entry(series.cluster, series.target).series.push(series);
+        for (const { cluster, target } of [...findings, ...failures])
+            if (target) entry(cluster, target);
         return all;
     });
 
-    const labelsOf = remembered((/** @type {string} */ key) => new Map(labels
-        .filter((set) => set.key === key)
-        .flatMap(({ cluster, pairs }) => Array.from({ length: pairs.length / 2 }, (_, i) =>
-            /** @type {[string, string]} */ ([keyOf(cluster, words[pairs[2 * i]]), words[pairs[2 * i + 1]]])))));
+    const labelsOf = remembered(
+        (/** @type {string} */ key) =>
+            new Map(
+                labels
+                    .filter((set) => set.key === key)
+                    .flatMap(({ cluster, pairs }) =>
+                        Array.from(
+                            { length: pairs.length / 2 },
+                            (_, i) =>
+                                /** @type {[string, string]} */ ([
+                                    keyOf(cluster, words[pairs[2 * i]]),
+                                    words[pairs[2 * i + 1]],
+                                ]),
+                        ),
+                    ),
+            ),
+    );
 
     return {
-        groups, findings, failures, nodesOf, seriesOf, resultsOf, resultsOfRun, runOf,
+        groups,
+        findings,
+        failures,
+        nodesOf,
+        seriesOf,
+        resultsOf,
+        resultsOfRun,
+        runOf,
         labelKeys: [...new Set(labels.map(({ key }) => key))],
         /** Those of the keys whose values differ. */
-        groupingKeys: [...new Set(labels.filter(({ pairs }) =>
-            pairs.some((word, i) => i % 2 && word !== pairs[1])).map(({ key }) => key))],
+        groupingKeys: [
+            ...new Set(
+                labels
+                    .filter(({ pairs }) => pairs.some((word, i) => i % 2 && word !== pairs[1]))
+                    .map(({ key }) => key),
+            ),
+        ],
         latest: (/** @type {Series} */ series) => resultOf(series, series.shown - 1),
         reading: (/** @type {Result} */ { series, at }, /** @type {string} */ quantity) =>
             cell(series.group, quantity, at),
@@ -226,18 +300,24 @@ const fleet = (() => {
         findingsOf: (/** @type {string} */ cluster, name = "") =>
             findingsByTarget.get(keyOf(cluster, name)) ?? [],
         /** A target's own label, else its node's. */
-        label: (/** @type {string} */ key, /** @type {string} */ cluster, /** @type {string} */ name) =>
-            labelsOf(key).get(keyOf(cluster, name)) ?? labelsOf(key).get(keyOf(cluster, nodesOf(name)[0])),
+        label: (
+            /** @type {string} */ key,
+            /** @type {string} */ cluster,
+            /** @type {string} */ name,
+        ) =>
+            labelsOf(key).get(keyOf(cluster, name)) ??
+            labelsOf(key).get(keyOf(cluster, nodesOf(name)[0])),
     };
 })();
 
 /**
- * How far a value is from its peers' level, in percent; negative for worse. NaN if that says nothing.
+ * How far a value is from its peers' level, in percent; negative for worse. NaN if that says
+ * nothing.
  * @param {Series} series
  */
 function againstPeers({ group, level, peerLevel }, value = level) {
     if (!group.judged || !peerLevel) return NaN;
-    return (group.better === "lower" ? -100 : 100) * (value - peerLevel) / Math.abs(peerLevel);
+    return ((group.better === "lower" ? -100 : 100) * (value - peerLevel)) / Math.abs(peerLevel);
 }
 
 /**
@@ -247,10 +327,13 @@ function againstPeers({ group, level, peerLevel }, value = level) {
 function groupDetails(group) {
     return [
         fleet.groups.some(({ cluster }) => cluster !== group.cluster) && `cluster ${group.cluster}`,
-        group.hardware, group.setting !== "{}" && `at ${group.setting}`,
+        group.hardware,
+        group.setting !== "{}" && `at ${group.setting}`,
         group.origin !== "measured" && group.origin,
         !group.current && "an earlier definition or hardware",
-    ].filter(Boolean).join(" · ");
+    ]
+        .filter(Boolean)
+        .join(" · ");
 }
 
 /**
@@ -265,4 +348,6 @@ function quantityOf(group, quantity) {
 }
 
 /** An axis's labels, spelt like the page's other numbers. */
-const NUMBER_LABELS = { axisLabel: { formatter: (/** @type {number} */ value) => formatNumber(value, 6) } };
+const NUMBER_LABELS = {
+    axisLabel: { formatter: (/** @type {number} */ value) => formatNumber(value, 6) },
+};

@@ -2,119 +2,82 @@
 "use strict";
 
 {
+    const { isBad, hasFailed, classesOf, marksOf, worstFirst, shortText, describe } = heatMarks;
     const MOST_IN_A_TABLE = 12;
     const MOST_NAMED = 128;
-    /** The lower ends of the colours' ranges, in percent. */
-    const STEPS = [-Infinity, -15, -5, -2, 2, 5];
-    const STEP_NAMES = ["15 % or more worse", "5 to 15 % worse", "2 to 5 % worse", "within 2 %",
-        "2 to 5 % better", "5 % or more better"];
-    const chosen = { cluster: 0, benchmark: 0, basis: 0, label: fleet.groupingKeys.indexOf("rack") + 1 };
+    const STEP_NAMES = [
+        "15 % or more worse",
+        "5 to 15 % worse",
+        "2 to 5 % worse",
+        "within 2 %",
+        "2 to 5 % better",
+        "5 % or more better",
+    ];
+    const chosen = {
+        cluster: 0,
+        benchmark: 0,
+        basis: 0,
+        label: fleet.groupingKeys.indexOf("rack") + 1,
+    };
 
-    /**
-     * A target in one benchmark.
-     * @typedef {{target: string, benchmark: string, pct: number, value: number, series?: Series,
-     *     findings: FleetFinding[], status?: string}} Mark `status` is that of a last run with no result
-     */
     /** @typedef {{target: string, marks: Mark[], worst: Mark}} Spot */
 
-    const kindOf = (/** @type {string} */ target) =>
-        target.includes("+") ? "Pairs and groups" : /\/gpu\d+$|^GPU-/.test(target) ? "GPUs" : "Nodes";
-    const isBad = (/** @type {FleetFinding} */ found) => found.severity !== "info";
-    const hasFailed = (/** @type {Mark} */ mark) => 
-        mark.status ? mark.status !== "untested" : mark.findings.some(({ kind }) => kind === "failed");
-    const isUntested = (/** @type {Mark} */ mark) => mark.status === "untested";
-    const stepOf = (/** @type {number} */ pct) => STEPS.filter((low) => pct > low).length - 1;
-
-    /** @param {Mark} mark */
-    function classesOf(mark, flagged = mark.findings.some(isBad)) {
-        const colour = hasFailed(mark) ? "heat-failed" : isMeasured(mark.pct) ? `heat-${stepOf(mark.pct)}` : "heat-none";
-        return `heat ${colour}${flagged ? " flagged" : ""}`;
-    }
-
-    /**
-     * Pairings rotate, so only those that are some node's latest say how the fleet is now.
-     * @param {Series[]} all
-     */
-    function present(all) {
-        const now = all.filter(({ current }) => current);
-        if (!now.some(({ target }) => target.includes("+"))) return now;
-        const timed = now.map((series) => ({ series, time: fleet.latest(series).time || 0 }));
-        /** @type {Map<string, number>} */
-        const newest = new Map();
-        for (const { series, time } of timed) {
-            for (const node of fleet.nodesOf(series.target)) newest.set(node, Math.max(time, newest.get(node) ?? 0));
-        }
-        return timed.filter(({ series, time }) =>
-            fleet.nodesOf(series.target).some((node) => newest.get(node) === time)).map(({ series }) => series);
-    }
-
-    /**
-     * @param {string} cluster
-     * @returns {Mark[]}
-     */
-    function marksOf(cluster) {
-        const groups = fleet.groups.filter((group) => group.headline && (group.cluster ?? "") === cluster);
-        const failures = groupedBy(fleet.failures.filter((each) => each.cluster === cluster),
-            ({ benchmark, target }) => `${benchmark}\n${target}`);
-        /** @type {Mark[]} */
-        const marks = [...groupedBy(groups, ({ benchmark }) => benchmark)].flatMap(([benchmark, alike]) =>
-            present(alike.flatMap(fleet.seriesOf)).map((series) => {
-                const failure = failures.get(`${benchmark}\n${series.target}`)?.[0];
-                const status = failure && failure.time > fleet.latest(series).time ? failure.status : undefined;
-                const value = chosen.basis ? fleet.latest(series).value : series.level;
-                const findings = fleet.findingsOf(cluster, series.target).filter((found) => found.benchmark === benchmark);
-                return { target: series.target, benchmark, series, value, findings, status,
-                    pct: status ? NaN : againstPeers(series, value) };
-            }));
-        const placed = new Set(marks.flatMap(({ findings }) => findings));
-        for (const found of fleet.findings) {
-            if (!found.target || (found.cluster ?? "") !== cluster || placed.has(found)) continue;
-            marks.push({ target: found.target, benchmark: found.benchmark, pct: NaN, value: NaN, findings: [found],
-                status: found.kind === "untested" ? found.kind : undefined });
-        }
-        return marks;
-    }
-
-    /**
-     * @param {Mark} a
-     * @param {Mark} b
-     */
-    function worstFirst(a, b) {
-        const rank = (/** @type {Mark} */ mark) =>
-            hasFailed(mark) ? 0 : mark.pct <= STEPS[2] || mark.findings.some(isBad) ? 1 : isUntested(mark) ? 2 : 3;
-        return rank(a) - rank(b) || compareCells(a.pct, b.pct, 1);
-    }
-
-    /** @param {Mark} mark */
-    function shortText(mark) {
-        if (mark.status || hasFailed(mark)) return mark.status ?? "failed";
-        if (isMeasured(mark.pct)) return formatPct(mark.pct, true);
-        return mark.series ? formatQuantity(mark.value, mark.series.group.unit) : mark.findings[0].kind;
-    }
-
-    /** @param {Mark} mark */
-    function describe({ benchmark, series, value, pct, findings, status }) {
-        const figures = status ? `its last run: ${status}` : series && formatQuantity(value, series.group.unit) +
-            (isMeasured(pct) ? `, ${formatPct(pct, true)} against its peers` : ", not compared");
-        return `${benchmark}: ${[figures, series?.unjudged, ...findings.map(({ summary }) => summary)]
-            .filter(Boolean).join("; ")}`;
-    }
+    /** @type {(target: string) => string} */
+    const kindOf = (target) =>
+        target.includes("+")
+            ? "Pairs and groups"
+            : /\/gpu\d+$|^GPU-/.test(target)
+              ? "GPUs"
+              : "Nodes";
 
     /**
      * @param {string} cluster
      * @param {Spot[]} spots
      */
     function matrix(cluster, spots) {
-        const benchmarks = [...new Set(spots.flatMap(({ marks }) => marks.map(({ benchmark }) => benchmark)))];
-        return el("div", { class: "table" }, el("table", { class: "matrix" },
-            el("thead", {}, el("tr", {}, ["Target", ...benchmarks].map((name) => el("th", { scope: "col" }, name)))),
-            el("tbody", {}, spots.map(({ target, marks }) => el("tr", {},
-                el("th", { scope: "row" }, targetLink(cluster, target)),
-                benchmarks.map((name) => {
-                    const [mark] = marks.filter(({ benchmark }) => benchmark === name).sort(worstFirst);
-                    return mark ? el("td", { class: classesOf(mark), title: describe(mark) }, shortText(mark))
-                        : el("td", { class: "muted" }, MISSING);
-                }))))));
+        const benchmarks = [
+            ...new Set(spots.flatMap(({ marks }) => marks.map(({ benchmark }) => benchmark))),
+        ];
+        return el(
+            "div",
+            { class: "table" },
+            el(
+                "table",
+                { class: "matrix" },
+                el(
+                    "thead",
+                    {},
+                    el(
+                        "tr",
+                        {},
+                        ["Target", ...benchmarks].map((name) => el("th", { scope: "col" }, name)),
+                    ),
+                ),
+                el(
+                    "tbody",
+                    {},
+                    spots.map(({ target, marks }) =>
+                        el(
+                            "tr",
+                            {},
+                            el("th", { scope: "row" }, targetLink(cluster, target)),
+                            benchmarks.map((name) => {
+                                const [mark] = marks
+                                    .filter(({ benchmark }) => benchmark === name)
+                                    .sort(worstFirst);
+                                return mark
+                                    ? el(
+                                          "td",
+                                          { class: classesOf(mark), title: describe(mark) },
+                                          shortText(mark),
+                                      )
+                                    : el("td", { class: "muted" }, MISSING);
+                            }),
+                        ),
+                    ),
+                ),
+            ),
+        );
     }
 
     /**
@@ -124,35 +87,75 @@
      */
     function mosaic(cluster, spots) {
         const key = fleet.groupingKeys[chosen.label - 1];
-        const labelled = groupedBy(spots, ({ target }) => (key && fleet.label(key, cluster, target)) ?? "");
-        const named = spots.length <= MOST_NAMED && spots.every(({ target }) => target.length <= 16);
+        const labelled = groupedBy(
+            spots,
+            ({ target }) => (key && fleet.label(key, cluster, target)) ?? "",
+        );
+        const named =
+            spots.length <= MOST_NAMED && spots.every(({ target }) => target.length <= 16);
         const side = Math.max(7, Math.min(24, Math.floor(Math.sqrt(300000 / spots.length))));
         const tile = (/** @type {Spot} */ spot) => {
-            const link = el("a", {
-                class: classesOf(spot.worst, spot.marks.some(({ findings }) => findings.some(isBad))),
-                href: route("target", cluster, spot.target), tabindex: named ? null : -1,
-            }, named && [spot.target, el("small", {}, shortText(spot.worst))]);
+            const link = el(
+                "a",
+                {
+                    class: classesOf(
+                        spot.worst,
+                        spot.marks.some(({ findings }) => findings.some(isBad)),
+                    ),
+                    href: route("target", cluster, spot.target),
+                    tabindex: named ? null : -1,
+                },
+                named && [spot.target, el("small", {}, shortText(spot.worst))],
+            );
             spotOf.set(link, spot);
             return link;
         };
         /** @type {Map<EventTarget | null, Spot>} */
         const spotOf = new Map();
-        const blocks = [...labelled].sort(([a], [b]) => naturalOrder(a, b)).map(([label, members]) =>
-            el("div", { class: "block" },
-                labelled.size > 1 && el("div", { class: "muted" }, label ? `${key} ${label}` : `no ${key}`),
-                el("div", { class: "spots" }, members[0].target.includes("/")
-                    ? [...groupedBy(members, ({ target }) => target.split("/")[0])].map(([node, own]) =>
-                        el("span", { class: "node" }, !named && spots.length <= 400 && el("small", {}, node), own.map(tile)))
-                    : members.map(tile))));
-        // Ten thousand tooltips would cost more than the tiles, so each is written when it is wanted.
+        const blocks = [...labelled]
+            .sort(([a], [b]) => naturalOrder(a, b))
+            .map(([label, members]) =>
+                el(
+                    "div",
+                    { class: "block" },
+                    labelled.size > 1 &&
+                        el("div", { class: "muted" }, label ? `${key} ${label}` : `no ${key}`),
+                    el(
+                        "div",
+                        { class: "spots" },
+                        members[0].target.includes("/")
+                            ? [...groupedBy(members, ({ target }) => target.split("/")[0])].map(
+                                  ([node, own]) =>
+                                      el(
+                                          "span",
+                                          { class: "node" },
+                                          !named && spots.length <= 400 && el("small", {}, node),
+                                          own.map(tile),
+                                      ),
+                              )
+                            : members.map(tile),
+                    ),
+                ),
+            );
+        // Ten thousand tooltips would cost more than the tiles, so each is written on demand.
         const explain = (/** @type {Event} */ { target }) => {
             const spot = spotOf.get(target);
-            if (spot && target instanceof HTMLElement) target.title = [spot.target, ...spot.marks.map(describe)].join("\n");
+            if (spot && target instanceof HTMLElement)
+                target.title = [spot.target, ...spot.marks.map(describe)].join("\n");
         };
-        const map = el("div", {
-            class: `mosaic${named ? " named" : ""}`, onmouseover: explain, onfocusin: explain,
-            role: named ? null : "img", "aria-label": named ? null : "A tile for each target. The table below has the same figures.",
-        }, blocks);
+        const map = el(
+            "div",
+            {
+                class: `mosaic${named ? " named" : ""}`,
+                onmouseover: explain,
+                onfocusin: explain,
+                role: named ? null : "img",
+                "aria-label": named
+                    ? null
+                    : "A tile for each target. The table below has the same figures.",
+            },
+            blocks,
+        );
         map.style.setProperty("--side", `${side}px`);
         return map;
     }
@@ -161,10 +164,14 @@
     function legend(spots) {
         const item = (/** @type {string} */ classes, /** @type {string} */ text) =>
             el("span", {}, el("i", { class: `heat ${classes}` }), text);
-        return el("div", { class: "heat-legend muted" },
+        return el(
+            "div",
+            { class: "heat-legend muted" },
             STEP_NAMES.map((name, step) => item(`heat-${step}`, name)),
             spots.some(({ worst }) => hasFailed(worst)) && item("heat-failed", "failed"),
-            item("heat-none", "untested, or no peers"), item("heat-3 flagged", "has a finding"));
+            item("heat-none", "untested, or no peers"),
+            item("heat-3 flagged", "has a finding"),
+        );
     }
 
     /**
@@ -172,23 +179,51 @@
      * @param {Mark[]} marks
      */
     function ranking(cluster, marks) {
-        return table([
-            { title: "Target", value: (mark) => mark.target, show: (mark) => targetLink(cluster, mark.target) },
-            { title: "Benchmark", value: (mark) => mark.benchmark },
-            { title: chosen.basis ? "Latest run" : "Level", value: (mark) => mark.value,
-                show: (mark) => formatQuantity(mark.value, mark.series?.group.unit) },
-            { title: "Peers", value: (mark) => mark.series?.peerLevel,
-                show: (mark) => formatQuantity(mark.series?.peerLevel, mark.series?.group.unit) },
-            { title: "Against peers", value: (mark) => mark.pct, show: (mark) => mark.status ?? formatPct(mark.pct, true) },
-            { title: "Findings", value: (mark) => mark.findings[0]?.kind,
-                show: (mark) => mark.findings.map((found) =>
-                    [pageLink(badge(found.kind, found.severity), "finding", found.id), " "]) },
-        ], [...marks].sort(worstFirst), { limit: 12 });
+        return table(
+            [
+                {
+                    title: "Target",
+                    value: (mark) => mark.target,
+                    show: (mark) => targetLink(cluster, mark.target),
+                },
+                { title: "Benchmark", value: (mark) => mark.benchmark },
+                {
+                    title: chosen.basis ? "Latest run" : "Level",
+                    value: (mark) => mark.value,
+                    show: (mark) => formatQuantity(mark.value, mark.series?.group.unit),
+                },
+                {
+                    title: "Peers",
+                    value: (mark) => mark.series?.peerLevel,
+                    show: (mark) => formatQuantity(mark.series?.peerLevel, mark.series?.group.unit),
+                },
+                {
+                    title: "Against peers",
+                    value: (mark) => mark.pct,
+                    show: (mark) => mark.status ?? formatPct(mark.pct, true),
+                },
+                {
+                    title: "Findings",
+                    value: (mark) => mark.findings[0]?.kind,
+                    show: (mark) =>
+                        mark.findings.map((found) => [
+                            pageLink(badge(found.kind, found.severity), "finding", found.id),
+                            " ",
+                        ]),
+                },
+            ],
+            [...marks].sort(worstFirst),
+            { limit: 12 },
+        );
     }
 
     /** @param {string} cluster */
     function finder(cluster) {
-        const input = el("input", { type: "search", size: 14, oninput: () => input.setCustomValidity("") });
+        const input = el("input", {
+            type: "search",
+            size: 14,
+            oninput: () => input.setCustomValidity(""),
+        });
         const open = (/** @type {Event} */ event) => {
             if (!(event instanceof KeyboardEvent) || event.key !== "Enter") return;
             const name = input.value.trim();
@@ -203,7 +238,7 @@
     function drawInto(page) {
         const clusters = [...new Set(fleet.groups.map(({ cluster }) => cluster ?? ""))];
         const cluster = clusters[chosen.cluster];
-        const all = marksOf(cluster);
+        const all = marksOf(cluster, chosen.basis === 1);
         const benchmarks = [...new Set(all.map(({ benchmark }) => benchmark))];
         const benchmark = benchmarks[chosen.benchmark - 1];
         const marks = all.filter((mark) => !benchmark || mark.benchmark === benchmark);
@@ -212,44 +247,77 @@
             .sort((a, b) => naturalOrder(a.target, b.target));
         const kinds = groupedBy(spots, ({ target }) => kindOf(target));
         const tiled = [...kinds.values()].some((own) => own.length > MOST_IN_A_TABLE);
-        const control = (/** @type {keyof typeof chosen} */ key, /** @type {string} */ label, /** @type {string[]} */ choices) => {
-            const list = picker(label, choices, (index) => {
-                chosen[key] = index;
-                if (key === "cluster") chosen.benchmark = 0;
-                drawInto(page);
-                /** @type {HTMLElement | null} */ (page.querySelector(`[data-key=${key}] select`))?.focus();
-            }, chosen[key]);
+        const control = (
+            /** @type {keyof typeof chosen} */ key,
+            /** @type {string} */ label,
+            /** @type {string[]} */ choices,
+        ) => {
+            const list = picker(
+                label,
+                choices,
+                (index) => {
+                    chosen[key] = index;
+                    if (key === "cluster") chosen.benchmark = 0;
+                    drawInto(page);
+                    /** @type {HTMLElement | null} */ (
+                        page.querySelector(`[data-key=${key}] select`)
+                    )?.focus();
+                },
+                chosen[key],
+            );
             list.dataset.key = key;
             return choices.length > 1 && list;
         };
-        fill(page,
-            el("div", { class: "controls" },
+        fill(
+            page,
+            el(
+                "div",
+                { class: "controls" },
                 control("cluster", "Cluster", clusters),
                 benchmarks.length > 1 && control("benchmark", "Benchmark", ["All", ...benchmarks]),
                 control("basis", "Show", ["Present level", "Latest run"]),
                 tiled && control("label", "Group by", ["Nothing", ...fleet.groupingKeys]),
-                finder(cluster)),
+                finder(cluster),
+            ),
             legend(spots),
             ["Nodes", "GPUs", "Pairs and groups"].map((kind) => {
                 const own = kinds.get(kind);
                 if (!own) return null;
                 const few = own.length <= MOST_IN_A_TABLE;
-                const imported = own.every(({ worst }) => worst.series?.group.origin === "imported");
-                return card(`${imported && kind === "Nodes" ? "Targets" : kind} (${formatCount(own.length)})`,
-                    (imported || !few) && el("p", { class: "muted" }, imported && "Imported results. ",
-                        !few && (own.some((spot) => spot.marks.length > 1)
-                            ? "Each tile has the colour of its worst benchmark. " : "") + "Click a tile for its history."),
-                    few ? matrix(cluster, own) : mosaic(cluster, own));
+                const imported = own.every(
+                    ({ worst }) => worst.series?.group.origin === "imported",
+                );
+                return card(
+                    `${imported && kind === "Nodes" ? "Targets" : kind} (${formatCount(own.length)})`,
+                    (imported || !few) &&
+                        el(
+                            "p",
+                            { class: "muted" },
+                            imported && "Imported results. ",
+                            !few &&
+                                (own.some((spot) => spot.marks.length > 1)
+                                    ? "Each tile has the colour of its worst benchmark. "
+                                    : "") + "Click a tile for its history.",
+                        ),
+                    few ? matrix(cluster, own) : mosaic(cluster, own),
+                );
             }),
-            card("Furthest behind", ranking(cluster, marks)));
+            card("Furthest behind", ranking(cluster, marks)),
+        );
         return page;
     }
 
     addView({
-        route: "fleet", section: "fleet", menu: "Fleet", order: 10,
+        route: "fleet",
+        section: "fleet",
+        menu: "Fleet",
+        order: 10,
         draw: () => [
-            heading("Fleet", "How far each target is from the median of its peers, which have the same " +
-                "hardware and ran the same benchmark. A target's level is its median since its last change."),
+            heading(
+                "Fleet",
+                "How far each target is from the median of its peers, which have the same " +
+                    "hardware and ran the same benchmark. A target's level is its median since its last change.",
+            ),
             drawInto(el("div")),
         ],
     });

@@ -2,47 +2,6 @@
 "use strict";
 
 /**
- * Something that happened to a target. `place` stands in for the time of results that have none.
- * @typedef {{time: number, place?: number, kind: "level" | "state" | "part", title: string,
- *     text: string, benchmark: string, finding?: string}} Happening
- */
-
-/**
- * Where the results of one metric changed their level, and where its part or benchmark gave way to another.
- * @param {Series[]} parts in order of time
- * @returns {Happening[]}
- */
-function historyBreaks(parts) {
-    const { cluster, target, group: { benchmark, metric, hardware } } = parts[parts.length - 1];
-    /** @type {Happening[]} */
-    const found = [...fleet.findingsOf(cluster, target), ...fleet.findingsOf(cluster)]
-        .filter((each) => each.benchmark === benchmark && each.metric === metric && each.time &&
-            ["change", "drift"].includes(each.kind) && (each.target || !each.hardware || each.hardware === hardware))
-        .map((each) => ({
-            time: Date.parse(each.time ?? ""), kind: "level", benchmark, text: each.summary, finding: each.id,
-            title: each.target ? capitalised(each.kind) : `${capitalised(each.kind)} of all its peers`,
-        }));
-    parts.forEach((series, i) => {
-        const results = fleet.resultsOf(series);
-        const start = results.findIndex(({ place }) => place >= series.levelStart);
-        const { time, place } = results[start];
-        // A finding about the whole group gives the time of the first target that it touched.
-        const told = found.some((each) => each.time > results[start - 1]?.time && each.time < time + 1000);
-        if (series.levelStart > 0 && !told) {
-            found.push({ time, place, kind: "level", benchmark, title: "New level",
-                text: `${metric} has been at ${formatQuantity(series.level, series.group.unit)}` });
-        }
-        const old = parts[i - 1];
-        if (!old) return;
-        const [title, text] = old.part !== series.part ? ["Part swapped", `${old.part ?? "unknown"} -> ${series.part ?? "unknown"}`]
-            : old.group.hardware !== series.group.hardware ? ["Other hardware", `${old.group.hardware} -> ${series.group.hardware}`]
-                : ["Benchmark edited", "its earlier results are not comparable"];
-        found.push({ time: results[0].time, kind: "part", benchmark, title, text });
-    });
-    return found;
-}
-
-/**
  * @param {Series[]} parts of one metric, in order of time
  * @param {string} quantity
  * @param {Happening[]} happenings
@@ -53,49 +12,127 @@ function historyChart(parts, quantity, happenings) {
     const { series: palette, critical, muted, text } = colours();
     const everything = parts.map(fleet.resultsOf);
     const dated = everything.flat().some(({ time }) => isMeasured(time));
-    const shown = everything.map((results) => results.filter(({ time }) => !dated || isMeasured(time)));
-    const xOf = (/** @type {{time: number, place?: number}} */ { time, place }) => dated ? time : (place ?? NaN) + 1;
+    const shown = everything.map((results) =>
+        results.filter(({ time }) => !dated || isMeasured(time)),
+    );
+    const xOf = (/** @type {{time: number, place?: number}} */ { time, place }) =>
+        dated ? time : (place ?? NaN) + 1;
     const marks = happenings.filter((each) => isMeasured(xOf(each)));
     const results = shown.flat();
     const dense = results.length > 150;
-    const flat = (/** @type {string} */ label, /** @type {number} */ value, /** @type {Result[]} */ span, /** @type {object} */ lineStyle) =>
-        quantity === "metric" && isMeasured(value) && span.length > 0 ? [{
-            type: "line", name: label, silent: true, symbol: "none", z: 4, lineStyle, itemStyle: { opacity: 0 },
-            data: [span[0], span[span.length - 1]].map((result) => [xOf(result), value]),
-        }] : [];
-    const markers = (/** @type {string} */ label, /** @type {string} */ symbol, /** @type {string} */ color, /** @type {Happening[]} */ own) =>
-        own.length > 0 ? [{
-            type: "scatter", name: label, symbol, symbolSize: 12, yAxisIndex: 1, z: 5, clip: false,
-            itemStyle: { color, opacity: 1 },
-            data: own.map((each) => [xOf(each), symbol === "diamond" ? 0 : 1, marks.indexOf(each)]),
-            markLine: {
-                silent: true, symbol: "none", label: { show: false }, lineStyle: { color, type: "dashed" },
-                data: own.map((each) => ({ xAxis: xOf(each) })),
-            },
-        }] : [];
+    const flat = (
+        /** @type {string} */ label,
+        /** @type {number} */ value,
+        /** @type {Result[]} */ span,
+        /** @type {object} */ lineStyle,
+    ) =>
+        quantity === "metric" && isMeasured(value) && span.length > 0
+            ? [
+                  {
+                      type: "line",
+                      name: label,
+                      silent: true,
+                      symbol: "none",
+                      z: 4,
+                      lineStyle,
+                      itemStyle: { opacity: 0 },
+                      data: [span[0], span[span.length - 1]].map((result) => [xOf(result), value]),
+                  },
+              ]
+            : [];
+    const markers = (
+        /** @type {string} */ label,
+        /** @type {string} */ symbol,
+        /** @type {string} */ color,
+        /** @type {Happening[]} */ own,
+    ) =>
+        own.length > 0
+            ? [
+                  {
+                      type: "scatter",
+                      name: label,
+                      symbol,
+                      symbolSize: 12,
+                      yAxisIndex: 1,
+                      z: 5,
+                      clip: false,
+                      itemStyle: { color, opacity: 1 },
+                      data: own.map((each) => [
+                          xOf(each),
+                          symbol === "diamond" ? 0 : 1,
+                          marks.indexOf(each),
+                      ]),
+                      markLine: {
+                          silent: true,
+                          symbol: "none",
+                          label: { show: false },
+                          lineStyle: { color, type: "dashed" },
+                          data: own.map((each) => ({ xAxis: xOf(each) })),
+                      },
+                  },
+              ]
+            : [];
     /** @type {any[]} */
     const series = [
         ...shown.map((own, i) => ({
-            type: dense ? "scatter" : "line", name: "Runs", symbol: "circle", showAllSymbol: true, progressive: 0,
-            symbolSize: dense ? 3.5 : 6, lineStyle: { width: 1, opacity: 0.6 },
+            type: dense ? "scatter" : "line",
+            name: "Runs",
+            symbol: "circle",
+            showAllSymbol: true,
+            progressive: 0,
+            symbolSize: dense ? 3.5 : 6,
+            lineStyle: { width: 1, opacity: 0.6 },
             itemStyle: { color: parts[i].current ? palette[0] : muted, opacity: dense ? 0.6 : 1 },
             data: own.map((result) => [xOf(result), fleet.reading(result, quantity)]),
         })),
-        ...flat("Its level", now.level, shown[shown.length - 1].filter(({ place }) => place >= now.levelStart),
-            { color: text, width: 1.5 }),
-        ...flat("Peers now", now.peerLevel, shown[shown.length - 1], { color: palette[2], width: 2, type: "dotted" }),
-        ...markers("Change", "triangle", critical, marks.filter(({ kind }) => kind === "level")),
-        ...markers("State", "diamond", palette[6], marks.filter(({ kind }) => kind !== "level")),
+        ...flat(
+            "Its level",
+            now.level,
+            shown[shown.length - 1].filter(({ place }) => place >= now.levelStart),
+            { color: text, width: 1.5 },
+        ),
+        ...flat("Peers now", now.peerLevel, shown[shown.length - 1], {
+            color: palette[2],
+            width: 2,
+            type: "dotted",
+        }),
+        ...markers(
+            "Change",
+            "triangle",
+            critical,
+            marks.filter(({ kind }) => kind === "level"),
+        ),
+        ...markers(
+            "State",
+            "diamond",
+            palette[6],
+            marks.filter(({ kind }) => kind !== "level"),
+        ),
     ];
     const resultAt = (/** @type {any} */ point) => shown[point.seriesIndex]?.[point.dataIndex];
     return chart({
-        label: `The history of ${name} in ${now.group.benchmark} on ${now.target}`, height: 290,
+        label: `The history of ${name} in ${now.group.benchmark} on ${now.target}`,
+        height: 290,
         option: {
             grid: { left: 12, right: 24, top: 62, bottom: 30, containLabel: true },
-            legend: { left: 0, top: 0, itemWidth: 18, itemHeight: 10, selectedMode: false, textStyle: { color: muted } },
-            xAxis: dated ? timeAxis({ splitNumber: 4, axisLabel: { formatter: { month: "{MMM} {yyyy}", day: "{d} {MMM}" } } })
+            legend: {
+                left: 0,
+                top: 0,
+                itemWidth: 18,
+                itemHeight: 10,
+                selectedMode: false,
+                textStyle: { color: muted },
+            },
+            xAxis: dated
+                ? timeAxis({
+                      splitNumber: 4,
+                      axisLabel: { formatter: { month: "{MMM} {yyyy}", day: "{d} {MMM}" } },
+                  })
                 : xAxis("Run, in the order of the file", null, { minInterval: 1 }),
-            yAxis: [yAxis(name, unit, { ...NUMBER_LABELS, splitNumber: 4 }), { show: false, min: 0, max: 1 }],
+            yAxis: [
+                yAxis(name, unit, { ...NUMBER_LABELS, splitNumber: 4 }),
+                { show: false, min: 0, max: 1 },
+            ],
             series,
         },
         tip: (point) => {
@@ -104,12 +141,14 @@ function historyChart(parts, quantity, happenings) {
                 const mark = marks[point.value[2]];
                 return [mark.title, dated && formatTime(mark.time), ...mark.text.split("\n")];
             }
-            return [dated ? formatTime(result.time) : `Run ${result.place + 1}`,
+            return [
+                dated ? formatTime(result.time) : `Run ${result.place + 1}`,
                 ...["metric", ...Object.keys(READINGS)].map((each) => {
                     const [label, itsUnit] = quantityOf(result.series.group, each);
                     const value = fleet.reading(result, each);
                     return isMeasured(value) && `${label}: ${formatQuantity(value, itsUnit)}`;
-                })];
+                }),
+            ];
         },
         link: (point) => {
             const result = resultAt(point);

@@ -2,37 +2,35 @@
 "use strict";
 
 {
-    /** @typedef {{benchmark: string, complete: boolean, changes: Happening[]}} StateRecord */
-
-    /**
-     * @param {string} cluster
-     * @param {string} name
-     * @returns {StateRecord[]}
-     */
-    function statesOf(cluster, name) {
-        /** @type {{words: string[], states: [number, number, number, boolean, number[][]][]}} */
-        const { words, states } = report.sections.targets ?? { words: [], states: [] };
-        return states.filter((row) => words[row[0]] === cluster && words[row[1]] === name)
-            .map(([, , word, complete, changes]) => ({
-                benchmark: words[word], complete,
-                changes: changes.map(([from, to, phrases]) => ({
-                    time: 1000 * to, kind: "state", title: "Machine state", benchmark: words[word],
-                    text: `${words[phrases]}\n(since the run of ${formatDate(1000 * from)})`,
-                })),
-            }));
-    }
-
     /**
      * The series of each metric, in order of time; headlines with findings first.
      * @param {Series[]} all
      */
     function historiesOf(all) {
         const flagged = (/** @type {Series[]} */ [{ cluster, target, group }]) =>
-            Number(fleet.findingsOf(cluster, target).some(({ benchmark }) => benchmark === group.benchmark));
-        return [...groupedBy(all, ({ group }) =>
-            JSON.stringify([group.benchmark, group.origin, group.setting, group.metric, group.unit])).values()]
-            .map((parts) => parts.sort((a, b) => Number(a.current) - Number(b.current) ||
-                fleet.latest(a).time - fleet.latest(b).time))
+            Number(
+                fleet
+                    .findingsOf(cluster, target)
+                    .some(({ benchmark }) => benchmark === group.benchmark),
+            );
+        return [
+            ...groupedBy(all, ({ group }) =>
+                JSON.stringify([
+                    group.benchmark,
+                    group.origin,
+                    group.setting,
+                    group.metric,
+                    group.unit,
+                ]),
+            ).values(),
+        ]
+            .map((parts) =>
+                parts.sort(
+                    (a, b) =>
+                        Number(a.current) - Number(b.current) ||
+                        fleet.latest(a).time - fleet.latest(b).time,
+                ),
+            )
             .sort((a, b) => flagged(b) - flagged(a));
     }
 
@@ -47,11 +45,17 @@
         const { group, cluster, target } = last(headline);
         const choices = [
             ...histories.map((parts) => ({ parts, quantity: "metric" })),
-            ...Object.keys(READINGS).filter((quantity) => headline.some((series) => isMeasured(fleet.median(series, quantity))))
+            ...Object.keys(READINGS)
+                .filter((quantity) =>
+                    headline.some((series) => isMeasured(fleet.median(series, quantity))),
+                )
                 .map((quantity) => ({ parts: headline, quantity })),
         ];
         const own = states.filter(({ benchmark }) => benchmark === group.benchmark);
-        const changes = group.origin === "imported" ? [] : (own.length > 0 ? own : states.slice(0, 1)).flatMap((record) => record.changes);
+        const changes =
+            group.origin === "imported"
+                ? []
+                : (own.length > 0 ? own : states.slice(0, 1)).flatMap((record) => record.changes);
         const body = el("div");
         const show = (/** @type {number} */ index) => {
             const { parts, quantity } = choices[index];
@@ -60,57 +64,102 @@
             const runs = parts.reduce((sum, series) => sum + series.runs, 0);
             const undated = results.filter(({ time }) => !isMeasured(time)).length;
             const pct = againstPeers(now);
-            fill(body,
-                el("p", {}, `${capitalised(now.group.metric)} `, el("strong", {}, formatQuantity(now.level, now.group.unit)),
-                    isMeasured(pct) && `, ${formatPct(pct, true)} against its peers' ${formatQuantity(now.peerLevel, now.group.unit)}`),
+            fill(
+                body,
+                el(
+                    "p",
+                    {},
+                    `${capitalised(now.group.metric)} `,
+                    el("strong", {}, formatQuantity(now.level, now.group.unit)),
+                    isMeasured(pct) &&
+                        `, ${formatPct(pct, true)} against its peers' ${formatQuantity(now.peerLevel, now.group.unit)}`,
+                ),
                 runs > 1 && historyChart(parts, quantity, [...historyBreaks(parts), ...changes]),
-                el("p", { class: "muted" }, [
-                    results.length < runs ? `${formatCount(results.length)} of ${counted(runs, "run")} are drawn` : counted(runs, "run"),
-                    undated > 0 && undated < results.length && `${formatCount(undated)} with no time left out`,
-                    now.group.better !== "neither" && `${now.group.better} is better`,
-                    now.unjudged && `not judged: ${now.unjudged}`, groupDetails(now.group),
-                ].filter(Boolean).join(" · ")));
+                el(
+                    "p",
+                    { class: "muted" },
+                    [
+                        results.length < runs
+                            ? `${formatCount(results.length)} of ${counted(runs, "run")} are drawn`
+                            : counted(runs, "run"),
+                        undated > 0 &&
+                            undated < results.length &&
+                            `${formatCount(undated)} with no time left out`,
+                        now.group.better !== "neither" && `${now.group.better} is better`,
+                        now.unjudged && `not judged: ${now.unjudged}`,
+                        groupDetails(now.group),
+                    ]
+                        .filter(Boolean)
+                        .join(" · "),
+                ),
+            );
         };
-        const named = fleet.findingsOf(cluster, target).find(({ benchmark }) => benchmark === group.benchmark)?.metric;
-        const first = histories.indexOf(histories.find((parts) => last(parts).group.metric === named) ?? headline);
+        const named = fleet
+            .findingsOf(cluster, target)
+            .find(({ benchmark }) => benchmark === group.benchmark)?.metric;
+        const first = histories.indexOf(
+            histories.find((parts) => last(parts).group.metric === named) ?? headline,
+        );
         show(first);
-        return card(null, el("div", { class: "controls spread" }, el("h2", {}, group.benchmark),
-            choices.length > 1 && last(headline).runs > 1 &&
-                picker("Show", choices.map(({ parts, quantity }) => quantityOf(last(parts).group, quantity)[0]), show, first)), body);
+        return card(
+            null,
+            el(
+                "div",
+                { class: "controls spread" },
+                el("h2", {}, group.benchmark),
+                choices.length > 1 &&
+                    last(headline).runs > 1 &&
+                    picker(
+                        "Show",
+                        choices.map(
+                            ({ parts, quantity }) => quantityOf(last(parts).group, quantity)[0],
+                        ),
+                        show,
+                        first,
+                    ),
+            ),
+            body,
+        );
     }
 
     /** @param {FleetFinding[]} findings */
     function findingsCard(findings) {
-        return findings.length > 0 && card("Findings", table([
-            { title: "Kind", value: (found) => found.kind, show: (found) => badge(found.kind, found.severity) },
-            { title: "Target", value: (found) => found.target, show: (found) => targetLink(found.cluster, found.target ?? "") },
-            { title: "Benchmark", value: (found) => found.benchmark },
-            { title: "Finding", value: (found) => found.summary, show: (found) => pageLink(found.summary, "finding", found.id) },
-            { title: "", value: () => "", show: (found) => found.run && hasPage("run", found.run) && runLink(found.run, "Its\u00a0run") },
-        ], findings, { limit: 10 }));
-    }
-
-    /**
-     * @param {Series[][]} histories
-     * @param {StateRecord[]} states
-     */
-    function changesCard(histories, states) {
-        const all = [...histories.filter(([{ group }]) => group.headline).flatMap(historyBreaks), ...states.flatMap(({ changes }) => changes)];
-        const rows = [...groupedBy(all, ({ time, text }) => formatDate(time) + text.split("\n(")[0]).values()]
-            .map((alike) => ({ ...alike[0], benchmark: [...new Set(alike.map(({ benchmark }) => benchmark))].join(", ") }))
-            .sort((a, b) => b.time - a.time);
-        const measured = histories.flat().some(({ group, runs, target }) => group.origin !== "imported" && runs > 1 && !target.includes("+"));
-        const caveat = !measured ? null
-            : states.length === 0 ? "This report has no record of its machine state over time."
-                : !states.every(({ complete }) => complete) ? "Machine state was read from some of its runs, so a change that was soon undone may be missing."
-                    : rows.some(({ kind }) => kind === "state") ? null : "Its machine state has not changed.";
-        return (rows.length > 0 || caveat) && card("What changed", rows.length > 0 && table([
-            { title: "First seen", value: (row) => isMeasured(row.time) ? formatTime(row.time) : `run ${(row.place ?? 0) + 1}` },
-            { title: "Kind", value: (row) => row.title },
-            { title: "In", value: (row) => row.benchmark },
-            { title: "What", value: (row) => row.text, show: (row) => el("span", { class: "lines" }, row.text) },
-        ], rows, { limit: 15 }), caveat && el("p", { class: "muted" }, caveat,
-            states.length === 0 && [" To compare two runs: ", el("code", {}, "rackdyno state diff RUN RUN")]));
+        return (
+            findings.length > 0 &&
+            card(
+                "Findings",
+                table(
+                    [
+                        {
+                            title: "Kind",
+                            value: (found) => found.kind,
+                            show: (found) => badge(found.kind, found.severity),
+                        },
+                        {
+                            title: "Target",
+                            value: (found) => found.target,
+                            show: (found) => targetLink(found.cluster, found.target ?? ""),
+                        },
+                        { title: "Benchmark", value: (found) => found.benchmark },
+                        {
+                            title: "Finding",
+                            value: (found) => found.summary,
+                            show: (found) => pageLink(found.summary, "finding", found.id),
+                        },
+                        {
+                            title: "",
+                            value: () => "",
+                            show: (found) =>
+                                found.run &&
+                                hasPage("run", found.run) &&
+                                runLink(found.run, "Its\u00a0run"),
+                        },
+                    ],
+                    findings,
+                    { limit: 10 },
+                ),
+            )
+        );
     }
 
     /**
@@ -118,18 +167,54 @@
      * @param {string[]} members
      */
     function membersCard(cluster, members) {
-        const rows = members.flatMap((member) => fleet.target(cluster, member)?.series ?? [])
+        const rows = members
+            .flatMap((member) => fleet.target(cluster, member)?.series ?? [])
             .filter(({ group, current }) => group.headline && current)
-            .map((series) => ({ series, time: fleet.latest(series).time, pair: series.target.includes("+") }))
-            .sort((a, b) => Number(a.pair) - Number(b.pair) || (a.pair ? b.time - a.time : naturalOrder(a.series.target, b.series.target)));
-        const title = [rows.some(({ pair }) => !pair) && "GPUs", rows.some(({ pair }) => pair) && "pairs"].filter(Boolean).join(" and ");
-        return rows.length > 0 && card(`Its ${title}`, table([
-            { title: "Target", value: ({ series }) => series.target, show: ({ series }) => targetLink(cluster, series.target) },
-            { title: "Benchmark", value: ({ series }) => series.group.benchmark },
-            { title: "Last run", value: ({ time }) => formatDate(time) },
-            { title: "Level", value: ({ series }) => series.level, show: ({ series }) => formatQuantity(series.level, series.group.unit) },
-            { title: "Against peers", value: ({ series }) => againstPeers(series), show: ({ series }) => formatPct(againstPeers(series), true) },
-        ], rows, { limit: 12 }));
+            .map((series) => ({
+                series,
+                time: fleet.latest(series).time,
+                pair: series.target.includes("+"),
+            }))
+            .sort(
+                (a, b) =>
+                    Number(a.pair) - Number(b.pair) ||
+                    (a.pair ? b.time - a.time : naturalOrder(a.series.target, b.series.target)),
+            );
+        const title = [
+            rows.some(({ pair }) => !pair) && "GPUs",
+            rows.some(({ pair }) => pair) && "pairs",
+        ]
+            .filter(Boolean)
+            .join(" and ");
+        return (
+            rows.length > 0 &&
+            card(
+                `Its ${title}`,
+                table(
+                    [
+                        {
+                            title: "Target",
+                            value: ({ series }) => series.target,
+                            show: ({ series }) => targetLink(cluster, series.target),
+                        },
+                        { title: "Benchmark", value: ({ series }) => series.group.benchmark },
+                        { title: "Last run", value: ({ time }) => formatDate(time) },
+                        {
+                            title: "Level",
+                            value: ({ series }) => series.level,
+                            show: ({ series }) => formatQuantity(series.level, series.group.unit),
+                        },
+                        {
+                            title: "Against peers",
+                            value: ({ series }) => againstPeers(series),
+                            show: ({ series }) => formatPct(againstPeers(series), true),
+                        },
+                    ],
+                    rows,
+                    { limit: 12 },
+                ),
+            )
+        );
     }
 
     /**
@@ -138,28 +223,90 @@
      * @param {Series[]} series
      */
     function runsCard(cluster, name, series) {
-        const results = series.filter(({ group }) => group.headline).flatMap(fleet.resultsOf).reverse();
-        /** @type {{time: number, benchmark: string, run: string, result?: Result, status?: string, reason?: string | null}[]} */
+        const results = series
+            .filter(({ group }) => group.headline)
+            .flatMap(fleet.resultsOf)
+            .reverse();
+        /**
+         * @type {{time: number, benchmark: string, run: string, result?: Result, status?: string,
+         *     reason?: string | null}[]}
+         */
         const rows = [
-            ...results.map((result) => ({ time: result.time, benchmark: result.series.group.benchmark, run: fleet.runOf(result), result })),
+            ...results.map((result) => ({
+                time: result.time,
+                benchmark: result.series.group.benchmark,
+                run: fleet.runOf(result),
+                result,
+            })),
             ...fleet.failures.filter((each) => each.cluster === cluster && each.target === name),
         ].sort((a, b) => compareCells(a.time, b.time, -1));
-        const readings = Object.keys(READINGS).filter((quantity) => results.some((result) => isMeasured(fleet.reading(result, quantity))));
-        return rows.length > 0 && card("Runs", table([
-            { title: "Run", value: (row) => isMeasured(row.time) ? formatTime(row.time) : row.run,
-                show: (row) => el("a", { href: route("run", row.run) }, isMeasured(row.time) ? formatTime(row.time) : row.run) },
-            { title: "Benchmark", value: (row) => row.benchmark },
-            { title: "Result", value: (row) => row.result?.value,
-                show: ({ result, status, reason }) => result ? formatQuantity(result.value, result.series.group.unit)
-                    : el("span", { title: reason }, badge(status ?? "", status === "untested" ? "neutral" : "critical")) },
-            ...readings.map((quantity) => ({
-                title: quantityOf((series.find(({ group }) => group.estimated) ?? series[0]).group, quantity)[0], unit: READINGS[quantity][1],
-                value: (/** @type {typeof rows[0]} */ { result }) => result && fleet.reading(result, quantity),
-            })),
-            ...report.sections.runs ? [{ title: "Files", value: (/** @type {typeof rows[0]} */ { run }) =>
-                Object.hasOwn(report.sections.runs, run) ? "in this report" : "" }] : [],
-        ], rows, { limit: 12 }), report.sections.targets?.more_failures &&
-            el("p", { class: "muted" }, `Of the fleet's runs that gave no result, only the latest ${formatCount(fleet.failures.length)} are listed.`));
+        const readings = Object.keys(READINGS).filter((quantity) =>
+            results.some((result) => isMeasured(fleet.reading(result, quantity))),
+        );
+        return (
+            rows.length > 0 &&
+            card(
+                "Runs",
+                table(
+                    [
+                        {
+                            title: "Run",
+                            value: (row) => (isMeasured(row.time) ? formatTime(row.time) : row.run),
+                            show: (row) =>
+                                el(
+                                    "a",
+                                    { href: route("run", row.run) },
+                                    isMeasured(row.time) ? formatTime(row.time) : row.run,
+                                ),
+                        },
+                        { title: "Benchmark", value: (row) => row.benchmark },
+                        {
+                            title: "Result",
+                            value: (row) => row.result?.value,
+                            show: ({ result, status, reason }) =>
+                                result
+                                    ? formatQuantity(result.value, result.series.group.unit)
+                                    : el(
+                                          "span",
+                                          { title: reason },
+                                          badge(
+                                              status ?? "",
+                                              status === "untested" ? "neutral" : "critical",
+                                          ),
+                                      ),
+                        },
+                        ...readings.map((quantity) => ({
+                            title: quantityOf(
+                                (series.find(({ group }) => group.estimated) ?? series[0]).group,
+                                quantity,
+                            )[0],
+                            unit: READINGS[quantity][1],
+                            value: (/** @type {typeof rows[0]} */ { result }) =>
+                                result && fleet.reading(result, quantity),
+                        })),
+                        ...(report.sections.runs
+                            ? [
+                                  {
+                                      title: "Files",
+                                      value: (/** @type {typeof rows[0]} */ { run }) =>
+                                          Object.hasOwn(report.sections.runs, run)
+                                              ? "in this report"
+                                              : "",
+                                  },
+                              ]
+                            : []),
+                    ],
+                    rows,
+                    { limit: 12 },
+                ),
+                report.sections.targets?.more_failures &&
+                    el(
+                        "p",
+                        { class: "muted" },
+                        `Of the fleet's runs that gave no result, only the latest ${formatCount(fleet.failures.length)} are listed.`,
+                    ),
+            )
+        );
     }
 
     /**
@@ -168,26 +315,50 @@
      * @param {string} name
      */
     function draw(_, cluster, name) {
-        const { series, members } = fleet.target(cluster, name) ?? { series: [], members: new Set() };
+        const { series, members } = fleet.target(cluster, name) ?? {
+            series: [],
+            members: new Set(),
+        };
         const histories = historiesOf(series);
-        const states = statesOf(cluster, name);
+        const states = targetStates(cluster, name);
         const nodes = fleet.nodesOf(name).filter((node) => node !== name);
         const about = [
             cluster && `Cluster ${cluster}`,
-            nodes.length > 0 && [nodes.length > 1 ? "nodes" : "node", nodes.map((node) => [" ", targetLink(cluster, node)])],
-            ...fleet.labelKeys.map((key) => fleet.label(key, cluster, name) && `${key} ${fleet.label(key, cluster, name)}`),
+            nodes.length > 0 && [
+                nodes.length > 1 ? "nodes" : "node",
+                nodes.map((node) => [" ", targetLink(cluster, node)]),
+            ],
+            ...fleet.labelKeys.map(
+                (key) =>
+                    fleet.label(key, cluster, name) && `${key} ${fleet.label(key, cluster, name)}`,
+            ),
             series.find(({ current, part }) => current && part && part !== name)?.part,
         ].filter(Boolean);
-        const cards = [...groupedBy(histories, ([{ group }]) => JSON.stringify([group.benchmark, group.origin, group.setting])).values()];
+        const cards = [
+            ...groupedBy(histories, ([{ group }]) =>
+                JSON.stringify([group.benchmark, group.origin, group.setting]),
+            ).values(),
+        ];
         return [
-            heading(name, about.map((item, i) => [i > 0 && " · ", item])),
+            heading(
+                name,
+                about.map((item, i) => [i > 0 && " · ", item]),
+            ),
             findingsCard([name, ...members].flatMap((target) => fleet.findingsOf(cluster, target))),
-            el("div", { class: "columns" }, cards.map((own) => benchmarkCard(own, states))),
-            changesCard(histories, states),
+            el(
+                "div",
+                { class: "columns" },
+                cards.map((own) => benchmarkCard(own, states)),
+            ),
+            targetChangesCard(histories, states),
             membersCard(cluster, [...members]),
             runsCard(cluster, name, series),
         ];
     }
 
-    addView({ route: "target", draw, has: (_, cluster, name) => fleet.target(cluster, name ?? "") !== undefined });
+    addView({
+        route: "target",
+        draw,
+        has: (_, cluster, name) => fleet.target(cluster, name ?? "") !== undefined,
+    });
 }

@@ -1,0 +1,149 @@
+// What the heat map says of each target in each benchmark.
+"use strict";
+
+/**
+ * A target in one benchmark. `status` is that of a last run which gave no result.
+ * @typedef {{target: string, benchmark: string, pct: number, value: number, series?: Series,
+ *     findings: FleetFinding[], status?: string}} Mark
+ */
+
+const heatMarks = (() => {
+    /** The lower ends of the colours' ranges, in percent. */
+    const STEPS = [-Infinity, -15, -5, -2, 2, 5];
+
+    const isBad = (/** @type {FleetFinding} */ found) => found.severity !== "info";
+    const hasFailed = (/** @type {Mark} */ mark) =>
+        mark.status
+            ? mark.status !== "untested"
+            : mark.findings.some(({ kind }) => kind === "failed");
+    const isUntested = (/** @type {Mark} */ mark) => mark.status === "untested";
+    const stepOf = (/** @type {number} */ pct) => STEPS.filter((low) => pct > low).length - 1;
+
+    /** @param {Mark} mark */
+    function classesOf(mark, flagged = mark.findings.some(isBad)) {
+        const colour = hasFailed(mark)
+            ? "heat-failed"
+            : isMeasured(mark.pct)
+              ? `heat-${stepOf(mark.pct)}`
+              : "heat-none";
+        return `heat ${colour}${flagged ? " flagged" : ""}`;
+    }
+
+    /**
+     * Pairings rotate, so only those that are some node's latest say how the fleet is now.
+     * @param {Series[]} all
+     */
+    function present(all) {
+        const now = all.filter(({ current }) => current);
+        if (!now.some(({ target }) => target.includes("+"))) return now;
+        const timed = now.map((series) => ({ series, time: fleet.latest(series).time || 0 }));
+        /** @type {Map<string, number>} */
+        const newest = new Map();
+        for (const { series, time } of timed) {
+            for (const node of fleet.nodesOf(series.target))
+                newest.set(node, Math.max(time, newest.get(node) ?? 0));
+        }
+        return timed
+            .filter(({ series, time }) =>
+                fleet.nodesOf(series.target).some((node) => newest.get(node) === time),
+            )
+            .map(({ series }) => series);
+    }
+
+    /**
+     * @param {string} cluster
+     * @param {boolean} ofLatest whether to take the latest run, and not the level
+     * @returns {Mark[]}
+     */
+    function marksOf(cluster, ofLatest) {
+        const groups = fleet.groups.filter(
+            (group) => group.headline && (group.cluster ?? "") === cluster,
+        );
+        const failures = groupedBy(
+            fleet.failures.filter((each) => each.cluster === cluster),
+            ({ benchmark, target }) => `${benchmark}\n${target}`,
+        );
+        /** @type {Mark[]} */
+        const marks = [...groupedBy(groups, ({ benchmark }) => benchmark)].flatMap(
+            ([benchmark, alike]) =>
+                present(alike.flatMap(fleet.seriesOf)).map((series) => {
+                    const failure = failures.get(`${benchmark}\n${series.target}`)?.[0];
+                    const status =
+                        failure && failure.time > fleet.latest(series).time
+                            ? failure.status
+                            : undefined;
+                    const value = ofLatest ? fleet.latest(series).value : series.level;
+                    const findings = fleet
+                        .findingsOf(cluster, series.target)
+                        .filter((found) => found.benchmark === benchmark);
+                    return {
+                        target: series.target,
+                        benchmark,
+                        series,
+                        value,
+                        findings,
+                        status,
+                        pct: status ? NaN : againstPeers(series, value),
+                    };
+                }),
+        );
+        const placed = new Set(marks.flatMap(({ findings }) => findings));
+        for (const found of fleet.findings) {
+            if (!found.target || (found.cluster ?? "") !== cluster || placed.has(found)) continue;
+            marks.push({
+                target: found.target,
+                benchmark: found.benchmark,
+                pct: NaN,
+                value: NaN,
+                findings: [found],
+                status: found.kind === "untested" ? found.kind : undefined,
+            });
+        }
+        return marks;
+    }
+
+    /**
+     * @param {Mark} a
+     * @param {Mark} b
+     */
+    function worstFirst(a, b) {
+        const rank = (/** @type {Mark} */ mark) =>
+            hasFailed(mark)
+                ? 0
+                : mark.pct <= STEPS[2] || mark.findings.some(isBad)
+                  ? 1
+                  : isUntested(mark)
+                    ? 2
+                    : 3;
+        return rank(a) - rank(b) || compareCells(a.pct, b.pct, 1);
+    }
+
+    /** @param {Mark} mark */
+    function shortText(mark) {
+        if (mark.status || hasFailed(mark)) return mark.status ?? "failed";
+        if (isMeasured(mark.pct)) return formatPct(mark.pct, true);
+        return mark.series
+            ? formatQuantity(mark.value, mark.series.group.unit)
+            : mark.findings[0].kind;
+    }
+
+    /** @param {Mark} mark */
+    function describe({ benchmark, series, value, pct, findings, status }) {
+        const figures = status
+            ? `its last run: ${status}`
+            : series &&
+              formatQuantity(value, series.group.unit) +
+                  (isMeasured(pct)
+                      ? `, ${formatPct(pct, true)} against its peers`
+                      : ", not compared");
+        return `${benchmark}: ${[
+            figures,
+            series?.unjudged,
+            ...findings.map(({ summary }) => summary),
+        ]
+            .filter(Boolean)
+            .join("; ")}`;
+    }
+
+    return { isBad, hasFailed, classesOf, marksOf, worstFirst, shortText, describe };
+})();
