@@ -35,18 +35,18 @@ static const struct {
     const char *key;
     int digits;
 } plain_columns[COLUMNS] = {
-    [TARGET] = {"target"},
-    [SHOWN] = {"shown"},
-    [RUNS] = {"runs"},
-    [CURRENT] = {"current"},
-    [LEVEL_START] = {"level_start"},
+    [TARGET] = {"target", 0},
+    [SHOWN] = {"shown", 0},
+    [RUNS] = {"runs", 0},
+    [CURRENT] = {"current", 0},
+    [LEVEL_START] = {"level_start", 0},
     [LEVEL] = {"level", VALUE_DIGITS + 1},
     [PEER_LEVEL] = {"peer_level", VALUE_DIGITS + 1},
-    [UNJUDGED] = {"unjudged"},
-    [PART] = {"part"},
-    [TIME] = {"time_s"},
-    [RUN_FORM] = {"run_form"},
-    [RUN_LINE] = {"run_line"},
+    [UNJUDGED] = {"unjudged", 0},
+    [PART] = {"part", 0},
+    [TIME] = {"time_s", 0},
+    [RUN_FORM] = {"run_form", 0},
+    [RUN_LINE] = {"run_line", 0},
 };
 
 struct packer {

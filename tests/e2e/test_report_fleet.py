@@ -46,7 +46,8 @@ class FleetViews(BrowserCase):
 
         browser.go("#/correlations")
         self.assertIn(f"r = {group['correlations'][0]['between']:.2f} between", browser.text())
-        self.assertEqual(browser.charts("c.getOption().series.map((s) => s.data.length)"), [[39, 1]])
+        self.assertEqual(browser.charts("c.getOption().series.map((s) => s.data.length)"),
+                         [[39, 1]])
         self.assertIn(HOSTILE, browser.tooltip(series=1))
 
         browser.go("#/fleet")
