@@ -72,7 +72,9 @@ const heatMarks = (() => {
                         failure && failure.time > fleet.latest(series).time
                             ? failure.status
                             : undefined;
-                    const value = ofLatest ? fleet.latest(series).value : series.level;
+                    // A pair meets too seldom to have a level.
+                    const once = ofLatest || series.target.includes("+");
+                    const value = once ? fleet.latest(series).value : series.level;
                     const findings = fleet
                         .findingsOf(cluster, series.target)
                         .filter((found) => found.benchmark === benchmark);

@@ -93,7 +93,7 @@
         );
         const named =
             spots.length <= MOST_NAMED && spots.every(({ target }) => target.length <= 16);
-        const side = Math.max(7, Math.min(24, Math.floor(Math.sqrt(300000 / spots.length))));
+        const side = Math.max(8, Math.min(24, Math.floor(Math.sqrt(300000 / spots.length))));
         const tile = (/** @type {Spot} */ spot) => {
             const link = el(
                 "a",
@@ -119,7 +119,7 @@
                     "div",
                     { class: "block" },
                     labelled.size > 1 &&
-                        el("div", { class: "muted" }, label ? `${key} ${label}` : `no ${key}`),
+                        el("div", { class: "muted" }, label ? `${key}: ${label}` : `no ${key}`),
                     el(
                         "div",
                         { class: "spots" },
@@ -188,7 +188,7 @@
                 },
                 { title: "Benchmark", value: (mark) => mark.benchmark },
                 {
-                    title: chosen.basis ? "Latest run" : "Level",
+                    title: "Result",
                     value: (mark) => mark.value,
                     show: (mark) => formatQuantity(mark.value, mark.series?.group.unit),
                 },

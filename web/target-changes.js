@@ -25,12 +25,13 @@ function historyBreaks(parts) {
             (each) =>
                 each.benchmark === benchmark &&
                 each.metric === metric &&
-                each.time &&
+                (each.time || each.target) &&
                 ["change", "drift"].includes(each.kind) &&
                 (each.target || !each.hardware || each.hardware === hardware),
         )
         .map((each) => ({
             time: Date.parse(each.time ?? ""),
+            place: each.time ? undefined : fleet.resultsOfRun(each.run ?? "")[0]?.place,
             kind: "level",
             benchmark,
             text: each.summary,
@@ -44,8 +45,10 @@ function historyBreaks(parts) {
         const start = results.findIndex(({ place }) => place >= series.levelStart);
         const { time, place } = results[start];
         // A finding about the whole group gives the time of the first target that it touched.
-        const told = found.some(
-            (each) => each.time > results[start - 1]?.time && each.time < time + 1000,
+        const told = found.some((each) =>
+            isMeasured(time)
+                ? each.time > results[start - 1]?.time && each.time < time + 1000
+                : each.place === place,
         );
         if (series.levelStart > 0 && !told) {
             found.push({
