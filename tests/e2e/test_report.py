@@ -42,8 +42,9 @@ class Command(Case):
         self.assertEqual((self.folder / "published.html").stat().st_size, size)
 
     def test_a_sweep_names_its_report(self):
+        watts = self.write("watts", "100\n")
         answer = self.answer("sweep", "--param", "size=1,2", "--repeat", "1", "--settle", "0s",
-                             "--meter", "estimate:50,100", "--", "sleep", "0.3")
+                             "--meter", f"file:{watts}", "--", "sleep", "0.3")
         self.assertIn(answer["campaign"], Path(answer["report"]).read_text())
 
 
