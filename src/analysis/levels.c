@@ -257,11 +257,11 @@ static bool merge_weak_steps(const struct search *search)
 }
 
 /* How much the steps from level `k` on lower the sum of squares, less what they cost. */
-static double worth_of_steps(const struct levels *levels, size_t k)
+static double worth_of_steps(const struct levels *levels, size_t k, double variance)
 {
     size_t first = levels->items[k].first;
     double mean = stats_mean(levels->tamed + first, levels->length - first);
-    double worth = -STEP_COST * levels->noise * levels->noise * ((double)(levels->count - k) - 2);
+    double worth = -STEP_COST * variance * ((double)(levels->count - k) - 2);
     for (; k < levels->count; k++)
         worth += (double)(levels_end(levels, k) - levels->items[k].first) *
                  pow(levels->items[k].value - mean, 2);
@@ -274,14 +274,17 @@ static void try_drift(const struct search *search)
     struct levels *levels = search->levels;
     struct ramp best = {0};
     size_t best_level = 0;
+    /* The noise about one flat level includes the drift, which a short row could never outdo. */
+    double variance =
+        pow(levels->count == 1 ? fmin(levels->noise, search->jitter) : levels->noise, 2);
     /* A ramp has one more parameter than a step, and needs to do better by that much. */
-    double best_gain = 3 * levels->noise * levels->noise;
+    double best_gain = 3 * variance;
     for (size_t k = 0; k < levels->count; k++) {
         size_t first = levels->items[k].first;
         if ((k > 0 && k + DRIFT_STARTS < levels->count) || first + RAMP_SHORTEST >= levels->length)
             continue;
         struct ramp ramp = ramp_fit(levels->tamed + first, levels->length - first);
-        double gain = ramp.explained - worth_of_steps(levels, k);
+        double gain = ramp.explained - worth_of_steps(levels, k, variance);
         if (gain > best_gain) {
             best = ramp;
             best_gain = gain;

@@ -148,6 +148,19 @@ TEST(drift_and_step_are_told_apart)
     assert_in_range(right[CHANGE_DRIFT], 0.9 * TRIALS, TRIALS);
 }
 
+TEST(a_plain_drift_is_found_in_a_short_history)
+{
+    seed = 3;
+    size_t found = 0;
+    for (size_t trial = 0; trial < TRIALS; trial++) {
+        make_steady(1, 12, 0.1);
+        for (size_t i = 4; i < 12; i++)
+            values[0][i] *= 1 - 0.04 * (double)(i - 3) / 8;
+        found += count_changes(1);
+    }
+    assert_in_range(found, 0.95 * TRIALS, TRIALS);
+}
+
 TEST(awkward_noise_is_no_change)
 {
     enum { NORMAL, LINGERING, HEAVY_TAILED, DIPPING, ROUNDED, KINDS };
@@ -450,7 +463,8 @@ TEST(steps_stand_out_of_real_noise)
 RUN_TESTS(CASE(steps_stand_out_of_real_noise), CASE(only_steps_that_still_hold_are_changes),
           CASE(a_shift_under_the_least_is_no_change),
           CASE(a_gross_step_is_found_after_two_campaigns), CASE(drift_and_step_are_told_apart),
-          CASE(awkward_noise_is_no_change), CASE(the_repeats_of_a_campaign_count_once),
+          CASE(a_plain_drift_is_found_in_a_short_history), CASE(awkward_noise_is_no_change),
+          CASE(the_repeats_of_a_campaign_count_once),
           CASE(zeros_and_negative_values_and_equal_times_are_judged),
           CASE(a_shift_of_the_group_is_one_change),
           CASE(a_part_that_the_shift_passed_by_has_not_changed),
