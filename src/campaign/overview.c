@@ -15,6 +15,7 @@ struct tally {
     json_t *open;
     int64_t jobs[STAGES];
     int64_t runs, runs_done;
+    size_t sweep_nodes;
 };
 
 void drop_queue_view(struct queue_view *view)
@@ -66,6 +67,42 @@ static void count_job(struct tally *tally, int64_t number, const json_t *event, 
     json_object_set_new(item, "nodes", json_from_strlist(&nodes));
 }
 
+static bool was_skipped(const json_t *event)
+{
+    return str_equal(json_get_text(event, "state"), "skipped");
+}
+
+/* Only a sweep's jobs know how many runs it has, so there is no sum until each node's has counted.
+ * A job that resumes a node counts the earlier runs too. */
+static void put_sweep_runs(json_t *overview, const struct tally *tally, json_t *events)
+{
+    AUTO(drop_json) json_t *latest = json_object();
+    size_t runs = 0;
+    size_t runs_done = 0;
+    const char *key;
+    json_t *event;
+    json_object_foreach (events, key, event) {
+        const char *node = json_get_text(event, "nodes");
+        if (node && (!was_skipped(event) || !json_object_get(latest, node)))
+            json_object_set(latest, node, event);
+    }
+    json_object_foreach (latest, key, event) {
+        AUTO(drop_memory) char *folder =
+            xformat("%s/jobs/%lld", tally->folder, (long long)json_get_integer(event, "job"));
+        struct job_status status = {0};
+        if (was_skipped(event))
+            continue;
+        if (!job_status_load(&(struct job){.folder = folder}, &status) || !status.runs)
+            return;
+        runs += status.runs;
+        runs_done += status.runs_done;
+    }
+    if (!runs || json_object_size(latest) < tally->sweep_nodes)
+        return;
+    json_put_integer(overview, "runs", (int64_t)runs);
+    json_put_integer(overview, "runs_done", (int64_t)runs_done);
+}
+
 static int put_progress(json_t *overview, struct tally *tally, struct error *err)
 {
     AUTO(drop_json) json_t *events = NULL;
@@ -86,7 +123,9 @@ static int put_progress(json_t *overview, struct tally *tally, struct error *err
     for (size_t i = 0; i < STAGES; i++)
         json_put_integer(jobs, stage_names[i], tally->jobs[i]);
     json_object_set_new(overview, "jobs", jobs);
-    if (count) {
+    if (str_equal(json_get_text(overview, "kind"), "sweep")) {
+        put_sweep_runs(overview, tally, events);
+    } else if (count) {
         json_put_integer(overview, "round",
                          json_get_integer(json_array_get(placed, count - 1), "round"));
         json_put_integer(overview, "runs", tally->runs);
@@ -132,6 +171,8 @@ json_t *overview_make(const struct workspace *workspace, const char *id, struct 
                str_equal(json_get_text(description, "scheduler"), slurm_scheduler.name);
     struct tally tally = {
         .folder = folder, .view = ask ? view : NULL, .open = json_put_array(overview, "open_jobs")};
+    tally.sweep_nodes =
+        json_array_size(json_object_get(json_object_get(description, "placing"), "nodes"));
     if (!readable || put_progress(overview, &tally, &cause) < 0)
         json_put_text(overview, "problem", cause.message);
     return overview;

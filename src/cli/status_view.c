@@ -100,9 +100,11 @@ void status_print_brief(const struct invocation *call, const struct workspace *w
     if (json_get_text(follower, "host"))
         cli_print(out, ", followed by process %lld on %s",
                   (long long)json_get_integer(follower, "pid"), json_get_text(follower, "host"));
+    long long round = json_get_integer(overview, "round"); /* a sweep has none */
+    if (open && round)
+        cli_print(out, ": round %lld", round);
     if (open && json_get_integer(overview, "runs"))
-        cli_print(out, ": round %lld, %lld of %lld runs done",
-                  (long long)json_get_integer(overview, "round"),
+        cli_print(out, "%s %lld of %lld runs done", round ? "," : ":",
                   (long long)json_get_integer(overview, "runs_done"),
                   (long long)json_get_integer(overview, "runs"));
     cli_print(out, ".\n");
@@ -116,7 +118,7 @@ void status_print_brief(const struct invocation *call, const struct workspace *w
         cli_print(out, "  An earlier release began it, so it cannot be resumed.\n");
     if (open)
         cli_print(out, "  To stop:   rackdyno cancel %s\n", words);
-    else if (json_get_integer(overview, "runs"))
+    else if (round && json_get_integer(overview, "runs"))
         cli_print(out,
                   "  For the verdict:                    rackdyno resume %s\n"
                   "  To run what failed or is untested:  rackdyno check --retry %s\n",

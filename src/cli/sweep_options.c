@@ -45,7 +45,7 @@ const struct option_spec sweep_options[] = {
      .max = "1000",
      .help = "Runs of each setting",
      OPT_INTEGER(struct sweep_args, repeats)},
-    {.name = "warmup",
+    {.name = "warm-up",
      .value_name = "N",
      .fallback = "1",
      .min = "0",

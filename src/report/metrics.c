@@ -35,7 +35,7 @@ static const struct {
     [FAMILY_CAMPAIGN_START] = {"rackdyno_campaign_start_timestamp_seconds",
                                "When an unfinished campaign began."},
     [FAMILY_CAMPAIGN_RUNS] = {"rackdyno_campaign_runs",
-                              "The runs that an unfinished check has placed."},
+                              "The runs that an unfinished campaign has planned."},
     [FAMILY_CAMPAIGN_RUNS_DONE] = {"rackdyno_campaign_runs_done", "Those of them that have ended."},
     [FAMILY_LAST_CHECK] = {"rackdyno_last_check_timestamp_seconds",
                            "When a plan's last check that was not cancelled ended."},

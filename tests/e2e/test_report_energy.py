@@ -48,7 +48,7 @@ class EnergyViews(BrowserCase):
         self.write("fleet.csv", "target,clock_mhz,power_w,perf\n" + rows)
         self.write("packs.csv", "server,jobs,cores,elapsed_s,power_w\n"
                                 "a,0,0,,200\na,1,8,3000,240\na,2,8,3200,280\na,4,8,3600,360\n")
-        swept = self.answer("sweep", "--param", "size=1,2", "--settle", "0s", "--warmup", 0,
+        swept = self.answer("sweep", "--param", "size=1,2", "--settle", "0s", "--warm-up", 0,
                             "--repeat", 1, "--meter", "command:echo 100", "--perf-regex",
                             r"score: (\S+)", "--", "sh", "-c",
                             "sleep 0.2; echo score: $RACKDYNO_PARAM_SIZE")

@@ -109,17 +109,21 @@ class OnThisMachine(Campaigns, Case):
     def test_a_sweep_shows_and_is_cancelled_and_resumed(self):
         (self.sysroot / "proc").mkdir()
         (self.sysroot / "proc/stat").symlink_to("/proc/stat")
-        child = self.start("sweep", "--param", "size=1,2", "--repeat", "1", "--warmup", "0",
+        child = self.start("sweep", "--param", "size=1,2", "--repeat", "1", "--warm-up", "0",
                            "--settle", "0s", "--meter", "estimate:10,100",
                            "--", "sh", "-c", GATED + "sleep 0.2")
         self.await_gate()
         seen = self.status()
         self.assertEqual((seen["kind"], seen["state"]), ("sweep", "running"))
+        self.assertEqual((seen["round"], seen["runs_done"], seen["runs"]), (None, 0, 2))
+        self.assertIn(": 0 of 2 runs done.", self.rackdyno("status").stdout)
         self.assertEqual(self.answer("cancel")["state"], "cancelled")
         self.assertEqual(child.wait(timeout=60), 3)
         self.write("go", "")
         self.rackdyno("resume", "last")
-        self.assertEqual(self.status()["state"], "finished")
+        seen = self.status()
+        self.assertEqual((seen["state"], seen["runs_done"], seen["runs"]), ("finished", 2, 2))
+        self.assertNotIn("--retry", self.rackdyno("status", "last").stdout)
 
 
 def running_in(folder):

@@ -9,7 +9,7 @@ import knobs
 from rig import wait_until
 from support import Case, scored
 
-QUICK = ("--settle", "0s", "--warmup", "0", "--repeat", "1")
+QUICK = ("--settle", "0s", "--warm-up", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
 GPU_WORK = f"sleep 0.2; {knobs.GPU_WORKLOAD}"
 METER = "command:echo 100"

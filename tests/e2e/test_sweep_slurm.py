@@ -12,7 +12,7 @@ import knobs
 from rig import RigCase, wait_until
 from support import ROOT, scored
 
-QUICK = ("--settle", "0s", "--warmup", "0", "--repeat", "1")
+QUICK = ("--settle", "0s", "--warm-up", "0", "--repeat", "1")
 
 
 class Fleet(RigCase):

@@ -11,7 +11,7 @@ from recorded import DEFAULTS, Series, read_recording, write_recording
 from rig import wait_until
 from support import Case, scored
 
-QUICK = ("--settle", "0s", "--warmup", "0", "--repeat", "1")
+QUICK = ("--settle", "0s", "--warm-up", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
 METER = ("--meter", "command:echo 50")
 STEP_S = 0.005
