@@ -43,7 +43,7 @@ static const struct option_spec start_options[] = {
      OPT_TEXT(struct start_args, from)},
     {.name = "by",
      .value_name = "WHEN",
-     .help = "When the job must have ended (else the forecast's end)",
+     .help = "When it must have ended: a time, or a duration from now (else the forecast's end)",
      OPT_TEXT(struct start_args, by)},
     CARBON_SCOPE_OPTION(struct start_args),
     SHEET_OPTIONS(struct start_args),

@@ -168,14 +168,24 @@ static void add_note(json_t *notes, const char *lead, const char *sentence, cons
     json_array_append_new(targets ? targets : json_put_array(notes, key), json_text(run->target));
 }
 
+/* Each meter that is absent has its own sentence, which gets a line. The caller frees it. */
+static char *break_sentences(const char *reason)
+{
+    struct text lines = {0};
+    for (const char *end; (end = strstr(reason, ". ")); reason = end + 2)
+        text_format(&lines, "%.*s.\n      ", (int)(end - reason), reason);
+    text_add(&lines, reason);
+    return text_take(&lines);
+}
+
 /* A pair's reason starts with its first node if that has no meter; each would be a new note. */
 static void add_energy_note(json_t *notes, const struct run *run)
 {
     size_t length = strcspn(run->target, "+");
     bool named = run->target[length] && strncmp(run->energy_reason, run->target, length) == 0 &&
                  str_starts(run->energy_reason + length, ": ");
-    add_note(notes, named ? "no energy: on the first node, " : "no energy: ",
-             run->energy_reason + (named ? length + 2 : 0), run);
+    AUTO(drop_memory) char *reason = break_sentences(run->energy_reason + (named ? length + 2 : 0));
+    add_note(notes, named ? "no energy: on the first node, " : "no energy: ", reason, run);
 }
 
 static void print_notes(const struct verdict_view *view)

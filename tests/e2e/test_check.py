@@ -178,7 +178,8 @@ class Runs(Local):
         run = self.runs(scored("x", "echo score: 1"))["x"]
         self.assertEqual((run["status"], run["energy_j"], run["mean_power_w"]), ("ok", None, None))
         self.assertIn("rapl", run["energy_reason"])
-        self.assertIn("no energy", self.rackdyno("check", "plan.json").stdout)
+        self.assertRegex(self.rackdyno("check", "plan.json").stdout,
+                         r"no energy: no energy meter could be read\.\n {6}\w")
 
     def test_a_run_has_its_energy_and_hardware(self):
         zone = "sysroot/sys/class/powercap/intel-rapl:0"
