@@ -24,6 +24,7 @@
  *     correlations: Correlation[], telemetry_correlations: Correlation[],
  *     histogram: {from: number, width: number, counts: number[], below: number, above: number,
  *         least: number, most: number},
+ *     earlier_levels: [number, number, number | null, number, number, boolean][],
  *     columns: Record<string, Packed>}} Group
  */
 

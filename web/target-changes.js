@@ -8,6 +8,36 @@
  */
 
 /**
+ * The changes that came before a series' present level, but for those that are `told` already.
+ * @param {Series} series
+ * @param {Happening[]} told
+ * @returns {Happening[]}
+ */
+function earlierLevels(series, told) {
+    const { benchmark, metric, unit, earlier_levels } = series.group;
+    const results = fleet.resultsOf(series);
+    return earlier_levels
+        .filter(([index]) => index === series.index)
+        .flatMap(([, place, seconds, before, after, drifted]) => {
+            // A finding allows for what the peers did, and may so place the same change a run off.
+            const at = results.findIndex((result) => result.place >= place);
+            const [from, to] = [results[at - 2] ?? results[0], results[at + 1] ?? results[at]];
+            const within = (/** @type {"time" | "place"} */ key) =>
+                told.some(({ [key]: value = NaN }) => value > from[key] && value < to[key] + 1);
+            if (within(seconds === null ? "place" : "time")) return [];
+            const [old, next] = [before, after].map((value) => formatQuantity(value, unit));
+            return {
+                time: 1000 * (seconds ?? NaN),
+                place,
+                kind: "level",
+                benchmark,
+                title: drifted ? "Earlier drift" : "Earlier change",
+                text: `${metric} went from ${old} to ${next}`,
+            };
+        });
+}
+
+/**
  * Where the results of one metric changed their level, and where its part or benchmark gave way to
  * another.
  * @param {Series[]} parts in order of time
@@ -60,6 +90,7 @@ function historyBreaks(parts) {
                 text: `${metric} has been at ${formatQuantity(series.level, series.group.unit)}`,
             });
         }
+        found.push(...earlierLevels(series, found));
         const old = parts[i - 1];
         if (!old) return;
         const [title, text] =
@@ -114,7 +145,7 @@ function targetChangesCard(histories, states) {
             ...alike[0],
             benchmark: [...new Set(alike.map(({ benchmark }) => benchmark))].join(", "),
         }))
-        .sort((a, b) => b.time - a.time);
+        .sort((a, b) => b.time - a.time || (b.place ?? 0) - (a.place ?? 0));
     const measured = histories
         .flat()
         .some(

@@ -191,6 +191,21 @@ static char *cause_from_readings(const struct finding *finding)
     return xstrdup(cause);
 }
 
+/* `errors` is a JSON object of counters, and of how far each rose. */
+static char *describe_errors(const char *errors)
+{
+    AUTO(drop_json) json_t *counters = json_loads(errors, 0, NULL);
+    AUTO(drop_strlist) struct strlist phrases = {0};
+    const char *name;
+    json_t *rise;
+    json_object_foreach (counters, name, rise)
+        if (json_is_number(rise))
+            strlist_adopt(&phrases, xformat("%s by %.0f", name, json_number_value(rise)));
+    bool whole = phrases.count > 0 && phrases.count == json_object_size(counters);
+    AUTO(drop_memory) char *list = whole ? strlist_join(&phrases, ", ") : xstrdup(errors);
+    return xformat("error counters rose during the run: %s", list);
+}
+
 static char *likely_cause(const struct finding *finding, const struct clues *clues)
 {
     if (clues->errors)
@@ -216,8 +231,7 @@ static void explain(const struct workspace *workspace, struct finding *finding)
                 continue;
         clues.errors = xstrdup(own.items->errors);
         if (clues.errors)
-            strlist_adopt(&finding->evidence,
-                          xformat("error counters rose during the run: %s", clues.errors));
+            strlist_adopt(&finding->evidence, describe_errors(clues.errors));
         add_throttle_reasons(finding, own.items, &references, &clues);
         add_state(workspace, finding, own.items, &references, &clues);
     }

@@ -8,6 +8,7 @@
 #include "report/fleet_column.h"
 #include "report/fleet_spread.h"
 #include "report/run_names.h"
+#include "report/target_levels.h"
 
 enum { VALUE_DIGITS = 5, READING_DIGITS = 3, MEDIAN_DIGITS = 5, MOST_LABEL_KEYS = 12 };
 
@@ -166,6 +167,10 @@ static void add_groups(struct packer *packer, json_t *groups)
             add_series(packer, &study->parts[end], packer->shares[end]);
         json_t *json = fleet_spread_json(group, study->parts + first, end - first);
         json_object_set_new(json, "columns", take_columns(packer));
+        json_t *earlier = json_put_array(json, "earlier_levels");
+        for (size_t i = first; i < end; i++)
+            if (packer->shares[i] > 1)
+                earlier_levels_add(&study->parts[i], i - first, end - first, earlier);
         json_array_append_new(groups, json);
     }
 }

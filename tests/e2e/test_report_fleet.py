@@ -67,6 +67,17 @@ class FleetViews(BrowserCase):
         self.assertIn("An imported run has no trace", browser.text())
         self.assertEqual(browser.each("main img"), [])
 
+    def test_a_history_marks_the_changes_that_no_longer_hold(self):
+        noise = random.Random(2)
+        levels = [100] * 10 + [80] * 10 + [100] * 10 + [90] * 10
+        self.take(("n", week, noise.gauss(level, 0.2)) for week, level in enumerate(levels))
+        self.open_report(route="#/target/c/n")
+        drawn = {each["name"]: each["data"]
+                 for each in self.browser.charts("c.getOption().series")[0]}
+        self.assertEqual(sorted(mark[0] for mark in drawn["Change"]),
+                         [1000 * (1700000000 + week * WEEK_S) for week in (10, 20, 30)])
+        self.assertRegex(self.browser.text(), r"went from (99|100)\S* to (79|80)")
+
     def test_a_few_targets_are_a_table_and_a_long_history_says_that_it_is_thinned(self):
         rows = [(f"n{i}", 0, value) for i, value in enumerate([10, 10, 10, 12.5])]
         self.take(rows + [("long", step / 1000, 10) for step in range(6000)], "--lower-is-better")
