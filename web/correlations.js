@@ -132,7 +132,7 @@
                 "p",
                 { class: "muted" },
                 !ofRuns
-                    ? `A point is the median of one of ${counted(group.targets, "target")}.`
+                    ? `A point is one of ${counted(group.targets, "target")}: the median of its whole history, so a recent change shows only among the runs.`
                     : dots.length < group.runs
                       ? `The points are ${formatCount(dots.length)} of the ${counted(group.runs, "run")}; r is over all of them.`
                       : `A point is one of ${counted(group.runs, "run")}.`,

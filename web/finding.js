@@ -16,7 +16,7 @@
         const against = kind === "outlier" ? "Its peers"
             : kind === "expectation" ? "The limit" : "Before";
         return isMeasured(value) && tiles([
-            { label: "Measured", value: formatQuantity(value, unit), note: metric },
+            { label: "Its result", value: formatQuantity(value, unit), note: metric },
             { label: against, value: formatQuantity(reference, unit) },
             { label: "Difference", value: formatPct(deviation_pct, true), note: "below 0 is worse" },
         ]);

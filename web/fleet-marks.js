@@ -74,7 +74,8 @@ const heatMarks = (() => {
                             : undefined;
                     // A pair meets too seldom to have a level.
                     const once = ofLatest || series.target.includes("+");
-                    const value = once ? fleet.latest(series).value : series.level;
+                    const figure = once ? fleet.latest(series).value : series.level;
+                    const value = status ? NaN : figure;
                     const findings = fleet
                         .findingsOf(cluster, series.target)
                         .filter((found) => found.benchmark === benchmark);
@@ -85,7 +86,7 @@ const heatMarks = (() => {
                         value,
                         findings,
                         status,
-                        pct: status ? NaN : againstPeers(series, value),
+                        pct: againstPeers(series, value),
                     };
                 }),
         );

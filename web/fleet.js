@@ -20,7 +20,10 @@
         label: fleet.groupingKeys.indexOf("rack") + 1,
     };
 
-    /** @typedef {{target: string, marks: Mark[], worst: Mark}} Spot */
+    /**
+     * `sickParts` are those of a node's GPUs and pairs that have a finding.
+     * @typedef {{target: string, marks: Mark[], worst: Mark, sickParts: string[]}} Spot
+     */
 
     /** @type {(target: string) => string} */
     const kindOf = (target) =>
@@ -100,7 +103,8 @@
                 {
                     class: classesOf(
                         spot.worst,
-                        spot.marks.some(({ findings }) => findings.some(isBad)),
+                        spot.sickParts.length > 0 ||
+                            spot.marks.some(({ findings }) => findings.some(isBad)),
                     ),
                     href: route("target", cluster, spot.target),
                     tabindex: named ? null : -1,
@@ -141,7 +145,11 @@
         const explain = (/** @type {Event} */ { target }) => {
             const spot = spotOf.get(target);
             if (spot && target instanceof HTMLElement)
-                target.title = [spot.target, ...spot.marks.map(describe)].join("\n");
+                target.title = [
+                    spot.target,
+                    ...spot.marks.map(describe),
+                    ...spot.sickParts.map((part) => `${part} has a finding`),
+                ].join("\n");
         };
         const map = el(
             "div",
@@ -242,8 +250,18 @@
         const benchmarks = [...new Set(all.map(({ benchmark }) => benchmark))];
         const benchmark = benchmarks[chosen.benchmark - 1];
         const marks = all.filter((mark) => !benchmark || mark.benchmark === benchmark);
+        const sick = new Set(
+            marks.filter(({ findings }) => findings.some(isBad)).map(({ target }) => target),
+        );
         const spots = [...groupedBy(marks, ({ target }) => target)]
-            .map(([target, own]) => ({ target, marks: own, worst: [...own].sort(worstFirst)[0] }))
+            .map(([target, own]) => ({
+                target,
+                marks: own,
+                worst: [...own].sort(worstFirst)[0],
+                sickParts: [...(fleet.target(cluster, target)?.members ?? [])].filter((part) =>
+                    sick.has(part),
+                ),
+            }))
             .sort((a, b) => naturalOrder(a.target, b.target));
         const kinds = groupedBy(spots, ({ target }) => kindOf(target));
         const tiled = [...kinds.values()].some((own) => own.length > MOST_IN_A_TABLE);

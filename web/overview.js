@@ -33,14 +33,16 @@
     function judge(data) {
         const total = data.nodes.length;
         const all = counted(total, nounOf(data));
-        const [suspect, , , healthy] = VERDICTS.map(({ verdict }) => nodesWith(data, verdict).length);
+        const [suspect, untested, , healthy] = VERDICTS.map(({ verdict }) => nodesWith(data, verdict).length);
         const needs = (/** @type {number} */ count) => `${count === 1 ? "needs" : "need"} attention`;
         const unknown = total - healthy;
         const sick = data.open.some((found) => found.severity !== "info" && found.kind !== "untested");
         const tone = data.open.some((found) => found.severity === "critical") ? "critical" : "warning";
-        if (sick && suspect) return [tone, `${formatCount(suspect)} of ${all} ${needs(suspect)}`];
+        const some = `${formatCount(suspect)} of ${all}`;
+        const rest = untested ? `, and ${formatCount(untested)} could not be tested` : "";
+        if (sick && suspect) return [tone, `${some} ${needs(suspect)}${rest}`];
         if (sick) return [tone, `${counted(data.pressing, "finding")} ${needs(data.pressing)}`];
-        if (suspect) return ["warning", `Known faults on ${formatCount(suspect)} of ${all}`];
+        if (suspect) return ["warning", `Known faults on ${some}${rest}`];
         if (data.acknowledged.some((found) => !found.target && found.severity !== "info")) {
             return ["warning", "A whole group has a known fault"];
         }

@@ -28,10 +28,10 @@ void earlier_levels_add(const struct part *part, size_t index, size_t peers, jso
             break;
         int64_t time_ns = series->times_ns[first];
         json_array_append_new(
-            rows,
-            json_pack("[IIooob]", (json_int_t)index, (json_int_t)first,
-                      json_measured(time_ns >= SERIES_FIRST_DATE_NS ? floor(ns_to_s(time_ns)) : NAN),
-                      json_measured(level[-1].value), json_measured(level->value),
-                      level->reached > level->first));
+            rows, json_pack("[IIooob]", (json_int_t)index, (json_int_t)first,
+                            json_measured(time_ns >= SERIES_FIRST_DATE_NS ? floor(ns_to_s(time_ns))
+                                                                          : NAN),
+                            json_measured(level[-1].value), json_measured(level->value),
+                            level->reached > level->first));
     }
 }

@@ -78,6 +78,18 @@ class FleetViews(BrowserCase):
                          [1000 * (1700000000 + week * WEEK_S) for week in (10, 20, 30)])
         self.assertRegex(self.browser.text(), r"went from (99|100)\S* to (79|80)")
 
+    def test_the_overview_and_the_map_leave_no_sick_node_out(self):
+        made = self.answer("demo", "--nodes", 13, "--weeks", 12)
+        browser = self.browser
+        browser.open(made["workspace"] + "/report.html")
+        self.assertRegex(browser.text("h1"), "13 nodes need attention, and 1 could not be tested$")
+        self.assertRegex("\n".join(browser.each(".evidence li")), r"symbol_error by \d+, ")
+        browser.go("#/fleet")
+        self.assertIn(route("target", "demo", "g002"), browser.links(".spots .flagged"))
+        self.assertNotIn(route("target", "demo", "g001"), browser.links(".spots .flagged"))
+        failed = browser.each(".card:last-child tbody tr:first-child td")
+        self.assertEqual([failed[i] for i in (0, 2, 4)], ["c006", "–", "failed"])
+
     def test_a_few_targets_are_a_table_and_a_long_history_says_that_it_is_thinned(self):
         rows = [(f"n{i}", 0, value) for i, value in enumerate([10, 10, 10, 12.5])]
         self.take(rows + [("long", step / 1000, 10) for step in range(6000)], "--lower-is-better")
