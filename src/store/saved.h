@@ -1,4 +1,4 @@
-/* Answers that --save keeps in the workspace, for the report. docs/report-energy.md has the format. */
+/* Answers that --save keeps for the report. docs/report-energy.md has the format. */
 #pragma once
 
 #include "base/json.h"
