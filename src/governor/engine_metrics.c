@@ -10,37 +10,36 @@ enum field { WAITING, RUNNING, PROMPT, OUTPUT, KV, OLD_KV, TTFT, GAP, OLD_GAP, F
 
 static const struct dialect {
     const char *kind, *prefix; /* ':' or '_' follows the prefix, since some proxies rewrite it */
-    bool tokens_lag;
+    bool tokens_lag, gaps_are_means;
     const char *names[FIELD_COUNT];
-    bool gaps_are_means;
 } dialects[] = {
     {"vllm",
      "vllm",
      false,
+     false,
      {"num_requests_waiting", "num_requests_running", "prompt_tokens_total",
       "generation_tokens_total", "kv_cache_usage_perc", "gpu_cache_usage_perc",
       "time_to_first_token_seconds", "inter_token_latency_seconds",
-      "time_per_output_token_seconds"},
-     false},
+      "time_per_output_token_seconds"}},
     {"sglang",
      "sglang",
      true,
+     false,
      {"num_queue_reqs", "num_running_reqs", "prompt_tokens_total", "generation_tokens_total",
       "token_usage", NULL, "time_to_first_token_seconds", "inter_token_latency_seconds",
-      "time_per_output_token_seconds"},
-     false},
+      "time_per_output_token_seconds"}},
     {"tgi",
      "tgi",
      true,
+     true,
      {"queue_size", "batch_current_size", "request_input_length_sum",
-      "request_generated_tokens_sum", [GAP] = "request_mean_time_per_token_duration"},
-     true},
+      "request_generated_tokens_sum", [GAP] = "request_mean_time_per_token_duration"}},
     {"llama.cpp",
      "llamacpp",
      true,
+     false,
      {"requests_deferred", "requests_processing", "prompt_tokens_total", "tokens_predicted_total",
-      "kv_cache_usage_ratio"},
-     false},
+      "kv_cache_usage_ratio"}},
 };
 
 enum part { PART_WHOLE, PART_BUCKET, PART_SUM, PART_COUNT };
