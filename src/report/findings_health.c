@@ -1,10 +1,9 @@
 #include "report/findings_health.h"
 
-#include <string.h>
-
 #include "diagnosis/labels.h"
 #include "diagnosis/saved_verdict.h"
 #include "diagnosis/verdict.h"
+#include "report/latest.h"
 
 /* Each outweighs those before it. A benchmark that judges no one, such as idle power, takes nothing
  * from a node that others have found healthy. */
@@ -133,58 +132,23 @@ static void grade_findings(const struct tally *tally, const struct findings *fin
     }
 }
 
-struct result {
-    const struct part *part;
-    enum grade grade;
-    const char *doubt;
-};
-
-/* Adds the current ones of `count` peers, and gives their number. */
-static size_t add_results(const struct tally *tally, const struct part *parts, size_t count,
-                          struct result *out)
+static enum grade grade_of(const struct tally *tally, const struct latest *result)
 {
-    AUTO(drop_memory) double *levels = xcalloc(count, sizeof *levels);
-    AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
-    bool judged = history_is_judged(parts, count);
-    size_t added = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (parts[i].current) {
-            levels[added] = parts[i].level;
-            out[added++].part = &parts[i];
-        }
-    }
-    /* The history judges a pair's nodes, and says nothing of the pair itself. */
-    bool pairs = added && judged && strchr(parts->series->target, '+');
-    if (pairs)
-        outliers_find(levels, added, parts->series->better == BETTER_LOWER, standings);
-    for (size_t i = 0; i < added; i++) {
-        const struct result_series *series = out[i].part->series;
-        AUTO(drop_memory) char *key = key_of(series->cluster, series->benchmark, series->target);
-        const char *doubt = judged ? out[i].part->unjudged : "its figure says nothing about health";
-        if (!doubt && pairs && standings[i] != STANDING_NORMAL)
-            doubt = standing_doubt(standings[i]) ? standing_doubt(standings[i]) : "a pair is slow";
-        bool absent = count > 1 && judged && isnan(out[i].part->peer_level);
-        bool passed = json_object_get(tally->passed, key) && !absent &&
-                      !str_equal(series->origin, "imported");
-        out[i].grade = !doubt || passed ? HEALTHY : judged ? UNJUDGED : ONLY_MEASURED;
-        out[i].doubt = doubt;
-    }
-    return added;
-}
-
-static int compare_newest_first(const void *left, const void *right)
-{
-    int64_t a = part_last_ns(((const struct result *)left)->part);
-    int64_t b = part_last_ns(((const struct result *)right)->part);
-    return (a < b) - (a > b);
+    const struct result_series *series = result->part->series;
+    AUTO(drop_memory) char *key = key_of(series->cluster, series->benchmark, series->target);
+    bool absent = result->has_peers && result->judged && isnan(result->part->peer_level);
+    bool passed =
+        json_object_get(tally->passed, key) && !absent && !str_equal(series->origin, "imported");
+    return !result->doubt || passed ? HEALTHY : result->judged ? UNJUDGED : ONLY_MEASURED;
 }
 
 /* Call it for the newest first: only a node's last partner counts. */
-static void grade_result(const struct tally *tally, const struct result *result)
+static void grade_result(const struct tally *tally, const struct latest *result)
 {
     const struct result_series *series = result->part->series;
     json_t *benchmark = entry_of(tally->benchmarks, series->cluster, series->benchmark);
     AUTO(drop_strlist) struct strlist nodes = {0};
+    enum grade grade = grade_of(tally, result);
     int64_t last_ns = part_last_ns(result->part);
     if (!json_object_get(benchmark, "last"))
         json_put_time(benchmark, "last", last_ns < SERIES_FIRST_DATE_NS ? 0 : last_ns);
@@ -192,25 +156,16 @@ static void grade_result(const struct tally *tally, const struct result *result)
     for (size_t i = 0; i < nodes.count; i++) {
         if (nodes.count > 1 && json_object_get(grades_of(benchmark), nodes.items[i]))
             continue;
-        grade_node(tally, benchmark, nodes.items[i], series->target, result->grade);
-        if (result->grade != HEALTHY && !json_object_get(benchmark, "why_unjudged"))
+        grade_node(tally, benchmark, nodes.items[i], series->target, grade);
+        if (grade != HEALTHY && !json_object_get(benchmark, "why_unjudged"))
             json_put_text(benchmark, "why_unjudged", result->doubt);
     }
 }
 
 static void grade_results(const struct tally *tally, const struct study *study)
 {
-    const struct series_set *set = &study->set;
-    AUTO(drop_memory) struct result *results = xcalloc(set->count, sizeof *results);
-    size_t count = 0;
-    for (size_t first = 0, end = 0; first < set->count; first = end) {
-        while (end < set->count &&
-               series_compare_peerage(&set->items[first], &set->items[end]) == 0)
-            end++;
-        if (set->items[first].headline)
-            count += add_results(tally, study->parts + first, end - first, results + count);
-    }
-    array_sort(results, count, sizeof *results, compare_newest_first);
+    size_t count;
+    AUTO(drop_memory) struct latest *results = latest_list(study, true, &count);
     for (size_t i = 0; i < count; i++)
         grade_result(tally, &results[i]);
 }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "diagnosis/verdict.h"
+#include "report/latest.h"
 #include "report/metrics_sheet.h"
 
 #define HZ_PER_MHZ 1e6
@@ -113,40 +114,6 @@ static void put_verdicts_of(struct metrics_sheet *sheet, json_t *judged, const s
     }
 }
 
-struct latest {
-    const struct part *part;
-    bool sound; /* it was held against its peers, and kept up */
-};
-
-/* Adds the current ones of `count` peers, and gives their number. */
-static size_t add_latest(const struct part *parts, size_t count, struct latest *out)
-{
-    AUTO(drop_memory) double *levels = xcalloc(count, sizeof *levels);
-    AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
-    bool judged = history_is_judged(parts, count);
-    size_t added = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!parts[i].current)
-            continue;
-        levels[added] = parts[i].level;
-        out[added++] = (struct latest){&parts[i], judged && !parts[i].unjudged};
-    }
-    /* The history judges a pair's nodes, and says nothing of the pair itself. */
-    if (added && judged && strchr(parts->series->target, '+')) {
-        outliers_find(levels, added, parts->series->better == BETTER_LOWER, standings);
-        for (size_t i = 0; i < added; i++)
-            out[i].sound = out[i].sound && standings[i] == STANDING_NORMAL;
-    }
-    return added;
-}
-
-static int compare_newest_first(const void *left, const void *right)
-{
-    int64_t a = part_last_ns(((const struct latest *)left)->part);
-    int64_t b = part_last_ns(((const struct latest *)right)->part);
-    return (a < b) - (a > b);
-}
-
 /* Partners rotate, so all the pairs there ever were would be ever more series. Given the newest
  * first, this is true for a pair whose nodes have both had others since. */
 static bool is_outdated_pair(json_t *paired, const struct result_series *series)
@@ -166,22 +133,14 @@ static bool is_outdated_pair(json_t *paired, const struct result_series *series)
 
 void metrics_put_study(struct metrics_sheet *sheet, const struct study *study)
 {
-    const struct series_set *set = &study->set;
     AUTO(drop_json) json_t *judged = json_object();
     AUTO(drop_json) json_t *paired = json_object();
-    AUTO(drop_memory) struct latest *latest = xcalloc(set->count, sizeof *latest);
-    size_t count = 0;
     put_findings(sheet, study);
     put_verdicts_of(sheet, judged, study, HEALTH_SUSPECT);
     put_verdicts_of(sheet, judged, study, HEALTH_UNTESTED);
-    for (size_t first = 0, end = 0; first < set->count; first = end) {
-        while (end < set->count &&
-               series_compare_peerage(&set->items[first], &set->items[end]) == 0)
-            end++;
-        count += add_latest(study->parts + first, end - first, latest + count);
-    }
+    size_t count;
     /* A benchmark whose headline was renamed has two, and the newer one counts. */
-    array_sort(latest, count, sizeof *latest, compare_newest_first);
+    AUTO(drop_memory) struct latest *latest = latest_list(study, false, &count);
     for (size_t i = 0; i < count; i++) {
         const struct result_series *series = latest[i].part->series;
         if (is_outdated_pair(paired, series))
@@ -189,6 +148,6 @@ void metrics_put_study(struct metrics_sheet *sheet, const struct study *study)
         put_result(sheet, latest[i].part);
         if (series->headline)
             put_verdict(sheet, judged, series->origin, LABELS(SUBJECT(series)),
-                        latest[i].sound ? HEALTH_HEALTHY : HEALTH_UNJUDGED);
+                        latest[i].doubt ? HEALTH_UNJUDGED : HEALTH_HEALTHY);
     }
 }
