@@ -40,6 +40,15 @@ struct time_text time_format(int64_t utc_ns)
     return out;
 }
 
+struct time_text time_stamp(int64_t utc_ns)
+{
+    struct time_text out;
+    time_t seconds = utc_ns / NS_PER_S;
+    struct tm parts;
+    strftime(out.text, sizeof out.text, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
+    return out;
+}
+
 bool time_parse(const char *text, int64_t *utc_ns)
 {
     struct tm parts = {0};

@@ -26,5 +26,7 @@ struct time_text {
 
 /* "2031-04-05T06:07:08.123Z". */
 struct time_text time_format(int64_t utc_ns);
+/* "20310405-060708", in UTC, for names that sort by time. */
+struct time_text time_stamp(int64_t utc_ns);
 /* Reads what time_format() writes, with or without the fraction. */
 MUST_CHECK bool time_parse(const char *text, int64_t *utc_ns);

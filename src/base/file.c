@@ -208,11 +208,17 @@ int folder_make(const char *path, struct error *err)
 
 int folder_list(const char *path, struct strlist *names, struct error *err)
 {
+    return folder_list_from(path, "", names, err);
+}
+
+int folder_list_from(const char *path, const char *least, struct strlist *names, struct error *err)
+{
     DIR *folder = opendir(path);
     if (!folder)
         return error_from_errno(err, errno, "cannot list '%s'", path);
     for (struct dirent *entry; errno = 0, entry = readdir(folder);)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            strcmp(entry->d_name, least) >= 0)
             strlist_add(names, entry->d_name);
     int code = errno;
     closedir(folder);

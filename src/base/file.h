@@ -32,6 +32,9 @@ bool file_exists(const char *path);
 MUST_CHECK int folder_make(const char *path, struct error *err);
 /* Adds the folder's entries to `names` and sorts the list in natural order. */
 MUST_CHECK int folder_list(const char *path, struct strlist *names, struct error *err);
+/* Likewise, but holds no name that strcmp() puts before `least`. */
+MUST_CHECK int folder_list_from(const char *path, const char *least, struct strlist *names,
+                                struct error *err);
 bool folder_exists(const char *path);
 
 /* The caller frees the paths that these return. */

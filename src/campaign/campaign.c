@@ -1,7 +1,5 @@
 #include "campaign/campaign.h"
 
-#include <time.h>
-
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
@@ -11,11 +9,7 @@
 /* Sorts by time. The random part makes it, and so each job's token, unique among workspaces. */
 static char *new_id(int64_t utc_ns, const char *suffix)
 {
-    char stamp[24];
-    time_t seconds = utc_ns / NS_PER_S;
-    struct tm parts;
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
-    return xformat("%s-%s%s", stamp, hash_hex(random_fresh(), 6).text, suffix);
+    return xformat("%s-%s%s", time_stamp(utc_ns).text, hash_hex(random_fresh(), 6).text, suffix);
 }
 
 static bool names_its_nodes(const struct selection *selection)
@@ -162,10 +156,7 @@ int campaign_collect(const struct campaign *campaign, struct runs *out, size_t *
     for (int64_t deadline_ns = clock_mono_ns() + LATE_FILES_NS;; drop_runs(out)) {
         if (runs_load(campaign->workspace, campaign->id, out, err) < 0)
             return -1;
-        size_t found = out->damaged.count;
-        for (size_t i = 0; i < out->count; i++)
-            found += out->items[i].superseded ? 0 : 1;
-        *missing = found < planned ? planned - found : 0;
+        *missing = runs_lacking(out, planned);
         if (*missing == 0 || interrupt_signal() || clock_mono_ns() > deadline_ns)
             return 0;
         clock_sleep_ns(NS_PER_S);

@@ -109,16 +109,16 @@ int catalog_jobs(const char *campaign_folder, json_t **out, struct error *err)
     return 0;
 }
 
-static bool has_open_jobs(const char *folder)
+bool catalog_any_job(const char *campaign_folder, bool (*matches)(const json_t *event))
 {
     AUTO(drop_json) json_t *jobs = NULL;
     struct error unreadable;
     const char *number;
     json_t *event;
-    if (catalog_jobs(folder, &jobs, &unreadable) < 0)
+    if (catalog_jobs(campaign_folder, &jobs, &unreadable) < 0)
         return true;
     json_object_foreach (jobs, number, event)
-        if (ledger_event_is_open(event))
+        if (matches(event))
             return true;
     return false;
 }
@@ -135,7 +135,8 @@ enum campaign_state catalog_state(const struct workspace *workspace, const char 
     if (follower)
         return CAMPAIGN_RUNNING;
     /* A cancelled sweep can still be resumed, so it gets no finished.json. */
-    return campaign_is_sweep(id) && cancel_is_requested(folder) && !has_open_jobs(folder)
+    return campaign_is_sweep(id) && cancel_is_requested(folder) &&
+                   !catalog_any_job(folder, ledger_event_is_open)
                ? CAMPAIGN_CANCELLED
                : CAMPAIGN_UNATTENDED;
 }

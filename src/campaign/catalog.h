@@ -31,3 +31,5 @@ enum campaign_state catalog_state(const struct workspace *workspace, const char 
 json_t *catalog_ending(const struct workspace *workspace, const char *id);
 /* The last line of the journal on each job, by its number. The caller releases `*out`. */
 MUST_CHECK int catalog_jobs(const char *campaign_folder, json_t **out, struct error *err);
+/* Whether one of those lines matches; also true if the journal cannot be read. */
+bool catalog_any_job(const char *campaign_folder, bool (*matches)(const json_t *event));

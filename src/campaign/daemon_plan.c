@@ -1,14 +1,11 @@
 #include "campaign/daemon_plan.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "plan/plan.h"
+#include "campaign/campaign.h"
 
 static int read_schedule(const struct plan *plan, bool needed, struct accepted_plan *out,
                          struct error *err)
@@ -170,10 +167,10 @@ int daemon_plan_save(const struct daemon_plan *plan, struct error *err)
 static bool is_fruit_of_try(const struct daemon_plan *plan, const struct workspace *workspace,
                             const char *id)
 {
-    AUTO(drop_memory) char *path = xformat("%s/%s/" CAMPAIGN_FILE, workspace->campaigns_folder, id);
     AUTO(drop_json) json_t *description = NULL;
     struct error unbegun;
-    if (campaign_is_sweep(id) || json_load_document(path, 256 * MIB, &description, &unbegun) < 0 ||
+    if (campaign_is_sweep(id) ||
+        campaign_read_description(workspace, id, &description, &unbegun) < 0 ||
         !json_get_text(description, "plan"))
         return false;
     int64_t started_ns = json_get_time_ns(description, "started");
@@ -183,26 +180,6 @@ static bool is_fruit_of_try(const struct daemon_plan *plan, const struct workspa
            started_ns < clock_utc_ns() + NS_PER_H;
 }
 
-/* Older ids are never held, so the daemon's memory does not grow with the workspace. */
-static int list_since(const char *path, int64_t utc_ns, struct strlist *ids, struct error *err)
-{
-    /* An id begins with its time. */
-    char oldest[24];
-    time_t seconds = utc_ns / NS_PER_S;
-    struct tm parts;
-    strftime(oldest, sizeof oldest, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
-    DIR *folder = opendir(path);
-    if (!folder)
-        return error_from_errno(err, errno, "cannot list '%s'", path);
-    for (struct dirent *entry; errno = 0, entry = readdir(folder);)
-        if (strcmp(entry->d_name, oldest) >= 0)
-            strlist_add(ids, entry->d_name);
-    int code = errno;
-    closedir(folder);
-    strlist_sort_unique(ids);
-    return code ? error_from_errno(err, code, "cannot list '%s'", path) : 0;
-}
-
 int daemon_plan_settle(struct daemon_plan *plan, const struct workspace *workspace, char **campaign,
                        struct error *err)
 {
@@ -210,7 +187,9 @@ int daemon_plan_settle(struct daemon_plan *plan, const struct workspace *workspa
     *campaign = NULL;
     if (!plan->tried_utc_ns || !folder_exists(workspace->campaigns_folder))
         return 0;
-    if (list_since(workspace->campaigns_folder, plan->tried_utc_ns, &ids, err) < 0)
+    /* An id begins with its time. Holding the older ones would make the daemon grow. */
+    if (folder_list_from(workspace->campaigns_folder, time_stamp(plan->tried_utc_ns).text, &ids,
+                         err) < 0)
         return -1;
     for (size_t i = 0; i < ids.count; i++) {
         if (is_fruit_of_try(plan, workspace, ids.items[i])) {

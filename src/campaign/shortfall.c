@@ -6,26 +6,14 @@
 static size_t count_lacking(const json_t *jobs, const struct runs *runs)
 {
     size_t planned = 0;
-    size_t found = runs->damaged.count;
     for (size_t i = 0; i < json_array_size(jobs); i++)
         planned += (size_t)json_get_integer(json_array_get(jobs, i), "runs");
-    for (size_t i = 0; i < runs->count; i++)
-        found += runs->items[i].superseded ? 0 : 1;
-    return found < planned ? planned - found : 0;
+    return runs_lacking(runs, planned);
 }
 
-static bool has_cancelled_job(const char *folder)
+static bool is_cancelled(const json_t *event)
 {
-    AUTO(drop_json) json_t *jobs = NULL;
-    struct error unreadable;
-    const char *number;
-    json_t *event;
-    if (catalog_jobs(folder, &jobs, &unreadable) < 0)
-        return true;
-    json_object_foreach (jobs, number, event)
-        if (str_equal(json_get_text(event, "state"), "cancelled"))
-            return true;
-    return false;
+    return str_equal(json_get_text(event, "state"), "cancelled");
 }
 
 static bool has_node_without_run(const struct workspace *workspace, const char *id,
@@ -62,7 +50,7 @@ int shortfall_load_runs(const struct workspace *workspace, const char *id, struc
     /* Without its placement, `cancel` could not file the runs that it stopped as untested. */
     else if (!json_get_integer(json_array_get(jobs, 0), "runs") &&
              catalog_state(workspace, id) == CAMPAIGN_CANCELLED &&
-             (has_cancelled_job(folder) || has_node_without_run(workspace, id, out)))
+             (catalog_any_job(folder, is_cancelled) || has_node_without_run(workspace, id, out)))
         strlist_adopt(&out->damaged, xformat("campaign %s was cancelled with no record of the runs "
                                              "that were still to come; only a new check makes up "
                                              "for that",

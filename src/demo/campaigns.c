@@ -1,7 +1,5 @@
 #include "demo/campaigns.h"
 
-#include <time.h>
-
 #include "demo/faults.h"
 #include "store/journal.h"
 
@@ -63,10 +61,8 @@ int demo_campaign_begin(const struct demo *demo, struct plan *plan, int week, in
     take_inventory(demo, week, &out->inventory);
     if (roster_make(plan, &out->inventory, &(struct strlist){0}, &out->roster, err) < 0)
         return -1;
-    char stamp[24];
-    time_t seconds = start_utc_ns / NS_PER_S;
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &(struct tm){0}));
-    AUTO(drop_memory) char *id = xformat("%s-demo%s", stamp, out->sweep ? SWEEP_SUFFIX : "");
+    AUTO(drop_memory) char *id =
+        xformat("%s-demo%s", time_stamp(start_utc_ns).text, out->sweep ? SWEEP_SUFFIX : "");
     campaign_set_id(out, id);
     campaign_set_context(out);
     out->placement = placement_make(plan, &out->roster, &out->context, (size_t)week);

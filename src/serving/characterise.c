@@ -236,12 +236,12 @@ int characterise_run(struct characterisation *run, const char *workspace_root, s
         return -1;
     run->profile.model = xstrdup(load_model(run->client));
     AUTO(drop_text) struct text name = {0};
-    AUTO(drop_memory) char *stamp = trial_stamp();
+    struct time_text stamp = time_stamp(clock_utc_ns());
     AUTO(drop_memory) char *folder = path_join(workspace.root, "profiles");
     AUTO(drop_memory) char *model = path_last(run->profile.model);
     add_name_part(&name, run->profile.card);
     add_name_part(&name, model);
-    text_format(&name, "%s-%s", stamp, hash_hex(random_fresh(), 4).text);
+    text_format(&name, "%s-%s", stamp.text, hash_hex(random_fresh(), 4).text);
     run->path = xformat("%s/%s" PARTIAL_ENDING, folder, text_str(&name));
     if (folder_make(folder, err) < 0 || measure_all(run, err) < 0)
         return -1;

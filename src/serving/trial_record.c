@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sys/file.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,15 +11,6 @@
 #include "store/workspace.h"
 
 #define TRIAL_LIMIT_BYTES (256 * MIB)
-
-char *trial_stamp(void)
-{
-    char text[32];
-    struct tm parts;
-    time_t now = time(NULL);
-    strftime(text, sizeof text, "%Y%m%d-%H%M%S", gmtime_r(&now, &parts));
-    return xstrdup(text);
-}
 
 /* The first setting in which they differ, or NULL. */
 static const char *difference(json_t *settings, const json_t *other)
@@ -69,8 +59,8 @@ static int find_latest(const char *trials, json_t *settings, struct trial_record
 
 static int create(const char *trials, json_t *settings, struct trial_record *out, struct error *err)
 {
-    AUTO(drop_memory) char *stamp = trial_stamp();
-    AUTO(drop_memory) char *id = xformat("%s-%s", stamp, hash_hex(random_fresh(), 4).text);
+    struct time_text stamp = time_stamp(clock_utc_ns());
+    AUTO(drop_memory) char *id = xformat("%s-%s", stamp.text, hash_hex(random_fresh(), 4).text);
     out->folder = path_join(trials, id);
     out->document = json_document();
     json_put_text(out->document, "trial", id);

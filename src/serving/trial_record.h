@@ -32,6 +32,3 @@ json_t *trial_record_find_run(const struct trial_record *record, size_t round, e
 /* Adds the step's result to the run, and gives what a verdict needs of it. */
 struct trial_reading trial_record_add_step(json_t *run, const struct load_step *step,
                                            const struct load_result *result);
-
-/* "20310405-060708", for a file's name. The caller frees it. */
-NEVER_NULL char *trial_stamp(void);

@@ -269,6 +269,14 @@ int runs_load_one(const struct workspace *workspace, const char *id, struct runs
     return 0;
 }
 
+size_t runs_lacking(const struct runs *runs, size_t planned)
+{
+    size_t found = runs->damaged.count;
+    for (size_t i = 0; i < runs->count; i++)
+        found += runs->items[i].superseded ? 0 : 1;
+    return found < planned ? planned - found : 0;
+}
+
 void drop_runs(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++)

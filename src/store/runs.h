@@ -61,4 +61,6 @@ MUST_CHECK int runs_load_one(const struct workspace *workspace, const char *id, 
 /* Loads what runs_find() finds. A damaged file is no error, but one of a newer format is. */
 MUST_CHECK int runs_load(const struct workspace *workspace, const char *campaign, struct runs *out,
                          struct error *err);
+/* How many of `planned` runs have no result, not even a damaged one. */
+size_t runs_lacking(const struct runs *runs, size_t planned);
 void drop_runs(struct runs *runs);
