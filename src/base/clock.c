@@ -49,16 +49,22 @@ struct time_text time_stamp(int64_t utc_ns)
     return out;
 }
 
+int64_t time_scan_fraction_ns(const char **cursor)
+{
+    int64_t fraction_ns = 0;
+    if (**cursor == '.')
+        for (int64_t digit_ns = NS_PER_S / 10; isdigit((unsigned char)*++*cursor); digit_ns /= 10)
+            fraction_ns += (**cursor - '0') * digit_ns;
+    return fraction_ns;
+}
+
 bool time_parse(const char *text, int64_t *utc_ns)
 {
     struct tm parts = {0};
     const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
     if (!rest)
         return false;
-    int64_t fraction_ns = 0;
-    if (*rest == '.')
-        for (int64_t digit_ns = NS_PER_S / 10; isdigit((unsigned char)*++rest); digit_ns /= 10)
-            fraction_ns += (*rest - '0') * digit_ns;
+    int64_t fraction_ns = time_scan_fraction_ns(&rest);
     time_t seconds = timegm(&parts);
     if (strcmp(rest, "Z") != 0 || seconds < 0 || seconds >= INT64_MAX / NS_PER_S)
         return false;

@@ -28,5 +28,7 @@ struct time_text {
 struct time_text time_format(int64_t utc_ns);
 /* "20310405-060708", in UTC, for names that sort by time. */
 struct time_text time_stamp(int64_t utc_ns);
+/* Reads the ".123" of a second and moves past it. 0 if there is none at the cursor. */
+int64_t time_scan_fraction_ns(const char **cursor);
 /* Reads what time_format() writes, with or without the fraction. */
 MUST_CHECK bool time_parse(const char *text, int64_t *utc_ns);

@@ -50,6 +50,19 @@ void http_server_read(struct fields *fields, const char *folder, struct http_ser
                    "would not be used");
 }
 
+int http_server_check_secret(const struct http_server *server, const char *secret_header,
+                             struct error *err)
+{
+    if (!server->url.secure && !server->allow_plain_credentials) {
+        error_set(err, ERR_INPUT, "will not send credentials to %s unencrypted",
+                  server->url.origin);
+        return error_hint(err, "use https, or allow it with \"credentials_over_http\": true");
+    }
+    if (secret_header && strpbrk(secret_header, "\r\n"))
+        return error_set(err, ERR_INPUT, "the token for %s holds a line break", server->url.origin);
+    return 0;
+}
+
 void drop_http_reply(struct http_reply *reply)
 {
     drop_strlist(&reply->headers);
@@ -218,13 +231,8 @@ int http_send(struct http_client *client, const struct http_request *request,
     const struct http_server *server = client->server;
     drop_http_reply(reply);
     bool has_secret = request->user || request->secret_header || request->json_is_secret;
-    if (has_secret && !server->url.secure && !server->allow_plain_credentials) {
-        error_set(err, ERR_INPUT, "will not send credentials to %s unencrypted",
-                  server->url.origin);
-        return error_hint(err, "use https, or allow it with \"credentials_over_http\": true");
-    }
-    if (request->secret_header && strpbrk(request->secret_header, "\r\n"))
-        return error_set(err, ERR_INPUT, "the token for %s holds a line break", server->url.origin);
+    if (has_secret && http_server_check_secret(server, request->secret_header, err) < 0)
+        return -1;
 
     int64_t deadline_mono_ns = clock_mono_ns() + request->timeout_ns;
     const char *link = request->link;

@@ -16,6 +16,9 @@ struct http_server {
 void drop_http_server(struct http_server *server);
 /* Reads the keys "url", "ca_file", "verify_tls", "credentials_over_http" and "use_proxy". */
 void http_server_read(struct fields *fields, const char *folder, struct http_server *out);
+/* ERR_INPUT unless credentials may go to the server, and `secret_header`, if any, is one line. */
+MUST_CHECK int http_server_check_secret(const struct http_server *server, const char *secret_header,
+                                        struct error *err);
 
 struct http_request {
     const char *method;          /* NULL for GET */

@@ -57,11 +57,8 @@ static int set_timer(CURLM *multi, long wait_ms, void *context)
 int http_pool_open(const struct http_server *server, const char *secret_header,
                    struct http_pool **out, struct error *err)
 {
-    if (secret_header && !server->url.secure && !server->allow_plain_credentials)
-        return error_set(err, ERR_INPUT, "will not send credentials to %s unencrypted",
-                         server->url.origin);
-    if (secret_header && strpbrk(secret_header, "\r\n"))
-        return error_set(err, ERR_INPUT, "the token for %s holds a line break", server->url.origin);
+    if (secret_header && http_server_check_secret(server, secret_header, err) < 0)
+        return -1;
     const struct curl_library *curl;
     if (curl_library_load(&curl, err) < 0)
         return -1;

@@ -1,6 +1,5 @@
 #include "base/moment.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
@@ -12,14 +11,11 @@ static bool read_calendar(const char *text, enum moment_use use, int64_t *out_ut
     struct tm parts = {0};
     const char *rest = strptime(text, "%Y-%m-%d", &parts);
     bool whole_day = rest && !*rest;
-    int64_t fraction_ns = 0;
     if (rest && (*rest == 'T' || *rest == ' '))
         rest = strptime(rest + 1, "%H:%M", &parts);
     if (rest && *rest == ':')
         rest = strptime(rest + 1, "%S", &parts);
-    if (rest && *rest == '.')
-        for (int64_t digit_ns = NS_PER_S / 10; isdigit((unsigned char)*++rest); digit_ns /= 10)
-            fraction_ns += (*rest - '0') * digit_ns;
+    int64_t fraction_ns = rest ? time_scan_fraction_ns(&rest) : 0;
     if (rest && *rest)
         rest = strptime(rest, "%z", &parts);
     int day = parts.tm_mday;

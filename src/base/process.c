@@ -12,6 +12,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+/* The tarball is built with the headers of a kernel that lacks the call, and runs on those that
+ * have it. Its number is the same on x86-64 and arm64. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 /* Runs between fork and exec, where only async-signal-safe calls are allowed. */
 static void become_child(const struct spawn *spawn, pid_t parent, int report_fd)
 {
@@ -75,19 +81,10 @@ int process_start(const struct spawn *spawn, pid_t *pid, struct error *err)
     return 0;
 }
 
-static int open_pidfd(pid_t pid)
-{
-#ifdef SYS_pidfd_open
-    return (int)syscall(SYS_pidfd_open, pid, 0);
-#else
-    return (void)pid, -1;
-#endif
-}
-
 bool process_wait(pid_t pid, int64_t deadline_mono_ns, int *status)
 {
     /* Kernels before 5.3 have no pidfd; poll() then ignores it and merely sleeps. */
-    AUTO(drop_fd) int pidfd = open_pidfd(pid);
+    AUTO(drop_fd) int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     int64_t longest_ms = pidfd < 0 ? 1 : 1000;
     for (;;) {
         pid_t ended = waitpid(pid, status, deadline_mono_ns == NO_DEADLINE ? 0 : WNOHANG);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/simulated_notice.h"
 
 /* A line break inside a JSON string is escaped, so each one here starts a line of the layout. */
 static void print_indented(const json_t *row, FILE *out)
@@ -17,7 +18,8 @@ static void print_indented(const json_t *row, FILE *out)
 void json_rows_print(const json_t *answer, const char *key, size_t count, json_row_maker *make,
                      const void *context, FILE *out)
 {
-    AUTO(drop_memory) char *text = json_pretty(answer);
+    AUTO(drop_json) json_t *marked = simulated_mark(answer);
+    AUTO(drop_memory) char *text = json_pretty(marked);
     AUTO(drop_memory) char *opening = xformat("\n  \"%s\": [", key);
     const char *found = strstr(text, opening);
     const char *rest = found ? found + strlen(opening) : text;
