@@ -12,6 +12,7 @@ const char *const regime_names[] = {"unknown", "idle", "memory-bound", "compute-
 
 /* A longer gap between decisions leaves the averages out of date. */
 #define STEP_MOST_S 1.0
+#define LATE_S (1.5 * CONTROL_PERIOD_S)
 /* A change of clock can take this long to show. */
 #define SWITCH_S 0.5
 /* How long a lower clock must have been safe, and by how much it must be lower. */
@@ -178,6 +179,10 @@ static struct decision follow_mode(struct policy *policy, double now_s)
 
 struct decision policy_decide(struct policy *policy, const struct signals *signals)
 {
+    /* A lock lasts until the next decision, however late that is. Else the clock of the lock would
+     * be learnt as the default, and each late period would lower the floor. */
+    if (policy->held_mhz < policy->top_mhz && signals->now_s - policy->locked_at_s > LATE_S)
+        policy->locked_at_s = signals->now_s;
     struct gpu_view view;
     const char *fault = signals_view(signals, &view);
     if (fault || !policy->config.clock_count)

@@ -116,6 +116,19 @@ TEST(decode_gets_a_lower_clock_after_a_wait_and_keeps_it)
     assert_near(clocks_mhz[MODE_PREDICTIVE], clocks_mhz[MODE_STANDARD], 0);
 }
 
+TEST(a_late_period_does_not_pass_the_lock_off_as_the_default_clock)
+{
+    EACH_MODE(mode)
+    {
+        AUTO(drop_rig) struct rig *rig = decoding_rig(mode);
+        double clock_mhz = run(rig, 20).clock_mhz;
+        for (int i = 0; i < 3; i++) {
+            rig->signals.now_s += 0.6; /* as when the driver is slow to change the clock */
+            assert_near(run(rig, 10).clock_mhz, clock_mhz, 0);
+        }
+    }
+}
+
 TEST(each_fault_gives_the_default_clock_at_once_and_the_way_back_is_slow)
 {
 #define FAULT(field, value, reason)                                                                \
@@ -339,6 +352,7 @@ RUN_TESTS(CASE(decode_gets_a_lower_clock_after_a_wait_and_keeps_it),
           CASE(prompts_with_pauses_between_them_are_compute_bound_and_no_work_is_idle),
           CASE(decode_with_pauses_is_believed_only_on_the_engine_s_word),
           CASE(decode_that_follows_the_clock_is_noticed_and_retried_ever_more_rarely),
+          CASE(a_late_period_does_not_pass_the_lock_off_as_the_default_clock),
           CASE(a_profile_sets_the_floor_or_forbids_a_lock),
           CASE(few_clocks_or_a_ceiling_under_the_card_s_own_clock_still_give_a_lock),
           CASE(decisions_that_are_not_carried_out_stay_steady))
