@@ -87,11 +87,6 @@ static double late_change(const struct scope *scope, size_t round, size_t arm)
     return lateness(scope, round, arm) - lateness(scope, round, ARM_DEFAULT);
 }
 
-static double tpot_change(const struct scope *scope, size_t round, size_t arm)
-{
-    return 100 * (tpot_p50_s(scope, round, arm) / tpot_p50_s(scope, round, ARM_DEFAULT) - 1);
-}
-
 static double over_fixed(const struct scope *scope, size_t round, size_t arm)
 {
     return saving_pct(scope, round, arm) - saving_pct(scope, round, ARM_FIXED);
@@ -152,5 +147,9 @@ double trial_default_late_pct(const struct scope *scope)
 
 double trial_tpot_change_pct(const struct scope *scope, size_t arm)
 {
-    return interval_of(scope, tpot_change, arm).mean;
+    /* Of the means that the table shows. A mean of each round's ratio would rise with mere noise.
+     */
+    return 100 * (interval_of(scope, tpot_p50_s, arm).mean /
+                      interval_of(scope, tpot_p50_s, ARM_DEFAULT).mean -
+                  1);
 }

@@ -26,6 +26,6 @@ double trial_late_pct(const struct trial_reading *reading);
 struct changes trial_put_figures(json_t *object, const struct scope *scope, size_t arm);
 /* Puts "governor_over_fixed_points" in `object`. */
 struct interval trial_put_lead(json_t *object, const struct scope *scope);
-/* These two are means over the rounds. */
+/* These two are of the means over the rounds. */
 double trial_default_late_pct(const struct scope *scope);
 double trial_tpot_change_pct(const struct scope *scope, size_t arm);

@@ -162,6 +162,20 @@ TEST(harm_at_one_step_is_no_gain)
     }
 }
 
+TEST(noise_in_tpot_is_not_called_a_rise)
+{
+    struct made made;
+    struct trial_readings *readings = make(&made);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        change(readings, round, ARM_GOVERNOR, 0.8, 1, 0);
+        trial_reading_at(readings, round, ARM_DEFAULT, 0)->tpot_p50_s = round % 2 ? 0.01 : 0.02;
+        trial_reading_at(readings, round, ARM_GOVERNOR, 0)->tpot_p50_s = round % 2 ? 0.02 : 0.01;
+    }
+    AUTO(drop_json) json_t *answer = judge(readings);
+    assert_string_equal(json_get_text(answer, "verdict"), "gain");
+    assert_null(strstr(json_get_text(answer, "reason"), "TPOT"));
+}
+
 TEST(thin_evidence_is_no_verdict)
 {
     static const char *const words[] = {"two whole",    "two whole",   "served no step",
@@ -220,4 +234,5 @@ TEST(the_warnings_of_steps_reach_the_answer_once)
 RUN_TESTS(CASE(the_warnings_of_steps_reach_the_answer_once), CASE(the_order_is_balanced),
           CASE(the_interval_is_students_over_paired_rounds), CASE(each_verdict_has_its_cause),
           CASE(doing_less_at_a_light_step_saves_nothing), CASE(harm_at_one_step_is_no_gain),
-          CASE(thin_evidence_is_no_verdict), CASE(noise_alone_is_seldom_a_gain))
+          CASE(thin_evidence_is_no_verdict), CASE(noise_in_tpot_is_not_called_a_rise),
+          CASE(noise_alone_is_seldom_a_gain))
