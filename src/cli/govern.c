@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/quantity.h"
 #include "cli/commands.h"
+#include "governor/api_key.h"
 #include "governor/daemon.h"
 #include "output/table.h"
 
@@ -111,16 +111,6 @@ static int check_engine_options(const struct govern_args *args, struct error *er
                                           : "--engine-metrics http://127.0.0.1:8000/metrics");
 }
 
-static int split_gpus(const char *list, struct strlist *words, struct error *err)
-{
-    size_t before = words->count;
-    strlist_split(words, list, ", ");
-    if (words->count > before && !strchr(list, '/'))
-        return 0;
-    error_set(err, ERR_INPUT, "--gpu and --engine must start with a GPU's index or UUID");
-    return error_hint(err, "as in --gpu 0, or --engine 0,1=http://127.0.0.1:8000/metrics");
-}
-
 static int find_engines(const struct govern_args *args, struct govern_daemon *daemon,
                         struct error *err)
 {
@@ -132,57 +122,15 @@ static int find_engines(const struct govern_args *args, struct govern_daemon *da
         const char *equals = strchr(text, '=');
         AUTO(drop_memory) char *list = xstrndup(text, strcspn(text, "="));
         AUTO(drop_strlist) struct strlist words = {0};
-        if (split_gpus(list, &words, err) < 0 ||
-            engines_add(&daemon->engines, daemon->host, &visible, &words,
+        strlist_add(&words, list);
+        if (engines_add(&daemon->engines, daemon->host, &visible, &words,
                         equals ? equals + 1 : NULL, err) < 0)
             return -1;
     }
     if (args->engines.count)
         return 0;
-    AUTO(drop_strlist) struct strlist words = {0};
-    for (size_t i = 0; i < args->gpus.count; i++)
-        if (split_gpus(args->gpus.items[i], &words, err) < 0)
-            return -1;
-    return engines_add(&daemon->engines, daemon->host, &visible, &words,
+    return engines_add(&daemon->engines, daemon->host, &visible, &args->gpus,
                        args->metrics_urls.count ? args->metrics_urls.items[0] : NULL, err);
-}
-
-static int blame_option(const char *option, struct error *err)
-{
-    err->kind = err->kind == ERR_NEWER ? ERR_NEWER : ERR_INPUT;
-    return error_wrap(err, "%s", option);
-}
-
-static int read_profile(const char *path, struct govern_daemon *daemon, struct error *err)
-{
-    AUTO(drop_profile) struct profile profile = {0};
-    struct policy_config *policy = &daemon->settings.policy;
-    if (profile_load(path, &profile, err) < 0)
-        return -1;
-    for (size_t i = 0; i < daemon->engines.count; i++)
-        if (engine_check_profile(&daemon->engines.items[i], &profile, err) < 0)
-            return -1;
-    policy->traits = daemon->traits = profile_traits(&profile, &policy->trait_count);
-    if (policy->traits)
-        return 0;
-    error_set(err, ERR_INPUT, "'%s' has no locked clock with both decode and prefill", path);
-    return error_hint(err, "make it again, or leave out --profile");
-}
-
-static int read_api_key(const char *path, struct govern_daemon *daemon, struct error *err)
-{
-    AUTO(drop_text) struct text contents = {0};
-    if (file_read(path, 16384, &contents, err) < 0)
-        return -1;
-    AUTO(drop_memory) char *whole = text_take(&contents);
-    const char *key = str_trim(whole + (str_starts(whole, "\xef\xbb\xbf") ? 3 : 0));
-    bool plain = *key != '\0';
-    for (const char *at = key; *at; at++)
-        plain &= *at > ' ' && *at <= '~';
-    if (!plain)
-        return error_set(err, ERR_INPUT, "'%s' must hold one key in ASCII, and nothing else", path);
-    daemon->settings.api_key = daemon->api_key = xstrdup(key);
-    return 0;
 }
 
 static int configure(const struct govern_args *args, struct govern_daemon *daemon,
@@ -199,13 +147,16 @@ static int configure(const struct govern_args *args, struct govern_daemon *daemo
                                               .tell = tell};
     if (args->restore_clock && knob_parse_value(&knobs[KNOB_GPU_CLOCK], args->restore_clock,
                                                 &daemon->settings.restore_mhz, err) < 0)
-        return blame_option("--restore-clock", err);
-    if (args->api_key_file && read_api_key(args->api_key_file, daemon, err) < 0)
-        return blame_option("--api-key-file", err);
+        return error_wrap(err, "--restore-clock");
+    if (args->api_key_file && api_key_read(args->api_key_file, &daemon->api_key, err) < 0)
+        return -1;
+    daemon->settings.api_key = daemon->api_key;
     if (check_engine_options(args, err) < 0 || find_engines(args, daemon, err) < 0)
         return -1;
-    if (args->profile && read_profile(args->profile, daemon, err) < 0)
-        return blame_option("--profile", err);
+    if (args->profile && engines_read_profile(&daemon->engines, args->profile, &daemon->traits,
+                                              &daemon->settings.policy.trait_count, err) < 0)
+        return -1;
+    daemon->settings.policy.traits = daemon->traits;
     return 0;
 }
 

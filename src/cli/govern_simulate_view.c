@@ -50,7 +50,7 @@ static void print_cell(const json_t *row, const char *key, double scale, int wid
     if (isnan(value))
         printf(" %*s", width, "-");
     else
-        printf(" %*.*f", width, decimals, value);
+        printf(" %*.*f", width, decimals, fabs(value) < 0.5 * pow(10, -decimals) ? 0 : value);
 }
 
 static void print_policy(const json_t *row, bool paced)

@@ -63,6 +63,7 @@ static void add_interval(struct table *table, const json_t *object, const char *
     const json_t *interval = json_object_get(object, key);
     double mean = json_get_number(interval, "mean");
     double half = json_get_number(interval, "high") - mean;
+    mean = fabs(mean) < 0.05 ? 0 : mean; /* not "-0.0" */
     AUTO(drop_memory)
     char *text = isnan(half) ? xformat("%.1f", mean) : xformat("%.1f +/- %.1f", mean, half);
     if (isnan(mean))
@@ -142,6 +143,14 @@ static void print_advice(const json_t *answer)
     }
 }
 
+static bool has_steps(const json_t *runs)
+{
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        if (json_array_size(json_object_get(json_array_get(runs, i), "steps")))
+            return true;
+    return false;
+}
+
 void trial_print_result(const json_t *answer)
 {
     const json_t *settings = json_object_get(answer, "settings");
@@ -164,7 +173,7 @@ void trial_print_result(const json_t *answer)
     }
     if (finished)
         print_advice(answer);
-    else
+    else if (has_steps(json_object_get(answer, "runs")))
         printf("The trial is not finished. To go on, run the same command with --resume.\n");
     cli_print(stdout, "Results and logs: %s\n", json_get_text(answer, "folder"));
 }

@@ -132,7 +132,10 @@ static int run(const struct invocation *call, struct error *err)
     if (load_open(call->operands.items[0], &args->load, &client, err) < 0 ||
         load_plan_make(&args->load, &plan, err) < 0 || host_open(&host, err) < 0)
         return -1;
-    if (args->gpus.count && gpus_choose(host, &args->gpus, &gpus, err) < 0)
+    AUTO(drop_strlist) struct strlist words = {0};
+    for (size_t i = 0; i < args->gpus.count; i++)
+        strlist_split(&words, args->gpus.items[i], ", ");
+    if (args->gpus.count && gpus_choose(host, words.count ? &words : &args->gpus, &gpus, err) < 0)
         return error_wrap(err, "--gpu");
     if (plan.trace)
         cli_report_each("note", &plan.trace->notes);

@@ -71,7 +71,7 @@ static void print_energy(const json_t *step, FILE *out)
     if (json_get_text(step, "energy_reason"))
         cli_print(out, "No energy: %s\n", json_get_text(step, "energy_reason"));
     else
-        cli_print(out, "Energy is that of this machine's: %s%s.\n", parts,
+        cli_print(out, "Energy is that of these parts of this machine: %s%s.\n", parts,
                   json_is_true(json_object_get(meters, "estimated")) ? " (estimated)" : "");
 }
 

@@ -18,6 +18,19 @@ void drop_engines(struct engines *engines)
     *engines = (struct engines){0};
 }
 
+static int split_gpus(const struct strlist *lists, struct strlist *words, struct error *err)
+{
+    for (size_t i = 0; i < lists->count; i++) {
+        size_t before = words->count;
+        strlist_split(words, lists->items[i], ", ");
+        if (words->count > before && !strchr(lists->items[i], '/'))
+            continue;
+        error_set(err, ERR_INPUT, "--gpu and --engine must start with a GPU's index or UUID");
+        return error_hint(err, "as in --gpu 0, or --engine 0,1=http://127.0.0.1:8000/metrics");
+    }
+    return 0;
+}
+
 static int choose(const struct gpus *visible, const struct strlist *words, struct engine *engine,
                   struct error *err)
 {
@@ -26,7 +39,7 @@ static int choose(const struct gpus *visible, const struct strlist *words, struc
     for (size_t i = 0; i < words->count; i++) {
         const struct gpu *gpu;
         if (gpus_find(visible, words->items[i], &gpu, err) < 0)
-            return -1;
+            return visible->problems.count ? error_hint(err, "%s", visible->problems.items[0]) : -1;
         named[gpu - visible->items] = true;
     }
     for (size_t i = 0; i < visible->count; i++) {
@@ -95,7 +108,8 @@ int engines_add(struct engines *engines, const struct host *host, const struct g
                 const struct strlist *words, const char *metrics_url, struct error *err)
 {
     AUTO(drop_engine) struct engine engine = {.metrics_url = xstrdup(metrics_url)};
-    if (choose(visible, words, &engine, err) < 0)
+    AUTO(drop_strlist) struct strlist single = {0};
+    if (split_gpus(words, &single, err) < 0 || choose(visible, &single, &engine, err) < 0)
         return -1;
     for (size_t i = 0; i < engine.gpu_count; i++)
         if (check_gpu(engines, &engine.gpus[i], err) < 0 ||
@@ -106,13 +120,26 @@ int engines_add(struct engines *engines, const struct host *host, const struct g
     return 0;
 }
 
-int engine_check_profile(const struct engine *engine, const struct profile *profile,
-                         struct error *err)
+int engines_read_profile(const struct engines *engines, const char *path,
+                         struct clock_trait **traits, size_t *count, struct error *err)
 {
-    const struct gpu *gpu = &engine->gpus[0];
-    if (str_equal(profile->card, gpu->model))
+    AUTO(drop_profile) struct profile profile = {0};
+    if (profile_load(path, &profile, err) < 0) {
+        err->kind = err->kind == ERR_NEWER ? ERR_NEWER : ERR_INPUT;
+        return error_wrap(err, "--profile");
+    }
+    for (size_t i = 0; i < engines->count; i++) {
+        const struct gpu *gpu = &engines->items[i].gpus[0];
+        if (str_equal(profile.card, gpu->model))
+            continue;
+        error_set(err, ERR_INPUT, "--profile: it was made on '%s', but GPU %u is '%s'",
+                  profile.card, gpu->node_index, gpu->model);
+        return error_hint(err, "make one on this card with `govern characterise`, or leave it out");
+    }
+    *traits = profile_traits(&profile, count);
+    if (*traits)
         return 0;
-    error_set(err, ERR_INPUT, "it was made on '%s', but GPU %u is '%s'", profile->card,
-              gpu->node_index, gpu->model);
-    return error_hint(err, "make one on this card, or leave out --profile");
+    error_set(err, ERR_INPUT, "--profile: '%s' has no locked clock with both decode and prefill",
+              path);
+    return error_hint(err, "make one with `govern characterise`, or leave it out");
 }

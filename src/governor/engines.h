@@ -19,11 +19,13 @@ struct engines {
 };
 
 void drop_engines(struct engines *engines);
-/* Adds an engine on the GPUs that `words` name, or with no words on all of `visible`. It refuses a
- * GPU that is partitioned, is not NVIDIA's, is unlike the others or is another engine's. */
+/* Adds an engine on the GPUs that `words` name, each one or several between commas, or with no
+ * words on all of `visible`. It refuses a GPU that is partitioned, is not NVIDIA's, is unlike the
+ * others or is another engine's. */
 MUST_CHECK int engines_add(struct engines *engines, const struct host *host,
                            const struct gpus *visible, const struct strlist *words,
                            const char *metrics_url, struct error *err);
-/* Fails with ERR_INPUT if the profile was made on another kind of card. */
-MUST_CHECK int engine_check_profile(const struct engine *engine, const struct profile *profile,
-                                    struct error *err);
+/* The traits of a --profile, for the caller to free. Fails with ERR_INPUT if it has none, or was
+ * made on another kind of card. */
+MUST_CHECK int engines_read_profile(const struct engines *engines, const char *path,
+                                    struct clock_trait **traits, size_t *count, struct error *err);

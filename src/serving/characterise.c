@@ -119,7 +119,7 @@ static int check_result(struct characterisation *run, const struct load_result *
 {
     if (result->failed) {
         error_set(err, ERR_SYSTEM, "%zu of %zu requests failed: %s", result->failed,
-                  result->requests, result->warnings.count ? result->warnings.items[0] : "");
+                  result->requests, json_get_text(json_array_get(result->failures, 0), "cause"));
         return error_hint(err, "check that --prompt-tokens and --concurrency suit the engine");
     }
     if (!(tokens_per_s > 0)) {

@@ -2,15 +2,14 @@
 #include "serving/load_client.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "governor/api_key.h"
 
-enum { FEW_WORDS = 8, MORE_WORDS = 72, LONGEST_KEY = 16384, MOST_MODELS_NAMED = 5 };
+enum { FEW_WORDS = 8, MORE_WORDS = 72, MOST_MODELS_NAMED = 5 };
 
 static bool is_loopback(const struct http_url *url)
 {
@@ -19,31 +18,6 @@ static bool is_loopback(const struct http_url *url)
     struct in_addr address;
     return str_starts(start, "[::1]") || str_equal(name, "localhost") ||
            (inet_pton(AF_INET, name, &address) == 1 && str_starts(name, "127."));
-}
-
-/* No error names the file, since its name may be the key itself, given by mistake. */
-static int read_key(struct load_client *client, struct error *err)
-{
-    AUTO(drop_text) struct text contents = {0};
-    if (file_read(client->options->api_key_file, LONGEST_KEY, &contents, err) < 0) {
-        error_set(err, ERR_INPUT, "--api-key-file: the file %s",
-                  err->kind == ERR_UNAVAILABLE ? "does not exist"
-                  : err->kind == ERR_DENIED    ? "may not be read"
-                                               : "cannot be read, or is too long");
-        return error_hint(err, "name a file that holds the key alone");
-    }
-    AUTO(drop_memory) char *whole = xstrdup(text_str(&contents));
-    const char *key = str_trim(whole + (str_starts(whole, "\xef\xbb\xbf") ? 3 : 0));
-    bool plain = key[0] && strlen(text_str(&contents)) == contents.length;
-    for (const char *letter = key; *letter; letter++)
-        plain = plain && isgraph((unsigned char)*letter);
-    if (!plain) {
-        error_set(err, ERR_INPUT, "--api-key-file: the file does not hold a key");
-        return error_hint(err, "write the key alone, as one word of plain text");
-    }
-    client->key = xstrdup(key);
-    client->key_header = xformat("Authorization: Bearer %s", key);
-    return 0;
 }
 
 /* People give the server's root, its /v1 or an endpoint. */
@@ -77,8 +51,10 @@ int load_open(const char *url, const struct load_options *options, struct load_c
     struct http_server *server = &client->server;
     if (http_url_parse(url, &server->url, err) < 0)
         return error_hint(err, "write it like http://localhost:8000; a key goes in --api-key-file");
-    if (find_paths(client, err) < 0 || (options->api_key_file && read_key(client, err) < 0))
+    if (find_paths(client, err) < 0 ||
+        (options->api_key_file && api_key_read(options->api_key_file, &client->key, err) < 0))
         return -1;
+    client->key_header = client->key ? xformat("Authorization: Bearer %s", client->key) : NULL;
     server->ca_file = xstrdup(options->ca_file);
     server->allow_plain_credentials = options->key_over_http || is_loopback(&server->url);
     if (client->key && !server->url.secure && !server->allow_plain_credentials) {

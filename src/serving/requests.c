@@ -56,7 +56,9 @@ void drop_requests(struct requests *requests)
 
 double requests_span_s(const struct requests *requests)
 {
-    return requests->count ? requests->items[requests->count - 1].arrival_s : 0;
+    return requests->count
+               ? requests->items[requests->count - 1].arrival_s - requests->items[0].arrival_s
+               : 0;
 }
 
 static int find_column(const struct sheet *sheet, const char *const *names, const char *what,

@@ -4,30 +4,22 @@
 
 static const struct knob *const clock_knob = &knobs[KNOB_GPU_CLOCK];
 
-static int choose(const struct host *host, const struct strlist *words, struct gpus *out,
-                  struct error *err)
+static int choose(const struct strlist *words, struct trial_cards *out, struct error *err)
 {
-    if ((words->count ? gpus_choose(host, words, out, err) : gpus_list(host, out, err)) < 0)
+    AUTO(drop_gpus) struct gpus visible = {0};
+    if (gpus_list(out->host, &visible, err) < 0 ||
+        engines_add(&out->engine, out->host, &visible, words, NULL, err) < 0)
         return -1;
-    if (out->count)
-        return 0;
-    error_set(err, ERR_UNAVAILABLE, "there is no GPU here");
-    return error_hint(err, "run this on the engine's own machine, and check CUDA_VISIBLE_DEVICES");
-}
-
-static int check_card(const struct gpu *gpu, const struct gpu *first, struct error *err)
-{
-    if (gpu->vendor != GPU_NVIDIA)
-        return error_set(err, ERR_UNAVAILABLE, "the governor works only on NVIDIA's GPUs");
-    if (gpu->partitioned)
-        error_set(err, ERR_INPUT, "GPU %u is under MIG, whose instances share one clock",
-                  gpu->node_index);
-    else if (!str_equal(gpu->model, first->model))
-        error_set(err, ERR_INPUT, "GPU %u (%s) is unlike GPU %u (%s)", gpu->node_index, gpu->model,
-                  first->node_index, first->model);
-    else
-        return 0;
-    return error_hint(err, "name the engine's GPUs with --gpu");
+    const struct gpu *first = out->engine.items->gpus;
+    for (const struct gpu *gpu = first; gpu < first + out->engine.items->gpu_count; gpu++) {
+        if (!str_equal(gpu->model, first->model)) {
+            error_set(err, ERR_INPUT, "GPU %u (%s) is unlike GPU %u (%s)", gpu->node_index,
+                      gpu->model, first->node_index, first->model);
+            return error_hint(err, "name the engine's GPUs with --gpu");
+        }
+        *APPEND(out->gpus.items, out->gpus.count) = *gpu;
+    }
+    return 0;
 }
 
 int trial_cards_find(const struct strlist *words, const char *restore_clock,
@@ -38,12 +30,9 @@ int trial_cards_find(const struct strlist *words, const char *restore_clock,
     out->restore_mhz = out->locked_mhz = out->power_limit_w = NAN;
     if (restore_clock && knob_parse_value(clock_knob, restore_clock, &out->restore_mhz, err) < 0)
         return error_wrap(err, "--restore-clock");
-    if (host_open(&out->host, err) < 0 || choose(out->host, words, &out->gpus, err) < 0)
+    if (host_open(&out->host, err) < 0 || choose(words, out, err) < 0)
         return -1;
     const struct gpu *first = out->gpus.items;
-    for (size_t i = 0; i < out->gpus.count; i++)
-        if (check_card(&out->gpus.items[i], first, err) < 0)
-            return -1;
     if (knob_range_read(out->host, &knobs[KNOB_GPU_POWER_CAP], first, &caps, &ignored) == 0)
         out->power_limit_w = caps.current;
     if (knob_range_read(out->host, clock_knob, first, &out->clocks, err) < 0)
@@ -58,6 +47,7 @@ void drop_trial_cards(struct trial_cards *cards)
     drop_knob_hold(&cards->hold);
     drop_knob_range(&cards->clocks);
     drop_gpus(&cards->gpus);
+    drop_engines(&cards->engine);
     drop_host(&cards->host);
 }
 
@@ -72,7 +62,7 @@ int trial_cards_clocks(const struct trial_cards *cards, const char *list, double
     for (size_t i = 0; !list && i < count; i++) {
         double share = 1 - (1 - least_share) * (double)i / (double)(count - 1);
         *APPEND(out->items, out->count) =
-            knob_range_nearest(&cards->clocks, share * cards->clocks.max);
+            knob_range_nearest(&cards->clocks, share * fmin(cards->clocks.max, cards->restore_mhz));
     }
     knob_values_sort(out);
     return 0;

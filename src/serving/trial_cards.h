@@ -1,13 +1,15 @@
 /* The GPUs that serve one model, as a trial or a characterisation run holds them. */
 #pragma once
 
+#include "governor/engines.h"
 #include "knob/hold.h"
 #include "serving/load.h"
 
 /* Starts as {0}. */
 struct trial_cards {
     struct host *host;
-    struct gpus gpus; /* all of one model */
+    struct engines engine; /* one, as the governor would take it */
+    struct gpus gpus;      /* the same GPUs, all of one model */
     struct knob_range clocks;
     double power_limit_w; /* NaN if unknown */
     double restore_mhz;   /* the site's own lock, or NaN */
@@ -22,7 +24,7 @@ MUST_CHECK int trial_cards_find(const struct strlist *words, const char *restore
 void drop_trial_cards(struct trial_cards *cards);
 
 /* The clocks in `list`, which must be on offer; if it is NULL, `count` from `least_share` of the
- * top clock up to that. Ascending. */
+ * top clock up to that. The site's own lock counts as the top. Ascending. */
 MUST_CHECK int trial_cards_clocks(const struct trial_cards *cards, const char *list,
                                   double least_share, size_t count, struct knob_values *out,
                                   struct error *err);

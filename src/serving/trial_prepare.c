@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/http_url.h"
-#include "governor/profile.h"
 #include "serving/trial.h"
 
 /* Below this share of the top clock the voltage has stopped falling, and so has the energy. */
@@ -88,6 +87,13 @@ static json_t *describe(const struct trial *trial, const char *url, double fixed
     return settings;
 }
 
+/* A file can be rewritten under its old name before --resume. */
+static void put_hash(json_t *settings, const char *key, const void *contents, size_t bytes)
+{
+    struct hex_text hash = hash_hex(hash_bytes(HASH_START, contents, bytes), 16);
+    json_put_text(settings, key, contents ? hash.text : NULL);
+}
+
 static int read_clocks(struct trial *trial, double *fixed_mhz, struct error *err)
 {
     const struct trial_options *options = trial->options;
@@ -105,28 +111,12 @@ static int read_clocks(struct trial *trial, double *fixed_mhz, struct error *err
     return 0;
 }
 
-/* The governor would refuse it too, but only after the search. */
-static int check_profile(const struct trial *trial, struct error *err)
-{
-    const char *card = trial->cards.gpus.items[0].model;
-    AUTO(drop_profile) struct profile profile = {0};
-    size_t count;
-    if (profile_load(trial->options->profile, &profile, err) < 0)
-        return -1;
-    free(profile_traits(&profile, &count));
-    if (!str_equal(profile.card, card))
-        error_set(err, ERR_INPUT, "--profile is of the card '%s', not '%s'", profile.card, card);
-    else if (!count)
-        error_set(err, ERR_INPUT, "--profile has no locked clock with both decode and prefill");
-    else
-        return 0;
-    return error_hint(err, "make one with `govern characterise`, or leave it out");
-}
-
 int trial_prepare(const struct trial_options *options, struct trial *out, struct error *err)
 {
     AUTO(drop_http_url) struct http_url ready = {0};
     AUTO(drop_http_url) struct http_url metrics = {0};
+    AUTO(drop_memory) struct clock_trait *traits = NULL;
+    size_t trait_count = 0;
     double fixed_mhz = NAN;
     out->options = options;
     if (http_url_parse(options->engine.ready_url, &ready, err) < 0)
@@ -141,10 +131,16 @@ int trial_prepare(const struct trial_options *options, struct trial *out, struct
     if (load_plan_make(&options->load, &out->plan, err) < 0 ||
         load_open(url, &options->load, &out->client, err) < 0 ||
         trial_cards_find(&options->gpus, options->restore_clock, &out->cards, err) < 0 ||
-        (options->profile && check_profile(out, err) < 0) ||
+        /* The governor would refuse a wrong profile too, but only after the search. */
+        (options->profile && engines_read_profile(&out->cards.engine, options->profile, &traits,
+                                                  &trait_count, err) < 0) ||
         read_clocks(out, &fixed_mhz, err) < 0 || make_governor_argv(out, metrics_url, err) < 0)
         return -1;
     out->settings = describe(out, url, fixed_mhz);
+    const struct requests *trace = out->plan.trace;
+    put_hash(out->settings, "trace_hash", trace ? trace->items : NULL,
+             trace ? trace->count * sizeof *trace->items : 0);
+    put_hash(out->settings, "profile_hash", traits, trait_count * sizeof *traits);
     return 0;
 }
 

@@ -12,7 +12,7 @@
 
 #define TRIAL_LIMIT_BYTES (256 * MIB)
 
-/* The first setting in which they differ, or NULL. */
+/* The first setting in which they differ, or NULL. Older trials lack the hashes of their files. */
 static const char *difference(json_t *settings, const json_t *other)
 {
     const char *key;
@@ -21,7 +21,7 @@ static const char *difference(json_t *settings, const json_t *other)
         AUTO(drop_memory) char *ours = json_canonical(value);
         const json_t *found = json_object_get(other, key);
         AUTO(drop_memory) char *theirs = found ? json_canonical(found) : NULL;
-        if (!str_equal(ours, theirs))
+        if (!str_equal(ours, theirs) && (found || !str_ends(key, "_hash")))
             return key;
     }
     return NULL;

@@ -252,7 +252,8 @@ class Faults(GovernCase):
                 (["--gpu", ","], "index or UUID"),
                 (["--gpu", 0, "--engine-metrics", "127.0.0.1"], "http"),
                 (["--gpu", 0, "--profile", profile], "made on 'NVIDIA H100'"),
-                (["--gpu", 0, "--api-key-file", "key"], "one key"),
+                (["--gpu", 0, "--api-key-file", "key"], "does not hold a key"),
+                (["--gpu", 0, "--api-key-file", "sk-secret"], "file: the file does not exist\n"),
                 (["--gpu", 0, "--metrics-file", "absent/g.prom"], "--metrics-file")):
             with self.subTest(args):
                 self.assertIn(words, self.rackdyno("govern", *args, status=2).stderr)

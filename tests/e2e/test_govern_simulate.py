@@ -182,6 +182,7 @@ class Simulate(Case):
             ((*trace, "--kv-tokens", 500), "does not fit", "--kv-tokens"),
             ((*trace, "--power-limit", 50), "when idle", "--power-limit"),
             (("--trace", once), "same moment", "--concurrency"),
+            ((*trace, "--part", "second-half", "--requests", 1), "same moment", "more of the"),
             (("--check",), "holds no measurements", "characterise"),
         ]:
             with self.subTest(args=args):

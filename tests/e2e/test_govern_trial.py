@@ -148,6 +148,7 @@ class Trial(TrialCase):
     def test_faults_are_named(self):
         done = self.rackdyno(*self.words(start="echo no such model; exit 7"), status=3)
         self.assertIn("status 7; its last words: no such model", done.stderr)
+        self.assertNotIn("--resume", done.stdout)
         done = self.rackdyno(*self.words("--start-timeout", "50ms", start="sleep 99"), status=3)
         self.assertIn("not ready within", done.stderr)
         with MockEngine(port=self.port):
@@ -164,6 +165,17 @@ class Trial(TrialCase):
         self.assertIn("900 MHz had no effect", done.stderr)
         self.assert_left_clean()
 
+    def test_a_rewritten_trace_is_not_resumed(self):
+        words = self.words("--trace", "trace.csv", start="exit 7")
+        self.write("trace.csv", "arrival_s,prompt_tokens,output_tokens\n0,8,3\n")
+        self.rackdyno(*words, status=3)
+        self.write("trace.csv", "arrival_s,prompt_tokens,output_tokens\n0,8,30\n")
+        self.assertIn('differs in "trace_hash"', self.rackdyno(*words, "--resume", status=2).stderr)
+        older = self.saved()
+        del older["settings"]["trace_hash"], older["settings"]["profile_hash"]
+        self.write(next(self.folder.glob("*/trials/*/trial.json")), older)
+        self.assertIn("status 7", self.rackdyno(*words, "--resume", status=3).stderr)
+
     def test_a_dry_run_checks_and_touches_nothing(self):
         plan = json.loads(self.rackdyno(*self.words("--dry-run", "--format", "json")).stdout)
         self.assertEqual((plan["engine_starts"], plan["load_s"]), (19, (19 + len(CLOCKS)) * 70))
@@ -172,6 +184,13 @@ class Trial(TrialCase):
         for wrong, words in ((("--fixed-clock", 901), "--fixed-clock"), (("--gpu", 9), "9"),
                              (("--profile", "absent.json"), "absent.json")):
             self.assertIn(words, self.rackdyno(*self.words("--dry-run", *wrong), status=2).stderr)
+        plan = json.loads(self.rackdyno(*self.words(
+            "--dry-run", "--format", "json", "--gpu", "0,1", "--restore-clock", 1100)).stdout)
+        self.assertEqual((len(plan["settings"]["gpus"]), plan["settings"]["clocks_mhz"]),
+                         (2, [600, 900, 1100]))
+        # Leaving it out would lock and meter only part of the engine.
+        lost = self.rackdyno(*self.characterise("--dry-run"), env={"FAKE_NVML_LOST": "1"}, status=3)
+        self.assertIn("the GPU is lost", lost.stderr)
         self.assertEqual(self.gpus.history(1), [])
         for name in ("starts", "rackdyno-data"):
             self.assertFalse((self.folder / name).exists())

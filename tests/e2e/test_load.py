@@ -273,7 +273,7 @@ class Energy(LoadCase):
     def test_tokens_per_joule_are_of_the_window_and_the_chosen_gpu(self):
         self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2", FAKE_NVML_WATTS="100,300")
         url = self.engine().url
-        step = self.step(url, gpu=1, concurrency=4, warm_up="500ms", duration="1s")
+        step = self.step(url, gpu="1,1", concurrency=4, warm_up="500ms", duration="1s")
         self.assertAlmostEqual(step["energy_j"], 300, delta=60)
         self.assertAlmostEqual(step["output_tokens_per_j"] * step["energy_j"],
                                step["output_tokens_per_s"])
