@@ -2,13 +2,11 @@
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "site/gauge_clock.h"
 #include "site/gauge_columns.h"
-#include "site/gauge_repeat.h"
 #include "site/gauge_sort.h"
 #include "site/gauge_trace.h"
 #include "table/column.h"
@@ -20,9 +18,8 @@ struct series {
     size_t column;      /* among the value columns */
     size_t same_bucket; /* the next such series, from 1; or 0 */
     void *visited;
-    int64_t last_utc_ns, step_ns, earlier_step_ns; /* in the file's order */
-    struct site_reading held;                      /* of the latest moment, which may come again */
-    struct repeated_hour repeat;
+    struct series_clock clock;
+    struct site_reading held; /* of the latest moment, which may come again */
     size_t held_count, moments, clashes;
     bool clashed;
 };
@@ -139,64 +136,17 @@ static int find_series(struct scan *scan, size_t column, size_t *out, struct err
     return 0;
 }
 
-/* Whether a steady series jumps by an hour in the night to a Sunday of spring or autumn. */
-static bool shows_clock_change(const struct series *series, int64_t utc_ns, int64_t local_ns)
-{
-    int64_t due_ns = series->last_utc_ns + (local_ns - utc_ns) + series->step_ns;
-    int64_t step_ns = series->step_ns, slack_ns = step_ns / 2;
-    if (step_ns <= 0 || step_ns > NS_PER_H ||
-        llabs(llabs(utc_ns - series->last_utc_ns - step_ns) - NS_PER_H) > slack_ns ||
-        llabs(step_ns - series->earlier_step_ns) > slack_ns ||
-        (due_ns + slack_ns) / NS_PER_H == (due_ns - step_ns) / NS_PER_H)
-        return false;
-    time_t seconds = (due_ns + slack_ns) / NS_PER_S;
-    struct tm parts;
-    return gmtime_r(&seconds, &parts) && parts.tm_wday == 0 && parts.tm_hour <= 4 &&
-           (parts.tm_mon == 2 || parts.tm_mon == 3 || (parts.tm_mon >= 8 && parts.tm_mon <= 10));
-}
-
-static int refuse_repeat(const struct series *series, struct error *err)
-{
-    error_set(err, ERR_INPUT,
-              "'%s' has times that came twice when the clocks went back, and the order of its rows "
-              "does not tell them apart",
-              series->channel);
-    return error_hint(err, "write the offset after the times of that hour, such as +01:00, or "
-                           "delete their rows, which leaves a gap");
-}
-
-/* Makes `*utc_ns` the moment that the row's time means for this series. */
-static int settle_time(struct scan *scan, struct series *series, int64_t *utc_ns, struct error *err)
-{
-    const struct time_column *time = &scan->time;
-    scan->placed += time->repeat_ns > 0;
-    if (!repeated_hour_place(&series->repeat, *utc_ns, *utc_ns + time->repeat_ns, utc_ns))
-        return refuse_repeat(series, err);
-    if (!time->local_ns || !shows_clock_change(series, *utc_ns, time->local_ns))
-        return 0;
-    /* In a zone that the user named, a jump ahead may be a gap. One back would lose an hour. */
-    if (!time->assumed_utc && *utc_ns >= series->last_utc_ns)
-        return 0;
-    error_set(
-        err, ERR_INPUT,
-        "the times name no zone, and jump by an hour as if the clocks changed for daylight saving");
-    return error_hint(
-        err, time->assumed_utc
-                 ? "name their zone with --timezone, even if it is UTC"
-                 : "give --timezone the name of the zone where they did, such as Europe/Berlin");
-}
-
 static int take(struct scan *scan, struct loose_reading reading, struct error *err)
 {
     struct series *series = &scan->series[reading.series];
-    if (series->visited && settle_time(scan, series, &reading.utc_ns, err) < 0)
+    if (!series->visited)
+        return 0;
+    scan->placed += scan->time.repeat_ns > 0;
+    if (series_clock_take(&series->clock, series->channel, &scan->time, &reading.utc_ns, err) < 0)
         return sheet_blame(&scan->sheet, err);
-    series->earlier_step_ns = series->step_ns;
-    series->step_ns = reading.utc_ns - series->last_utc_ns;
-    series->last_utc_ns = reading.utc_ns;
     if (scan->sorter.batch)
-        return series->visited ? sorter_add(&scan->sorter, reading, err) : 0;
-    if (series->step_ns < 0 && series->visited)
+        return sorter_add(&scan->sorter, reading, err);
+    if (series->clock.step_ns < 0)
         return GAUGE_UNSORTED;
     hold(scan, &reading);
     return 0;
@@ -394,10 +344,8 @@ int gauge_file_scan(const struct gauge_file *file, bool sort,
     if (status < 0 || sorter_drain(&scan.sorter, hold, &scan, err) < 0)
         return -1;
     for (size_t i = 0; i < scan.series_count; i++) {
-        if (!repeated_hour_is_settled(&scan.series[i].repeat)) {
-            refuse_repeat(&scan.series[i], err);
+        if (series_clock_finish(&scan.series[i].clock, scan.series[i].channel, err) < 0)
             return error_wrap(err, "%s", file->path);
-        }
         release(&scan, &scan.series[i]);
     }
     *device_only = scan.columns.nvidia_smi;
