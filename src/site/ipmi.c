@@ -1,5 +1,4 @@
 /* The IPMI back end: a BMC's DCMI power reading, or sensors that the site file names. */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,7 +6,7 @@
 #include "base/clock.h"
 #include "base/env.h"
 #include "base/file.h"
-#include "base/http_url.h"
+#include "site/address.h"
 #include "site/ipmi_reply.h"
 #include "site/poller.h"
 
@@ -29,40 +28,6 @@ struct ipmi_session {
     struct strlist keys;
 };
 
-/* FreeIPMI would read "a,b" or "n[1-4]" as several hosts, so only what a URL allows gets by. */
-static void read_address(struct fields *fields, struct ipmi_config *config)
-{
-    const char *text = NULL;
-    config->port = 623;
-    field_text(fields, "host", &text);
-    field_integer(fields, "port", 1, UINT16_MAX, &config->port);
-    if (!text) {
-        field_fail(fields, NULL, "add the BMC's name or address", "has no \"host\"");
-        return;
-    }
-    struct in6_addr address;
-    if (inet_pton(AF_INET6, text, &address) == 1) {
-        config->host = xstrdup(text);
-        return;
-    }
-    AUTO(drop_memory) char *as_url = xformat("http://%s", text);
-    AUTO(drop_http_url) struct http_url url = {0};
-    struct error ignored;
-    if (strpbrk(text, "/?#") || http_url_parse(as_url, &url, &ignored) < 0) {
-        field_fail(fields, "host", "write NAME, ADDRESS, NAME:PORT or [IPV6]:PORT",
-                   "must be one host");
-        return;
-    }
-    const char *name = text + (*text == '[');
-    size_t length = strcspn(name, *text == '[' ? "]" : ":");
-    const char *port = strchr(name + length, ':');
-    config->host = xstrndup(name, length);
-    if (port && field_any(fields, "port"))
-        field_fail(fields, "port", "keep one of the two", "is also given in \"host\"");
-    else if (port)
-        config->port = strtol(port + 1, NULL, 10);
-}
-
 static void *read_config(struct fields *fields, const char *folder)
 {
     static const char *const privileges[] = {"user", "operator", "admin", NULL};
@@ -70,7 +35,8 @@ static void *read_config(struct fields *fields, const char *folder)
     (void)folder;
     struct ipmi_config *config = xcalloc(1, sizeof *config);
     int64_t cipher_suite = 0;
-    read_address(fields, config);
+    config->port = 623;
+    address_read(fields, &config->host, &config->port);
     field_texts(fields, "sensors", &config->sensors);
     /* Suite 0 has no authentication at all. */
     field_integer(fields, "cipher_suite", 1, 17, &cipher_suite);

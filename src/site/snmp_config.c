@@ -3,9 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/hostlist.h"
-#include "base/quantity.h"
 #include "base/text.h"
+#include "site/address.h"
 
 const char *const pdu_vendor_names[] = {"eaton", "apc", "raritan", "servertech", NULL};
 const char *const snmp_auth_names[] = {"sha",     "sha-224", "sha-256", "sha-384",
@@ -42,35 +41,6 @@ struct oid_text snmp_oid_format(const struct snmp_oid *oid)
         used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%u", i ? "." : "",
                                  oid->arcs[i]);
     return out;
-}
-
-/* "pdu", "pdu:1161", "fd00::7" or "[fd00::7]:1161". */
-static void read_address(struct fields *fields, struct snmp_config *config)
-{
-    const char *text = NULL;
-    struct error cause;
-    field_text(fields, "host", &text);
-    field_integer(fields, "port", 1, UINT16_MAX, &config->port);
-    if (!text) {
-        field_fail(fields, "host", "give its address, or \"{name}\" if its name is in the DNS",
-                   "is missing");
-        return;
-    }
-    bool bracketed = text[0] == '[' && strchr(text, ']');
-    bool ipv6 = bracketed || strchr(text, ':') != strrchr(text, ':');
-    size_t length = strcspn(text + bracketed, bracketed ? "]" : ipv6 ? "" : ":");
-    const char *rest = text + length + (bracketed ? 2 : 0);
-    config->host = xstrndup(text + bracketed, length);
-    bool named =
-        ipv6 ? strspn(config->host, "0123456789abcdefABCDEF:.") == strcspn(config->host, "%")
-             : host_name_check(config->host, &cause) == 0;
-    bool has_port = *rest == ':' && parse_integer(rest + 1, &config->port, &cause) == 0 &&
-                    config->port > 0 && config->port <= UINT16_MAX;
-    if (!named || (*rest && !has_port))
-        field_fail(fields, "host", "write NAME, ADDRESS, NAME:PORT or [IPV6]:PORT",
-                   "is not a host's name or address");
-    else if (has_port && field_any(fields, "port"))
-        field_fail(fields, "port", "keep one of the two", "is also given in \"host\"");
 }
 
 static void read_custom_oid(struct fields *fields, struct custom_oid *out)
@@ -119,7 +89,7 @@ void *snmp_read_config(struct fields *fields, const char *folder __attribute__((
     static const char *const versions[] = {"2c", "3", NULL};
     struct snmp_config *config = xcalloc(1, sizeof *config);
     *config = (struct snmp_config){.port = 161, .unit = -1, .context = ""};
-    read_address(fields, config);
+    address_read(fields, &config->host, &config->port);
     config->version = json_integer_value(field_any(fields, "version")) == 3
                           ? SNMP_V3
                           : field_choice(fields, "version", versions, SNMP_BY_CREDENTIALS);
