@@ -2,9 +2,8 @@
  */
 #pragma once
 
+#include "site/reading.h"
 #include "table/sheet.h"
-
-#define J_PER_KWH 3.6e6
 
 struct fleet_group {
     char *rack; /* may be NULL */

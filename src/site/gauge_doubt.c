@@ -13,7 +13,6 @@
 #define LEAST_DEVICE_W 1
 #define MOST_DEVICE_W 5e3
 #define MOST_SITE_W 5e8
-#define J_PER_WH 3600
 
 enum { MOST_OF_A_KIND = 12 };
 

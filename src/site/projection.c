@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "site/rate_draft.h"
 
 void drop_projection_request(struct projection_request *request)
 {

@@ -44,6 +44,13 @@ static int read_constant(const char *spec, enum rate_kind kind, struct rate *out
     return 1;
 }
 
+bool rate_is_number(const char *spec, enum rate_kind kind)
+{
+    AUTO(drop_rate) struct rate rate = {0};
+    struct error implausible;
+    return read_constant(spec, kind, &rate, &implausible) != 0;
+}
+
 int rate_load(const char *spec, enum rate_kind kind, enum carbon_scope scope,
               const struct sheet_options *sheet, struct rate *out, struct error *err)
 {

@@ -9,6 +9,8 @@ enum rate_kind {
     RATE_PRICE,  /* for each kWh, in the user's currency */
     RATE_CARBON, /* g CO2eq for each kWh */
 };
+/* "PUE", "price", "carbon intensity". */
+extern const char *const rate_kind_names[];
 
 enum carbon_scope { CARBON_LIFE_CYCLE, CARBON_DIRECT };
 /* "life-cycle", "direct", NULL. */
@@ -34,6 +36,8 @@ struct rate {
  * file's columns. Implausible values fail with ERR_INPUT. `sheet` may be NULL. */
 MUST_CHECK int rate_load(const char *spec, enum rate_kind kind, enum carbon_scope scope,
                          const struct sheet_options *sheet, struct rate *out, struct error *err);
+/* Whether rate_load() takes it for a number, as it does "250/MWh", plausible or not. */
+bool rate_is_number(const char *spec, enum rate_kind kind);
 void drop_rate(struct rate *rate);
 /* The mean over the part of `period` that has a value, or NaN. `*coverage` is that part's share. */
 double rate_mean(const struct rate *rate, struct period period, double *coverage);

@@ -11,9 +11,6 @@ struct rate_request {
     const struct sheet_options *sheet;
 };
 
-/* "PUE", "price", "carbon intensity". */
-extern const char *const rate_kind_names[];
-
 /* The readers add steps in any order, with NaN where a value is missing, and with an end of 0 in
  * every step if the file gives none. They set `basis`. */
 MUST_CHECK int rate_read_table(const struct rate_request *request, struct rate *out,

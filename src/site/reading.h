@@ -3,6 +3,9 @@
 
 #include "base/base.h"
 
+#define J_PER_WH 3600.0
+#define J_PER_KWH 3.6e6
+
 /* A channel can have readings of both kinds. */
 enum reading_kind { READING_POWER_W, READING_ENERGY_J };
 

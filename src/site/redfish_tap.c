@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#define J_PER_WH 3600.0
-#define J_PER_KWH 3.6e6
-
 void drop_redfish_taps(struct redfish_taps *taps)
 {
     for (size_t i = 0; i < taps->count; i++) {

@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "base/hostlist.h"
-#include "base/suggest.h"
 #include "site/poller.h"
 #include "site/rate.h"
+#include "site/site_feeds.h"
 #include "site/site_meters.h"
 #include "site/site_secrets.h"
 
@@ -25,57 +25,6 @@ static void add_meter_list(struct site *site, struct fields *fields, const char 
             text_format(&path, "[%zu]", i);
         site_add_meters(site, fields, many ? json_array_get(value, i) : value, path.data, place);
     }
-}
-
-/* Adds the channels of "pdu-a/[1-24]" or "meter[1-2]". */
-static int expand_channels(const char *pattern, struct strlist *channels, struct error *err)
-{
-    AUTO(drop_strlist) struct strlist meters = {0};
-    AUTO(drop_strlist) struct strlist parts = {0};
-    const char *slash = strchr(pattern, '/');
-    AUTO(drop_memory) char *before = xstrndup(pattern, strcspn(pattern, "/"));
-    if (hostlist_expand(before, &meters, err) < 0)
-        return -1;
-    if (slash && slash[1] && !strchr(slash, '['))
-        strlist_add(&parts, slash + 1);
-    else if (slash && hostlist_expand(slash + 1, &parts, err) < 0)
-        return -1;
-    size_t count = meters.count * (slash ? parts.count : 1);
-    if (!count || channels->count + count > HOSTLIST_LIMIT) {
-        error_set(err, ERR_INPUT, "'%.80s' names %s channels", pattern, count ? "too many" : "no");
-        return error_hint(err, "write METER or METER/PART, as in \"pdu-a/[1-24]\"");
-    }
-    for (size_t i = 0; i < count; i++)
-        strlist_adopt(channels, slash ? xformat("%s/%s", meters.items[i / parts.count],
-                                                parts.items[i % parts.count])
-                                      : xstrdup(meters.items[i]));
-    return 0;
-}
-
-/* Gives each of the nodes its channel of `pattern`. */
-static int deal_feeds(const char *pattern, struct site_node *nodes, size_t count, struct error *err)
-{
-    AUTO(drop_strlist) struct strlist channels = {0};
-    bool by_name = strstr(pattern, "{node}");
-    for (size_t i = 0; i < (by_name ? count : 1); i++) {
-        AUTO(drop_memory) char *filled =
-            site_fill(pattern, (struct meter_place){.rack = nodes[i].rack, .node = nodes[i].name});
-        if (expand_channels(filled, by_name || count == 1 ? &nodes[i].feeds : &channels, err) < 0)
-            return -1;
-    }
-    if (by_name || count == 1)
-        return 0;
-    if (channels.count != count) {
-        error_set(err, ERR_INPUT, "'%.80s' names %zu channel%s for %zu nodes", pattern,
-                  channels.count, plural(channels.count), count);
-        return error_hint(err,
-                          "each entry gives every node one channel, in order, as in "
-                          "[\"pdu-a/[1-%zu]\", \"pdu-b/[1-%zu]\"]",
-                          count, count);
-    }
-    for (size_t i = 0; i < count; i++)
-        strlist_add(&nodes[i].feeds, channels.items[i]);
-    return 0;
 }
 
 static void read_nodes(struct site *site, struct fields *fields, struct meter_place place,
@@ -107,7 +56,7 @@ static void read_nodes(struct site *site, struct fields *fields, struct meter_pl
     }
     struct error cause;
     for (size_t i = 0; i < feeds.count && !fields->failed; i++)
-        if (deal_feeds(feeds.items[i], site->nodes + first, names.count, &cause) < 0)
+        if (feeds_deal(feeds.items[i], site->nodes + first, names.count, &cause) < 0)
             field_fail_with(fields, "feeds", &cause);
 }
 
@@ -176,7 +125,7 @@ static void read_rack(struct site *site, struct fields *fields, const char *name
     for (size_t i = 0; i < feeds.count; i++) {
         struct error cause;
         AUTO(drop_memory) char *pattern = site_fill(feeds.items[i], place);
-        if (expand_channels(pattern, &rack->feeds, &cause) < 0)
+        if (feeds_expand(pattern, &rack->feeds, &cause) < 0)
             field_fail_with(fields, "feeds", &cause);
     }
     if (site->rack_count * rack->feeds.count > MOST_RACK_FEEDS)
@@ -230,100 +179,17 @@ static char *read_rate(const struct site *site, struct fields *file, const char 
     if (path && !path[strspn(path, "0123456789., ")])
         field_fail(file, key, "write a number without quotes, or a table's path",
                    "'%s' is a number in quotes", path);
-    if (isnan(value))
-        return path ? path_join(site->folder, path) : NULL;
+    if (isnan(value)) {
+        AUTO(drop_memory) char *table = path ? path_join(site->folder, path) : NULL;
+        return table && !file_exists(table) && rate_is_number(path, kind) ? xstrdup(path)
+                                                                          : TAKE(table);
+    }
     char *spec = xformat("%.15g", value);
     AUTO(drop_rate) struct rate rate = {0};
     struct error implausible;
     if (rate_load(spec, kind, CARBON_LIFE_CYCLE, NULL, &rate, &implausible) < 0)
         field_fail(file, key, implausible.hint, "%s", implausible.message);
     return spec;
-}
-
-/* Notes `name` in `places`, where it must be new. */
-static int claim_name(json_t *places, const char *what, const char *name, size_t index,
-                      struct error *err)
-{
-    if (!json_object_get(places, name)) {
-        json_put_integer(places, name, (int64_t)index);
-        return 0;
-    }
-    error_set(err, ERR_INPUT, "the %s '%s' is given twice", what, name);
-    return error_hint(err, "give each its own name; under a list of racks, write it with {rack}");
-}
-
-/* The channels that the racks, or the nodes, have named so far. */
-struct claims {
-    const char *what;
-    json_t *meter_places;
-    json_t *owners; /* by channel; "METER/" has an owner of some part */
-};
-
-static int claim_channel(struct site *site, struct claims *claims, const char *owner,
-                         const char *channel, struct error *err)
-{
-    const char *slash = strchr(channel, '/');
-    AUTO(drop_memory) char *name = xstrndup(channel, strcspn(channel, "/"));
-    AUTO(drop_memory) char *any_part = xformat("%s/", name);
-    json_t *place = json_object_get(claims->meter_places, name);
-    if (!place) {
-        AUTO(drop_strlist) struct strlist known = {0};
-        for (size_t i = 0; i < site->meter_count; i++)
-            strlist_add(&known, site->meters[i].name);
-        return error_unknown(err, "meter", name, &known);
-    }
-    struct site_meter *meter = &site->meters[json_integer_value(place)];
-    if (slash && meter->ops->check_part &&
-        meter->ops->check_part(meter->config, slash + 1, err) < 0)
-        return -1;
-    const char *other = json_get_text(claims->owners, channel);
-    other = other ? other : json_get_text(claims->owners, slash ? name : any_part);
-    if (other) {
-        error_set(err, ERR_INPUT, "the power of '%s' is already counted for %s '%s'", channel,
-                  claims->what, other);
-        return error_hint(err, "name each channel once, and none that several %ss share",
-                          claims->what);
-    }
-    json_put_text(claims->owners, channel, owner);
-    if (slash) {
-        json_put_text(claims->owners, any_part, owner);
-        strlist_add(&meter->parts, slash + 1);
-    }
-    return 0;
-}
-
-static int claim_feeds(struct site *site, struct claims *claims, const char *owner,
-                       const struct strlist *feeds, struct error *err)
-{
-    for (size_t i = 0; i < feeds->count; i++)
-        if (claim_channel(site, claims, owner, feeds->items[i], err) < 0)
-            return error_wrap(err, "the feeds of %s '%s'", claims->what, owner);
-    return 0;
-}
-
-static int link_feeds(struct site *site, struct error *err)
-{
-    AUTO(drop_json) json_t *meters = json_object();
-    AUTO(drop_json) json_t *racks = json_object();
-    AUTO(drop_json) json_t *nodes = json_object();
-    AUTO(drop_json) json_t *rack_owners = json_object();
-    AUTO(drop_json) json_t *node_owners = json_object();
-    struct claims of_racks = {"rack", meters, rack_owners};
-    struct claims of_nodes = {"node", meters, node_owners};
-    for (size_t i = 0; i < site->meter_count; i++)
-        if (claim_name(meters, "meter", site->meters[i].name, i, err) < 0)
-            return -1;
-    for (size_t i = 0; i < site->rack_count; i++)
-        if (claim_name(racks, "rack", site->racks[i].name, i, err) < 0 ||
-            claim_feeds(site, &of_racks, site->racks[i].name, &site->racks[i].feeds, err) < 0)
-            return -1;
-    for (size_t i = 0; i < site->node_count; i++)
-        if (claim_name(nodes, "node", site->nodes[i].name, i, err) < 0 ||
-            claim_feeds(site, &of_nodes, site->nodes[i].name, &site->nodes[i].feeds, err) < 0)
-            return -1;
-    for (size_t i = 0; i < site->meter_count; i++)
-        strlist_sort_unique(&site->meters[i].parts);
-    return 0;
 }
 
 static int compare_nodes(const void *a, const void *b)
@@ -347,7 +213,7 @@ static int read_site(struct site *site, struct error *err)
     add_racks(site, &file);
     add_node_list(site, &file, (struct meter_place){0}, 0);
     add_meter_list(site, &file, "meters", (struct meter_place){.type = "snmp"});
-    if (fields_end(&file, err) < 0 || link_feeds(site, err) < 0)
+    if (fields_end(&file, err) < 0 || feeds_link(site, err) < 0)
         return -1;
     array_sort(site->nodes, site->node_count, sizeof *site->nodes, compare_nodes);
     return 0;

@@ -5,8 +5,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define J_PER_KWH 3.6e6
-
 enum { NAMES_IN_A_REASON = 5 };
 
 static const struct {

@@ -12,7 +12,6 @@
 #define RETRY_NS (5 * NS_PER_S)
 /* BMCs commonly lock an account after a few wrong passwords within five minutes. */
 #define REFUSED_RETRY_NS (10 * NS_PER_MIN)
-#define J_PER_KWH 3.6e6
 enum { QUICK_RETRIES = 3, MOST_NOTICES = 20000 };
 
 struct instant instant_now(void)

@@ -102,6 +102,15 @@ TEST(cores_that_are_partly_known_are_unknown)
     assert_int_equal(site.racks[1].cores, 0);
 }
 
+TEST(a_rate_may_be_a_number_with_a_unit)
+{
+    AUTO(drop_site) struct site site = {0};
+    struct error err;
+    assert_works(load("{'carbon': '0.35kg/kWh', 'price': '2031/tariff.csv'}", &site, &err));
+    assert_string_equal(site.carbon, "0.35kg/kWh");
+    assert_true(str_ends(site.price, "/2031/tariff.csv"));
+}
+
 TEST(mistakes_are_named)
 {
     static const char *const cases[][2] = {
@@ -127,6 +136,8 @@ TEST(mistakes_are_named)
         {"'meters': {'name': 'a', 'host': '{rack}'}", "belongs to no rack"},
         {"'meters': {'name': 'a', 'host': null}", "host: is missing"},
         {"'meters': {'name': 'a', 'host': 'x:70000'}", "not a host's name"},
+        {"'meters': {'name': 'a', 'type': 'ipmi', 'host': 'n[1-4]'}", "not a host's name"},
+        {"'meters': {'name': 'a', 'type': 'ipmi', 'host': '::1%a,b'}", "not a host's name"},
         {"'meters': {'name': 'a', 'oids': [{'oid': 'sysName.0', 'unit': 'W'}]}", "in numbers"},
         {"'meters': {'name': 'a', 'oids': [{'oid': '1.3.6.1'}]}", "oids[0].unit: is missing"},
     };
@@ -208,7 +219,7 @@ TEST(credentials_come_from_the_environment)
 }
 
 RUN_TESTS(CASE(one_entry_stands_for_many_racks), CASE(nodes_get_their_feeds),
-          CASE(cores_that_are_partly_known_are_unknown), CASE(mistakes_are_named),
-          CASE(a_secret_in_the_site_file_is_refused_and_not_repeated),
+          CASE(cores_that_are_partly_known_are_unknown), CASE(a_rate_may_be_a_number_with_a_unit),
+          CASE(mistakes_are_named), CASE(a_secret_in_the_site_file_is_refused_and_not_repeated),
           CASE(credentials_come_from_a_file_that_is_never_quoted),
           CASE(credentials_come_from_the_environment))
