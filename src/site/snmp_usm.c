@@ -49,8 +49,32 @@ void engine_start_library(void)
     pthread_once(&once, start_library);
 }
 
-int engine_set_user(netsnmp_session *session, const struct credentials *credentials,
-                    struct error *err)
+/* The library wants both, whatever the security level. */
+static int set_protocols(netsnmp_session *session, const struct snmp_config *config,
+                         struct error *err)
+{
+    static const int auths[] = {NETSNMP_USMAUTH_HMACSHA1,      NETSNMP_USMAUTH_HMAC128SHA224,
+                                NETSNMP_USMAUTH_HMAC192SHA256, NETSNMP_USMAUTH_HMAC256SHA384,
+                                NETSNMP_USMAUTH_HMAC384SHA512, NETSNMP_USMAUTH_HMACMD5};
+    static const int privacies[] = {USM_CREATE_USER_PRIV_AES, USM_CREATE_USER_PRIV_AES192,
+                                    USM_CREATE_USER_PRIV_AES256, USM_CREATE_USER_PRIV_DES};
+    session->securityAuthProto =
+        sc_get_auth_oid(auths[config->auth], &session->securityAuthProtoLen);
+    session->securityPrivProto =
+        sc_get_priv_oid(privacies[config->privacy], &session->securityPrivProtoLen);
+    if (session->securityAuthProto && session->securityPrivProto)
+        return 0;
+    bool has_auth = session->securityAuthProto;
+    error_set(err, ERR_INPUT, "the net-snmp of this rackdyno was built without %s",
+              has_auth ? snmp_privacy_names[config->privacy] : snmp_auth_names[config->auth]);
+    return error_hint(err,
+                      "choose another \"%s\", here and on the device; or record with the .deb, or "
+                      "with a build on the system's libraries",
+                      has_auth ? "privacy" : "auth");
+}
+
+int engine_set_user(netsnmp_session *session, const struct snmp_config *config,
+                    const struct credentials *credentials, struct error *err)
 {
     const char *password = credentials->password;
     const char *privacy = credentials->privacy_password;
@@ -72,7 +96,7 @@ int engine_set_user(netsnmp_session *session, const struct credentials *credenti
                              : password ? SNMP_SEC_LEVEL_AUTHNOPRIV
                                         : SNMP_SEC_LEVEL_NOAUTH;
     session->isAuthoritative = SNMP_SESS_NONAUTHORITATIVE;
-    return 0;
+    return set_protocols(session, config, err);
 }
 
 static bool make_key(struct snmp_keys *keys, const netsnmp_session *session, const char *password,
@@ -99,21 +123,10 @@ static bool make_key(struct snmp_keys *keys, const netsnmp_session *session, con
     return key->length > 0;
 }
 
-static bool set_keys(netsnmp_session *session, const struct snmp_config *config,
-                     const struct credentials *credentials, struct snmp_keys *keys)
+static bool set_keys(netsnmp_session *session, const struct credentials *credentials,
+                     struct snmp_keys *keys)
 {
-    static const int auths[] = {NETSNMP_USMAUTH_HMACSHA1,      NETSNMP_USMAUTH_HMAC128SHA224,
-                                NETSNMP_USMAUTH_HMAC192SHA256, NETSNMP_USMAUTH_HMAC256SHA384,
-                                NETSNMP_USMAUTH_HMAC384SHA512, NETSNMP_USMAUTH_HMACMD5};
-    static const int privacies[] = {USM_CREATE_USER_PRIV_AES, USM_CREATE_USER_PRIV_AES192,
-                                    USM_CREATE_USER_PRIV_AES256, USM_CREATE_USER_PRIV_DES};
-    /* The library wants both protocols, whatever the security level. */
-    session->securityAuthProto =
-        sc_get_auth_oid(auths[config->auth], &session->securityAuthProtoLen);
-    session->securityPrivProto =
-        sc_get_priv_oid(privacies[config->privacy], &session->securityPrivProtoLen);
-    return session->securityAuthProto && session->securityPrivProto &&
-           make_key(keys, session, credentials->password, session->securityAuthKey,
+    return make_key(keys, session, credentials->password, session->securityAuthKey,
                     &session->securityAuthKeyLen) &&
            make_key(keys, session, credentials->privacy_password, session->securityPrivKey,
                     &session->securityPrivKeyLen);
@@ -133,7 +146,7 @@ int engine_adopt(struct snmp_engine *engine, const netsnmp_pdu *report,
     netsnmp_session keyed = *session;
     keyed.securityEngineID = engine->id;
     keyed.securityEngineIDLen = length;
-    if (set_keys(&keyed, config, credentials, keys) &&
+    if (set_keys(&keyed, credentials, keys) &&
         usm_create_user_from_session(&keyed) == SNMPERR_SUCCESS)
         engine->user = usm_get_user(engine->id, length, session->securityName);
     explicit_bzero(&keyed, sizeof keyed);

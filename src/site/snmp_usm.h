@@ -20,9 +20,10 @@ struct snmp_engine {
 
 /* Readies the library, without reading a MIB or a configuration, or keeping any state on disk. */
 void engine_start_library(void);
-/* Sets the session's user and security level. ERR_INPUT if the credentials cannot be v3's. */
-MUST_CHECK int engine_set_user(netsnmp_session *session, const struct credentials *credentials,
-                               struct error *err);
+/* Sets the session's user, security level and protocols. ERR_INPUT if the credentials cannot be
+ * v3's, or the library lacks a protocol. */
+MUST_CHECK int engine_set_user(netsnmp_session *session, const struct snmp_config *config,
+                               const struct credentials *credentials, struct error *err);
 
 /* Takes on the engine that sent `report`, and makes the user's keys for it. */
 MUST_CHECK int engine_adopt(struct snmp_engine *engine, const netsnmp_pdu *report,

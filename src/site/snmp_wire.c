@@ -53,7 +53,7 @@ int snmp_peer_new(const struct snmp_config *config, const struct credentials *cr
     session->rcvMsgMaxSize = session->sndMsgMaxSize = LARGEST_MESSAGE;
     session->contextName = (char *)config->context;
     session->contextNameLen = strlen(config->context);
-    if (v3 ? engine_set_user(session, credentials, err) < 0
+    if (v3 ? engine_set_user(session, config, credentials, err) < 0
            : set_community(session, credentials, err) < 0)
         return -1;
     *out = TAKE(peer);
