@@ -240,7 +240,7 @@ int recorder_fetch(const struct site *site, const struct recorder_request *reque
                 (struct watch){.meter = &site->meters[i], .inbox = &fetch.inbox};
     const char *folder = request->workspace_folder;
     AUTO(drop_fd) int lock = recording_lock(folder, err);
-    if (lock < 0 || recording_keep_site(folder, request->history.from_utc_ns, site, err) < 0 ||
+    if (lock < 0 || recording_keep_past_site(folder, request->history, site, err) < 0 ||
         fetch_all(&fetch, err) < 0)
         return -1;
     json_put_integer(answer, "readings", (int64_t)fetch.added);

@@ -171,16 +171,25 @@ static int list_sites(const char *workspace_folder, struct moments *starts, stru
     return 0;
 }
 
-/* The path of the copy that holds at that moment; NULL if there are none. */
-static int find_site(const char *workspace_folder, int64_t utc_ns, char **path, struct error *err)
+int recording_site_files(const char *workspace_folder, int64_t utc_ns, struct strlist *paths,
+                         struct error *err)
 {
     AUTO(drop_moments) struct moments starts = {0};
     if (list_sites(workspace_folder, &starts, err) < 0)
         return -1;
-    size_t chosen = 0;
-    while (chosen + 1 < starts.count && starts.utc_ns[chosen + 1] <= utc_ns)
-        chosen++;
-    *path = starts.count ? site_path(workspace_folder, starts.utc_ns[chosen]) : NULL;
+    /* The first also holds for the time before it. */
+    for (size_t i = 0; i < starts.count && (i == 0 || starts.utc_ns[i] <= utc_ns); i++)
+        strlist_adopt(paths, site_path(workspace_folder, starts.utc_ns[i]));
+    return 0;
+}
+
+/* The path of the copy that holds at that moment; NULL if there are none. */
+static int find_site(const char *workspace_folder, int64_t utc_ns, char **path, struct error *err)
+{
+    AUTO(drop_strlist) struct strlist paths = {0};
+    if (recording_site_files(workspace_folder, utc_ns, &paths, err) < 0)
+        return -1;
+    *path = paths.count ? xstrdup(paths.items[paths.count - 1]) : NULL;
     return 0;
 }
 
@@ -220,4 +229,19 @@ int recording_keep_site(const char *workspace_folder, int64_t utc_ns, const stru
     AUTO(drop_memory) char *path = site_path(workspace_folder, utc_ns);
     AUTO(drop_memory) char *folder = path_parent(path);
     return folder_make(folder, err) < 0 ? -1 : json_save(path, copy, err);
+}
+
+int recording_keep_past_site(const char *workspace_folder, struct period period,
+                             const struct site *site, struct error *err)
+{
+    AUTO(drop_site) struct site later = {0};
+    struct period extent;
+    struct error nothing_to_keep;
+    int64_t after_utc_ns = period.to_utc_ns + NS_PER_MS;
+    bool goes_on = recording_extent(workspace_folder, &extent, &nothing_to_keep) == 0 &&
+                   extent.to_utc_ns >= after_utc_ns &&
+                   recording_site(workspace_folder, after_utc_ns, &later, &nothing_to_keep) == 0;
+    if (recording_keep_site(workspace_folder, period.from_utc_ns, site, err) < 0)
+        return -1;
+    return goes_on ? recording_keep_site(workspace_folder, after_utc_ns, &later, err) : 0;
 }

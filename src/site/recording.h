@@ -30,7 +30,13 @@ MUST_CHECK int recording_tail(const char *workspace_folder, int64_t longest_ns, 
  * above. */
 MUST_CHECK int recording_site(const char *workspace_folder, int64_t utc_ns, struct site *out,
                               struct error *err);
+/* Adds the paths of the site's copies that have held up to that moment, in order. */
+MUST_CHECK int recording_site_files(const char *workspace_folder, int64_t utc_ns,
+                                    struct strlist *paths, struct error *err);
 /* Notes that `site` holds from that moment on, unless the recording says so already. For the holder
  * of the recorder's lock. */
 MUST_CHECK int recording_keep_site(const char *workspace_folder, int64_t utc_ns,
                                    const struct site *site, struct error *err);
+/* The same for a period of the past. What was recorded after it keeps the site that it had. */
+MUST_CHECK int recording_keep_past_site(const char *workspace_folder, struct period period,
+                                        const struct site *site, struct error *err);

@@ -82,21 +82,13 @@ uint64_t wall_hash_readings_at(uint64_t hash, const char *workspace_folder, stru
 
 uint64_t wall_hash_sites(uint64_t hash, const char *workspace_folder, int64_t utc_ns)
 {
-    AUTO(drop_memory) char *folder = path_join(workspace_folder, READINGS_FOLDER "/sites");
-    AUTO(drop_strlist) struct strlist names = {0};
-    struct time_text time = time_format(utc_ns);
-    AUTO(drop_memory) char *last =
-        xformat("%.13s%.2s%s.json", time.text, time.text + 14, time.text + 17);
+    AUTO(drop_strlist) struct strlist paths = {0};
     struct error ignored;
-    if (folder_list(folder, &names, &ignored) < 0)
+    if (recording_site_files(workspace_folder, utc_ns, &paths, &ignored) < 0)
         return hash;
-    size_t taken = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        AUTO(drop_memory) char *path = path_join(folder, names.items[i]);
-        /* The first also holds for the time before it. */
-        if (strlen(names.items[i]) == strlen(last) &&
-            (taken++ == 0 || strcmp(names.items[i], last) <= 0))
-            hash = hash_file(hash_string(hash, names.items[i]), path);
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO(drop_memory) char *name = path_last(paths.items[i]);
+        hash = hash_file(hash_string(hash, name), paths.items[i]);
     }
     return hash;
 }

@@ -287,6 +287,24 @@ static int64_t fetch(const char *folder, struct site_meter *meters, size_t count
     return json_get_integer(answer, "readings");
 }
 
+TEST(what_was_recorded_after_a_fetched_period_keeps_its_site)
+{
+    AUTO(drop_scratch) char *folder = scratch_new();
+    AUTO(drop_hour_writer) struct hour_writer live = {.workspace_folder = folder};
+    AUTO(drop_json) json_t *named = json_pack("{ss}", "name", "live");
+    struct site_meter meter = fake_meter("m", &(struct fake){0}, 1);
+    struct error err;
+    assert_works(recording_keep_site(folder, START_NS, &(struct site){named, .folder = "/"}, &err));
+    add_seconds(&live, 600, 610);
+    assert_works(hour_writer_flush(&live, false, &err));
+    fetch(folder, &meter, 1, 2, 4);
+    for (int minute = 1; minute <= 5; minute += 2) {
+        AUTO(drop_site) struct site site = {0};
+        assert_works(recording_site(folder, START_NS + minute * NS_PER_MIN, &site, &err));
+        assert_string_equal(site.name, minute == 3 ? "site" : "live");
+    }
+}
+
 TEST(history_fills_gaps_and_counts_nothing_twice)
 {
     AUTO(drop_scratch) char *folder = scratch_new();
@@ -315,4 +333,5 @@ RUN_TESTS(CASE(polls_keep_to_the_wall_clock_and_a_step_breaks_the_counter),
           CASE(the_disk_can_fill_or_the_writer_die_at_any_byte),
           CASE(a_file_that_is_removed_is_begun_again), CASE(a_slow_or_broken_meter_delays_no_other),
           CASE(a_restart_stores_no_old_sample_again),
+          CASE(what_was_recorded_after_a_fetched_period_keeps_its_site),
           CASE(history_fills_gaps_and_counts_nothing_twice))
