@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/moment.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "table/datetime.h"
+#include "table/local_moment.h"
 #include "table/unit.h"
-#include "table/zone.h"
 
 int carbon_read_amount(const char *option, const char *text, const char *unit, double *out,
                        struct error *err)
@@ -27,31 +26,24 @@ int carbon_read_amount(const char *option, const char *text, const char *unit, d
     return error_hint(err, "write it with a decimal point, as in 1.5 or 1.5%s", unit);
 }
 
-static int read_moment(const char *text, bool end, const char *zone_name, int64_t now_utc_ns,
-                       int64_t *out_utc_ns, struct error *err)
+int carbon_read_moment(const char *option, const char *text, bool end,
+                       const struct sheet_options *sheet, int64_t now_utc_ns, int64_t *out_utc_ns,
+                       struct error *err)
 {
-    int64_t ahead_ns = 0;
-    if (str_equal(text, "now") || parse_duration_ns(text, &ahead_ns, err) == 0) {
+    int64_t ahead_ns;
+    bool assumed_utc = false;
+    struct datetime written;
+    if (parse_duration_ns(text, &ahead_ns, err) == 0) {
         *out_utc_ns = now_utc_ns + ahead_ns;
         return 0;
     }
-    if (moment_parse(text, MOMENT_FROM, now_utc_ns, out_utc_ns, err) < 0)
-        return -1;
-    *out_utc_ns += end && !strchr(text, ':') ? 24 * NS_PER_H : 0;
-    struct datetime written;
-    if (!zone_name || !datetime_read(text, &written) || written.zoned)
+    if (local_moment_parse(text, end ? MOMENT_TO : MOMENT_FROM, sheet, now_utc_ns, out_utc_ns,
+                           &assumed_utc, err) == 0)
         return 0;
-    AUTO(drop_zone) struct zone *zone = NULL;
-    return zone_open(zone_name, &zone, err) < 0 ? -1
-                                                : zone_to_utc(zone, *out_utc_ns, out_utc_ns, err);
-}
-
-int carbon_read_moment(const char *option, const char *text, bool end, const char *zone,
-                       int64_t now_utc_ns, int64_t *out_utc_ns, struct error *err)
-{
-    return read_moment(text, end, zone, now_utc_ns, out_utc_ns, err) < 0
-               ? error_wrap(err, "--%s", option)
-               : 0;
+    if (!datetime_read(text, &written))
+        error_hint(err, "write 2031-04-05, '2031-04-05 06:00', 2031-04-05T08:00+02:00, epoch "
+                        "seconds, or 36h for that long from now");
+    return error_wrap(err, "--%s", option);
 }
 
 void carbon_report_notes(const json_t *answer)

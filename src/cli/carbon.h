@@ -21,7 +21,8 @@ int carbon_replace_main(const struct invocation *call, struct error *err);
 MUST_CHECK int carbon_read_amount(const char *option, const char *text, const char *unit,
                                   double *out, struct error *err);
 /* A moment, or a duration from now on. A date alone means its start, or with `end`, its end. */
-MUST_CHECK int carbon_read_moment(const char *option, const char *text, bool end, const char *zone,
-                                  int64_t now_utc_ns, int64_t *out_utc_ns, struct error *err);
+MUST_CHECK int carbon_read_moment(const char *option, const char *text, bool end,
+                                  const struct sheet_options *sheet, int64_t now_utc_ns,
+                                  int64_t *out_utc_ns, struct error *err);
 /* Prints the answer's `notes` on standard error. */
 void carbon_report_notes(const json_t *answer);

@@ -74,13 +74,12 @@ static int read_question(const struct start_args *args, struct question *out, st
     }
     *out = (struct question){ALL_TIME, next_second(clock_utc_ns()), next_second(args->duration_ns),
                              NAN};
-    const char *zone = args->sheet.timezone;
     struct period *window = &out->window;
     double power_w;
     if (carbon_read_amount("power-w", args->power_w, "W", &power_w, err) < 0 ||
-        carbon_read_moment("from", args->from, false, zone, out->now_utc_ns, &window->from_utc_ns,
-                           err) < 0 ||
-        (args->by && carbon_read_moment("by", args->by, true, zone, out->now_utc_ns,
+        carbon_read_moment("from", args->from, false, &args->sheet, out->now_utc_ns,
+                           &window->from_utc_ns, err) < 0 ||
+        (args->by && carbon_read_moment("by", args->by, true, &args->sheet, out->now_utc_ns,
                                         &window->to_utc_ns, err) < 0))
         return -1;
     window->from_utc_ns = next_second(window->from_utc_ns);

@@ -96,8 +96,8 @@ static int read_request(const struct project_args *args, struct projection_reque
         if (args->rates[kind] && rate_load(args->rates[kind], kind, (enum carbon_scope)args->scope,
                                            &args->sheet, &out->rates[kind], err) < 0)
             return error_wrap(err, "--%s", options[kind]);
-    return args->from ? carbon_read_moment("from", args->from, false, args->sheet.timezone,
-                                           clock_utc_ns(), &out->from_utc_ns, err)
+    return args->from ? carbon_read_moment("from", args->from, false, &args->sheet, clock_utc_ns(),
+                                           &out->from_utc_ns, err)
                       : 0;
 }
 

@@ -47,6 +47,9 @@ class Carbon(Case):
             (["--forecast", old], "get a newer forecast"),
             (["--forecast", "200"], "all starts are alike"),
             (["--forecast", old, "--by", "5m"], "cannot end by"),
+            (["--forecast", old, "--by", "1600000300"], "cannot end by 2020-09-13T12:31:40"),
+            (["--forecast", old, "--by", "13.9.2020"], "cannot end by 2020-09-14T00:00:00"),
+            (["--forecast", old, "--by", "soon"], "from now"),
             (["--forecast", old, "--power-w", "1,5"], "no positive number of W"),
             ([], "needs --forecast"),
         ):
