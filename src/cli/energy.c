@@ -34,7 +34,7 @@ static void drop_question(struct question *question)
     drop_strlist(&question->choice.channels);
 }
 
-static void describe_job(struct question *question)
+static void describe_company(struct question *question)
 {
     const struct slurm_job *job = &question->job;
     struct strlist some = {.items = job->shared_with.items, .count = job->shared_with.count};
@@ -52,6 +52,11 @@ static void describe_job(struct question *question)
             &question->account.notes,
             xformat("Slurm shows no other job on these nodes at that time%s.",
                     job->accounted ? "" : ", but without sacct it forgets finished jobs"));
+}
+
+static void describe_job(struct question *question)
+{
+    const struct slurm_job *job = &question->job;
     if (job->earlier_runs)
         strlist_adopt(&question->account.warnings,
                       xformat("The job was requeued or resized; this leaves out %zu earlier run%s.",
@@ -85,8 +90,10 @@ static int find_period(struct question *question, struct error *err)
                     "Times with no zone were read as UTC; --timezone changes that.");
     if (period->from_utc_ns < period->to_utc_ns)
         return 0;
-    return args->job ? error_set(err, ERR_INPUT, "job %s ran for less than a second", args->job)
-                     : error_set(err, ERR_INPUT, "--from must come before --to");
+    if (!args->job)
+        return error_set(err, ERR_INPUT, "--from must come before --to");
+    error_set(err, ERR_INPUT, "job %s ran for less than a second", args->job);
+    return error_hint(err, "Slurm's times are too coarse for it; run it under 'rackdyno measure'");
 }
 
 static int find_site(struct question *question, struct error *err)
@@ -135,11 +142,13 @@ static int find_nodes(struct question *question, struct error *err)
         return error_unknown(err, "node", choice->nodes.items[i], &known);
     }
     if (!choice->nodes.count && !choice->racks.count && !choice->subsystems.count &&
-        !choice->channels.count)
+        !choice->channels.count && args->job) {
         strlist_add_all(&choice->nodes, &question->job.nodes);
-    else if (args->job)
-        strlist_add(&question->account.notes,
-                    "The job gave only the window, and not what was added up.");
+        describe_company(question);
+    } else if (args->job) {
+        strlist_add(&question->account.notes, "The job gave only the window, and not what was "
+                                              "added up, so other jobs' energy may be included.");
+    }
     strlist_sort_unique(&choice->nodes);
     return 0;
 }

@@ -6,12 +6,15 @@
 #include "base/quantity.h"
 #include "output/table.h"
 
-/* Rounded down, so that only the whole reads 100. */
+/* Only the whole reads 100, and only nothing reads 0. */
 static struct quantity_text percent(double share)
 {
     struct quantity_text out;
-    snprintf(out.text, sizeof out.text, "%g",
-             share < 1 ? fmin(floor(share * 1e3 + 1e-6), 999) / 10 : 100);
+    if (share > 0 && share < 1e-3)
+        snprintf(out.text, sizeof out.text, "%.1g", 100 * share);
+    else
+        snprintf(out.text, sizeof out.text, "%g",
+                 share < 1 ? fmin(floor(share * 1e3 + 1e-6), 999) / 10 : 100);
     return out;
 }
 
@@ -29,16 +32,15 @@ static void print_amount(const json_t *answer, const char *label, const char *ke
                          const char *coverage_key, const char *basis)
 {
     double coverage = json_get_number(answer, coverage_key);
+    bool whole = json_is_true(json_object_get(answer, "complete")) &&
+                 coverage >= json_get_number(answer, "coverage");
     if (!basis)
         return;
     if (!has(answer, key))
         cli_print(stdout, "%-11s unknown: no value for this window (%s)\n", label, basis);
-    else if (coverage < 1)
-        cli_print(stdout, "%-11s %s%s, PARTIAL: coverage %s %% (%s)\n", label,
-                  figure(answer, key).text, unit, percent(coverage).text, basis);
     else
-        cli_print(stdout, "%-11s %s%s, coverage 100 %% (%s)\n", label, figure(answer, key).text,
-                  unit, basis);
+        cli_print(stdout, "%-11s %s%s, %scoverage %s %% (%s)\n", label, figure(answer, key).text,
+                  unit, whole ? "" : "PARTIAL: ", percent(coverage).text, basis);
 }
 
 static void print_power(const json_t *answer, const char *label, const char *mean,

@@ -41,6 +41,10 @@ class Files(Case):
             self.write("p.csv", "time,meter,power_w\n" + "".join(
                 f"{START_S + s},a,900\n{START_S + s + lag_s},b,800\n" for s in range(0, 3601, 60)))
             self.assertEqual(self.answer("energy", "p.csv")["complete"], complete)
+            self.assertEqual(self.rackdyno("energy", "p.csv", "--pue", 1.2).stdout.count("PARTIAL"),
+                             0 if complete else 2)
+        self.assertIn("coverage 0.04 %", self.rackdyno("energy", "p.csv", "--to",
+                                                       START_S + 2500 * HOUR_S).stdout)
 
     def test_a_gap_is_no_zero(self):
         seconds = [*range(0, 901, 60), *range(2700, 3601, 60)]

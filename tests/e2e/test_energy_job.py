@@ -31,6 +31,9 @@ class Job(RigCase):
         wait_until(lambda: self.rig.run(*sacct).split() == ["RUNNING", "COMPLETED", "COMPLETED"],
                    "the short jobs end")
         self.assertEqual(self.energy(alone)["job"]["shared_with"], [])
+        rack = self.answer("energy", "--job", alone, "--rack", "r", "--site", self.write(
+            "s.json", {**site, "racks": [{"name": "r", "feeds": "pdu/[1-3]"}], "meters": "pdu"}))
+        self.assertRegex(" ".join(rack["notes"]), "^The job gave only the window[^.]*.$")
         self.assertIn("still running", " ".join(self.energy(other)["warnings"]))
         self.rig.run("scancel", other)
         for source in "sacct", "squeue":
