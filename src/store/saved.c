@@ -56,6 +56,11 @@ static json_t *load(const char *folder, const char *file, struct strlist *notes)
         return NULL;
     }
     json_put_text(entry, "name", name);
+    /* A report is passed on, and the folders on its author's machine are nobody else's business. */
+    const char *source = json_get_text(entry, "source");
+    AUTO(drop_memory) char *last = source ? path_last(source) : NULL;
+    json_put_text(entry, "source", last);
+    json_object_del(json_object_get(entry, "answer"), "file");
     return TAKE(entry);
 }
 

@@ -91,7 +91,7 @@ class EnergyViews(BrowserCase):
             f"{time},{400 if time < END_S - DAY_S else 200}\n" for time in times[::6]))
         self.write("pdus.csv", f"time,{HOSTILE} (W),b (W)\n" + "".join(
             f"{time},100,200\n" for time in times[:7]))
-        self.assertNotIn("trace", self.answer("energy", "pdus.csv", "--save", "hour"))
+        self.assertNotIn("trace", self.answer("energy", self.folder / "pdus.csv", "--save", "hour"))
         self.open_report(route="#/racks")
         shown = self.data("racks")[0]["answer"]
         told = self.answer("energy", "--from", shown["from"], "--to", shown["to"])
@@ -104,7 +104,8 @@ class EnergyViews(BrowserCase):
         self.assertEqual({power_w for _, power_w in self.series(1, "r1")}, {2000})
         self.assertEqual({value for _, value in self.series(2, "Intensity")}, {400, 200})
         self.browser.go("#/racks/hour")
-        self.assert_shows("0.3 kWh", HOSTILE)
+        self.assert_shows("0.3 kWh", HOSTILE, "from pdus.csv.")
+        self.assertNotIn(str(self.folder), json.dumps(self.data("racks")[1]))
 
         (self.folder / "grid.csv").unlink()
         self.open_report(route="#/racks")
