@@ -241,7 +241,8 @@ static void give_series(const struct prometheus_config *config, const json_t *se
         struct error no_number;
         double value;
         if (ms <= (double)span.after_ms || ms > (double)span.to_ms || !text ||
-            parse_number(text, &value, &no_number) < 0 || value < 0)
+            parse_number(text, &value, &no_number) < 0 || value < 0 ||
+            !isfinite(value * config->unit.scale))
             continue;
         tally->usable++;
         track->usable = true;

@@ -8,8 +8,8 @@ OUT := build/fuzz
 PARSERS := parser/* table/* plan/* job/benchmark scheduler/inventory scheduler/slurm_text \
     $(addprefix base/,clock fields hostlist http_url json moment quantity suggest text) \
     $(addprefix governor/,engine_metrics local_get profile) serving/requests serving/stream \
-    $(addprefix site/,gauge_columns gauge_sample gauge_scan hour_read ipmi_reply prometheus_query) \
-    $(addprefix site/,rate_* redfish_* site site_meters snmp_config) \
+    $(addprefix site/,gauge_clock gauge_columns gauge_sample gauge_scan hour_read ipmi_reply) \
+    $(addprefix site/,address prometheus* rate_* redfish_* site site_feeds site_meters snmp_config) \
     knob/guardian knob/knob knob/wire device/cmdline device/topology store/journal sweep/axes
 HARNESS := $(wildcard tests/fuzz/*.c)
 SOURCES := $(HARNESS) $(filter-out %_parquet.c,$(wildcard $(PARSERS:%=src/%.c)))

@@ -1,4 +1,5 @@
-/* What servers send: metrics pages, event streams, HTTP and Redfish resources. */
+/* What servers send: metrics pages, event streams, HTTP, Redfish resources and Prometheus's
+ * samples. */
 #include "fuzz.h"
 
 #include <sys/socket.h>
@@ -9,10 +10,13 @@
 #include "governor/local_get.h"
 #include "parser/exposition_reader.h"
 #include "serving/stream.h"
+#include "site/poller.h"
 #include "site/redfish_find.h"
 
 int send_to_input(struct http_client *client, const struct http_request *request,
                   struct http_reply *reply, struct error *err) IN_PLACE_OF(http_send);
+int open_nothing(const struct http_server *server, struct http_client **out, struct error *err)
+    IN_PLACE_OF(http_open);
 
 static void fuzz_prometheus(struct input input)
 {
@@ -65,11 +69,33 @@ static void fuzz_http(struct input input)
 
 /* Each line is a resource: its path, a space and its JSON. */
 static const char *resources;
+/* In place of those: each line answers the next request. */
+static const char *answers;
+
+int open_nothing(const struct http_server *server, struct http_client **out, struct error *err)
+{
+    (void)server, (void)err;
+    *out = NULL;
+    return 0;
+}
+
+static void give_next_answer(struct http_reply *reply)
+{
+    size_t length = strcspn(answers, "\n");
+    drop_http_reply(reply);
+    reply->status = length ? 200 : 503;
+    text_add_bytes(&reply->body, answers, length);
+    answers += length + (answers[length] != '\0');
+}
 
 int send_to_input(struct http_client *client, const struct http_request *request,
                   struct http_reply *reply, struct error *err)
 {
     (void)client, (void)err;
+    if (answers) {
+        give_next_answer(reply);
+        return 0;
+    }
     AUTO(drop_memory) char *start = xformat("\n%s ", request->link);
     const char *body = strstr(resources, start);
     drop_http_reply(reply);
@@ -114,10 +140,48 @@ static void fuzz_redfish(struct input input)
     resources = NULL;
 }
 
+/* Three hours, which are asked for in two pieces. */
+static const struct period history = {1700000000 * NS_PER_S, 1700010800 * NS_PER_S};
+
+/* `context` has each part's last moment. */
+static void take_sample(void *context, const char *part, const struct site_reading *reading)
+{
+    const char *key = part ? part : "";
+    REQUIRE(isfinite(reading->value) && reading->value >= 0);
+    REQUIRE(reading->utc_ns > json_get_integer(context, key));
+    REQUIRE(reading->utc_ns > history.from_utc_ns - NS_PER_MIN &&
+            reading->utc_ns <= history.to_utc_ns);
+    json_put_integer(context, key, reading->utc_ns);
+}
+
+static void fetch_samples(struct input input, const char *query, const char *unit,
+                          const char *label)
+{
+    struct error err = {0};
+    AUTO(drop_site) struct site site = {0};
+    AUTO(drop_json) json_t *last = json_object();
+    AUTO(drop_json) json_t *file =
+        json_pack("{s{ss ss ss ss ss ss*}}", "meters", "name", "m", "type", "prometheus", "url",
+                  "https://monitor.invalid", "query", query, "unit", unit, "part_label", label);
+    struct credentials credentials = {0};
+    void *session = NULL;
+    REQUIRE(site_from_json(file, ".", &site, &err) == 0);
+    REQUIRE(prometheus_poller.open(site.meters, &credentials, &session, &err) == 0);
+    answers = input.text;
+    works(prometheus_poller.history(session, history, &(struct poll_sink){take_sample, NULL, last},
+                                    &err),
+          &err);
+    answers = NULL;
+    prometheus_poller.close(session);
+}
+
+static void fuzz_samples(struct input input)
+{
+    fetch_samples(input, "pdu_kwh", "kWh", "node");
+    fetch_samples(input, "sum(pdu_watts)", "W", NULL);
+}
+
 const struct target reply_targets[] = {
-    {"prometheus", fuzz_prometheus},
-    {"events", fuzz_events},
-    {"http", fuzz_http},
-    {"redfish", fuzz_redfish},
-    {0},
+    {"prometheus", fuzz_prometheus}, {"events", fuzz_events},   {"http", fuzz_http},
+    {"redfish", fuzz_redfish},       {"samples", fuzz_samples}, {0},
 };
