@@ -168,8 +168,8 @@ static int green500_main(const struct invocation *call, struct error *err)
         return error_hint(err, "a submission declares its \"rules\" and \"level\" in its file");
     }
     AUTO(drop_json) json_t *answer = NULL;
-    if (green500_save(call->operands.items[0], call->workspace, args->output, args->save, &answer,
-                      err) < 0)
+    if (green500_judge(call->operands.items[0], call->workspace, args->output, args->save, &answer,
+                       err) < 0)
         return -1;
     if (call->format == FORMAT_JSON)
         cli_print_json(answer, stdout);

@@ -75,5 +75,5 @@ int demo_green500(const struct demo *demo, double rmax_gflops, struct error *err
     AUTO(drop_json) json_t *answer = NULL;
     if (demo_write_json(folder, SUBMISSION_FILE, submission, err) < 0)
         return -1;
-    return green500_save(path, demo->workspace->root, NULL, "gpu-partition", &answer, err);
+    return green500_judge(path, demo->workspace->root, NULL, "gpu-partition", &answer, err);
 }

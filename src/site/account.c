@@ -7,9 +7,6 @@
 #include "site/recording.h"
 #include "site/tally_answer.h"
 
-static const char *const rate_words[] = {
-    [RATE_PUE] = "PUE", [RATE_PRICE] = "price", [RATE_CARBON] = "carbon intensity"};
-
 void drop_account(struct account *account)
 {
     drop_site(&account->site);
@@ -23,7 +20,9 @@ void drop_account(struct account *account)
 int account_take_recorded_site(struct account *account, struct error *err)
 {
     AUTO(drop_site) struct site first = {0};
-    if (recording_site(account->workspace, account->period.to_utc_ns, &account->site, err) < 0 ||
+    /* A copy that begins just where the period ends describes none of it. */
+    if (recording_site(account->workspace, account->period.to_utc_ns - 1, &account->site, err) <
+            0 ||
         recording_site(account->workspace, account->period.from_utc_ns, &first, err) < 0)
         return -1;
     if (!json_equal(first.json, account->site.json))
@@ -58,7 +57,7 @@ int account_take_rate(struct account *account, enum rate_kind kind, const char *
         return error_set(err, ERR_INPUT, "readings of the facility include what --pue would add");
     if (rate_load(chosen, kind, scope, sheet, &rate, err) < 0)
         return spec ? error_wrap(err, "%s", options[kind])
-                    : error_wrap(err, "the site's %s", rate_words[kind]);
+                    : error_wrap(err, "the site's %s", rate_kind_names[kind]);
     for (size_t i = 0; i < rate.notes.count; i++)
         strlist_adopt(&account->notes, xformat("%s: %s", options[kind], rate.notes.items[i]));
     account->rates[kind] = rate;
@@ -81,7 +80,7 @@ static void put_rates(struct account *account, const char *boundary, json_t *ans
             strlist_adopt(
                 &account->warnings,
                 xformat("The %s%s is not known for all of the window; the rest is left out.",
-                        rate_words[kind], kind != RATE_PUE && has_pue ? " or the PUE" : ""));
+                        rate_kind_names[kind], kind != RATE_PUE && has_pue ? " or the PUE" : ""));
     }
     if (any && str_equal(boundary, "device"))
         strlist_add(&account->warnings, "These readings are of devices only, so facility energy, "
@@ -89,6 +88,18 @@ static void put_rates(struct account *account, const char *boundary, json_t *ans
     else if (any && !has_pue && !str_equal(boundary, "facility"))
         strlist_add(&account->notes,
                     "Cost and carbon leave out cooling and losses; --pue adds them.");
+}
+
+static void warn_of_loads(struct account *account)
+{
+    AUTO(drop_memory) char *loose = strlist_join(&account->loads.loose, ", ");
+    strlist_add_all(&account->warnings, &account->loads.warnings);
+    if (account->loads.loose.count)
+        strlist_adopt(
+            &account->warnings,
+            xformat("Left out %s: a meter of no rack, node or subsystem may repeat what "
+                    "others measure. Give it one in the site file, or see it with --channel.",
+                    loose));
 }
 
 int account_answer(struct account *account, struct tally_request request, json_t *answer,
@@ -108,7 +119,7 @@ int account_answer(struct account *account, struct tally_request request, json_t
                                                : NULL;
     json_put_text(answer, "boundary", boundary);
     tally_answer(&tally, &account->loads, &weighting, answer);
-    strlist_add_all(&account->warnings, &account->loads.warnings);
+    warn_of_loads(account);
     strlist_add_all(&account->warnings, &tally.warnings);
     for (size_t i = 0; i < tally.notes.count; i++)
         strlist_add_new(&account->notes, tally.notes.items[i]);

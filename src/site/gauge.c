@@ -78,16 +78,22 @@ int gauges_from_file(const struct gauge_file *file, struct period period, struct
     }
 }
 
-static struct integral integrate(const struct gauge *gauge, struct period period)
+size_t gauge_first_from(const struct gauge *gauge, int64_t utc_ns)
 {
     size_t first = 0;
     for (size_t end = gauge->count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        if (gauge->readings[middle].utc_ns < period.from_utc_ns)
+        if (gauge->readings[middle].utc_ns < utc_ns)
             first = middle + 1;
         else
             end = middle;
     }
+    return first;
+}
+
+static struct integral integrate(const struct gauge *gauge, struct period period)
+{
+    size_t first = gauge_first_from(gauge, period.from_utc_ns);
     struct integrator integrator = {.period = period, .sum.kind = gauge->kind};
     size_t after = 0;
     for (size_t i = first > INTEGRATOR_MARGIN ? first - INTEGRATOR_MARGIN : 0;
@@ -112,13 +118,42 @@ struct gauge_account gauge_account(const struct gauge *gauge, struct period peri
     return account;
 }
 
+const struct gauge *gauges_find(const struct gauges *gauges, const char *channel,
+                                enum reading_kind kind)
+{
+    for (size_t i = 0; i < gauges->count; i++)
+        if (gauges->items[i].kind == kind && str_equal(gauges->items[i].channel, channel))
+            return &gauges->items[i];
+    return NULL;
+}
+
+bool gauges_counters_serve(const struct gauges *gauges, const struct strlist *channels,
+                           struct period period)
+{
+    struct integral sum = {.kind = READING_ENERGY_J};
+    for (size_t i = 0; i < channels->count; i++) {
+        const struct gauge *counter = gauges_find(gauges, channels->items[i], READING_ENERGY_J);
+        const struct gauge *power = gauges_find(gauges, channels->items[i], READING_POWER_W);
+        if (!counter)
+            return false;
+        struct integral by_counter = integrate(counter, period);
+        struct integral by_power = power ? integrate(power, period) : (struct integral){0};
+        double step_j = fmax(by_counter.step_j, 0);
+        bool stuck = by_counter.energy_j == 0 && by_power.energy_j > step_j;
+        if (stuck || !integral_covers_as_much(&by_counter, &by_power))
+            return false;
+        sum.energy_j += by_counter.energy_j;
+        sum.covered_ns = by_counter.covered_ns;
+        sum.step_j = hypot(sum.step_j, step_j);
+    }
+    return sum.covered_ns && !integral_is_coarse(&sum);
+}
+
 const struct gauge *gauges_best(const struct gauges *gauges, const char *channel,
                                 struct period period)
 {
-    const struct gauge *power = NULL, *counter = NULL;
-    for (size_t i = 0; i < gauges->count; i++)
-        if (str_equal(gauges->items[i].channel, channel))
-            *(gauges->items[i].kind == READING_POWER_W ? &power : &counter) = &gauges->items[i];
+    const struct gauge *power = gauges_find(gauges, channel, READING_POWER_W);
+    const struct gauge *counter = gauges_find(gauges, channel, READING_ENERGY_J);
     if (!power || !counter)
         return power ? power : counter;
     struct integral by_counter = integrate(counter, period), by_power = integrate(power, period);
@@ -135,5 +170,7 @@ void gauges_warn(const struct gauges *gauges, struct period period, struct strli
             *APPEND(channels, count) =
                 (struct channel_integral){gauge->channel, integrate(gauge, period)};
     }
+    for (size_t i = 0; i < count && gauges->steps_pooled; i++)
+        channels[i].integral.step_j = NAN;
     doubt_channels(channels, count, gauges->device_only, warnings);
 }

@@ -18,6 +18,7 @@ struct gauges {
     struct gauge *items;
     size_t count;
     bool device_only;     /* they are a GPU's or CPU's own sensors, as in an nvidia-smi log */
+    bool steps_pooled;    /* the counters serve together, so none is warned of for its step */
     struct strlist notes; /* sentences about what was assumed or passed over */
 };
 
@@ -54,6 +55,15 @@ struct gauge_account {
  * counter counts on through a gap, so one that lies wholly within the period is covered. An open
  * end of the period stands for the gauge's first or last reading. integrator.h has the rules. */
 struct gauge_account gauge_account(const struct gauge *gauge, struct period period);
+/* The place of the first reading at or after that moment; `count` if there is none. */
+size_t gauge_first_from(const struct gauge *gauge, int64_t utc_ns);
+/* NULL if there is none. */
+const struct gauge *gauges_find(const struct gauges *gauges, const char *channel,
+                                enum reading_kind kind);
+/* Whether these channels' counters serve for their sum, though each alone may be too coarse: they
+ * cover as much as the power does, and their steps add up as independent errors. */
+bool gauges_counters_serve(const struct gauges *gauges, const struct strlist *channels,
+                           struct period period);
 /* Of the channel's gauges, the one that says most about the period: the counter, unless it is too
  * coarse or covers less. NULL if there is none. */
 const struct gauge *gauges_best(const struct gauges *gauges, const char *channel,

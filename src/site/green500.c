@@ -48,6 +48,7 @@ static struct green_facts gather(const struct green_metering *metering)
             .name = channel->gauge->channel,
             .spec = channel->meter->spec,
             .counter = channel->spans.counter,
+            .counter_unused = channel->counter_unused,
             .refresh_s = green_refresh_s(channel->gauge, rated),
             .scale = channel->scale / green_unit_scale(channel),
             .core = channel->covers[PHASE_CORE],
@@ -280,13 +281,7 @@ static int save_for_report(const char *workspace, const char *name, const char *
 }
 
 int green500_judge(const char *path, const char *workspace, const char *output_folder,
-                   json_t **answer, struct error *err)
-{
-    return green500_save(path, workspace, output_folder, NULL, answer, err);
-}
-
-int green500_save(const char *path, const char *workspace, const char *output_folder,
-                  const char *name, json_t **answer, struct error *err)
+                   const char *name, json_t **answer, struct error *err)
 {
     AUTO(drop_green_submission) struct green_submission submission = {0};
     AUTO(drop_green_metering) struct green_metering metering = {0};

@@ -14,7 +14,19 @@ enum { CORE_READINGS = 10 };
 #define UNEVEN_SHARE 0.1
 #define ABOUT_A_SECOND_S 1.05 /* a second and a cycle of the mains, with a poller's delay */
 
-#define NEED_COUNTER "read the meter's energy counter, not its power"
+static void lack_counter(const struct green_channel_facts *channel, const char *reason,
+                         struct green_lacks *lacks)
+{
+    if (channel->counter_unused)
+        green_lack(lacks,
+                   "claim \"level\": 3, so that a meter's counters are judged together; if that is "
+                   "not enough, use finer ones or run for longer",
+                   "the counter of %s is too coarse or broken, so its power was used",
+                   channel->name);
+    else
+        green_lack(lacks, "read the meter's energy counter, not its power", "%s %s", channel->name,
+                   reason);
+}
 
 static void test_averaging(const struct green_channel_facts *channel, struct green_lacks *lacks)
 {
@@ -47,7 +59,7 @@ void green_test_granularity(const struct green_facts *facts, int level, struct g
         else if (!green_at_least(spec->sample_rate_hz, needed_hz))
             green_lack(lacks, need, "%s is sampled at %g Hz", channel->name, spec->sample_rate_hz);
         if (top && !channel->counter)
-            green_lack(lacks, NEED_COUNTER, "%s gives power, not integrated energy", channel->name);
+            lack_counter(channel, "gives power, not integrated energy", lacks);
         if (!top)
             test_averaging(channel, lacks);
     }
@@ -101,7 +113,7 @@ static void test_counter_timing(const struct green_facts *facts,
 {
     const struct green_cover *core = &channel->core;
     if (!channel->counter) {
-        green_lack(lacks, NEED_COUNTER, "%s has no energy readings", channel->name);
+        lack_counter(channel, "has no energy readings", lacks);
         return;
     }
     if (core->lost_share > 0 || channel->run.lost_share > 0)
@@ -182,6 +194,6 @@ void green_test_reporting(const struct green_facts *facts, int level, struct gre
                        "%s has %zu readings inside the core phase", channel->name,
                        channel->core.readings);
         if (level == GREEN_TOP_LEVEL && !channel->counter)
-            green_lack(lacks, NEED_COUNTER, "%s has no energy readings", channel->name);
+            lack_counter(channel, "has no energy readings", lacks);
     }
 }

@@ -60,14 +60,21 @@ static int add_channels(const struct loading *loading, const struct green_meter 
     if (!names.count)
         return error_no_reading("it", core, err);
     size_t first = metering->channel_count;
+    /* Level 3 needs counters. For the others, power readings are the finer of the two. */
+    bool by_counters = metering->submission->level == GREEN_TOP_LEVEL &&
+                       gauges_counters_serve(gauges, &names, core);
     for (size_t i = 0; i < names.count; i++) {
-        const struct gauge *gauge = gauges_best(gauges, names.items[i], core);
+        const struct gauge *counter = gauges_find(gauges, names.items[i], READING_ENERGY_J);
+        const struct gauge *gauge =
+            by_counters ? counter : gauges_best(gauges, names.items[i], core);
         if (!gauge)
             return error_no_reading(names.items[i], core, err);
         *APPEND(metering->channels, metering->channel_count) = (struct green_channel){
             .meter = meter,
             .gauge = gauge,
             .spans = green_spans_make(gauge, core, meter->stamp_starts),
+            .steps_pooled = by_counters,
+            .counter_unused = counter && gauge != counter,
             .scale = scale_of(meter, names.items[i]),
             .group = first + (feeds->groups ? feeds->groups[i] : i),
             .device = gauges->device_only || channel_names_device(names.items[i]) ||

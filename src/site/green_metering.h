@@ -10,6 +10,8 @@ struct green_channel {
     const struct gauge *gauge;      /* around the run; its `channel` is the name */
     const struct gauge *idle_gauge; /* NULL if there is none */
     struct green_spans spans;       /* of `gauge` */
+    bool counter_unused;            /* it has one, and `gauge` is its power */
+    bool steps_pooled;              /* its meter's counters are fine enough together */
     double scale;
     size_t group; /* the first channel that feeds the same nodes */
     bool device;  /* a CPU's or GPU's own sensor, by its file or as declared */

@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "site/green_sample.h"
+#include "site/loads.h"
 
 /* How many of each set's units are taken, and the facts that they make. */
 struct draw {
@@ -173,25 +174,18 @@ static void put_subsystems(json_t *template, const struct site *site, const stru
         strlist_add(&names, "interconnect");
     if (wish->level > 1)
         strlist_split(&names, "storage,head nodes,internal cooling", ",");
-    for (size_t i = 0; site && i < site->rack_count; i++)
-        if (!str_equal(site->racks[i].subsystem, "compute"))
-            strlist_add_new(&names, site->racks[i].subsystem);
+    AUTO(drop_loads) struct loads loads = site ? loads_of_site(site) : (struct loads){0};
+    for (size_t i = 0; i < loads.count; i++)
+        if (loads.items[i].kind == LOAD_SUBSYSTEM && !str_equal(loads.items[i].name, "compute"))
+            strlist_add_new(&names, loads.items[i].name);
     for (size_t i = 0; i < names.count; i++) {
-        AUTO(drop_strlist) struct strlist channels = {0};
-        bool whole = true;
-        for (size_t k = 0; site && k < site->rack_count; k++) {
-            const struct site_rack *rack = &site->racks[k];
-            if (!str_equal(rack->subsystem, names.items[i]))
-                continue;
-            strlist_add_all(&channels, &rack->feeds);
-            whole = whole && rack->feeds.count && !rack->unmetered_pdus;
-        }
-        bool metered = whole && channels.count;
+        const struct load *load = loads_find(&loads, LOAD_SUBSYSTEM, names.items[i]);
+        bool metered = load && load->feeds.count && !load->unmetered.count;
         json_t *entry = json_append_object(json_object_get(template, "subsystems"));
         json_put_text(entry, "name", names.items[i]);
         json_put_text(entry, "method", metered ? "measured" : NULL);
         if (metered) {
-            add_meter(template, names.items[i], &channels, wish);
+            add_meter(template, names.items[i], &load->feeds, wish);
         } else if (wish->level < GREEN_TOP_LEVEL) {
             json_put_text(entry, "power_w", NULL);
             json_put_text(entry, "basis", NULL);

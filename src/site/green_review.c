@@ -23,6 +23,7 @@ static void review_gauges(const struct green_metering *metering, struct strlist 
             if (channel->meter != &metering->submission->meters[i])
                 continue;
             scaled.device_only = channel->device;
+            scaled.steps_pooled = channel->steps_pooled;
             struct gauge *copy = APPEND(scaled.items, scaled.count);
             *copy = *channel->gauge;
             copy->channel = xstrdup(copy->channel);

@@ -47,8 +47,9 @@ struct green_channel_facts {
     const char *name;
     struct green_spec spec;
     bool counter;
-    double refresh_s; /* as green_refresh_s() gives it */
-    double scale;     /* as declared, apart from a change of unit; else 1 */
+    bool counter_unused; /* it has one, which says less than its power */
+    double refresh_s;    /* as green_refresh_s() gives it */
+    double scale;        /* as declared, apart from a change of unit; else 1 */
     struct green_cover core, run, window;
 };
 

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "site/loads.h"
 #include "site/recording.h"
 
 struct period green_widen(struct period period, int64_t margin_ns)
@@ -44,34 +46,28 @@ static int add_nodes(const struct green_meter *meter, const struct site *site,
     return 0;
 }
 
-static void add_meter_names(struct strlist *names, const struct strlist *channels)
+/* Unlike an account, it takes the loose meters too, since leaving one out may flatter the machine.
+ */
+static void add_site(const struct site *site, struct strlist *channels, struct strlist *warnings)
 {
-    for (size_t i = 0; i < channels->count; i++)
-        strlist_adopt(names, xstrndup(channels->items[i], strcspn(channels->items[i], "/")));
-}
-
-/* Each watt once: a node inside a metered rack is in that rack's readings already. */
-static void add_site(const struct site *site, struct strlist *channels)
-{
-    AUTO(drop_strlist) struct strlist metered_racks = {0};
-    AUTO(drop_strlist) struct strlist placed = {0};
-    for (size_t i = 0; i < site->rack_count; i++) {
-        if (site->racks[i].feeds.count)
-            strlist_add(&metered_racks, site->racks[i].name);
-        strlist_add_all(channels, &site->racks[i].feeds);
-        add_meter_names(&placed, &site->racks[i].feeds);
-    }
-    for (size_t i = 0; i < site->node_count; i++) {
-        const struct site_node *node = &site->nodes[i];
-        if (!node->rack || !strlist_has(&metered_racks, node->rack))
-            strlist_add_all(channels, &node->feeds);
-        add_meter_names(&placed, &node->feeds);
-    }
-    strlist_sort_unique(&placed);
-    for (size_t i = 0; i < site->meter_count; i++)
-        if (!strlist_sorted_has(&placed, site->meters[i].name))
-            strlist_add(channels, site->meters[i].name);
+    AUTO(drop_loads) struct loads loads = loads_of_site(site);
+    struct load *total = &loads.items[0];
+    strlist_add_all(channels, &total->feeds);
+    strlist_add_all(channels, &loads.loose);
     strlist_sort_unique(channels);
+    strlist_sort_unique(&total->unmetered);
+    strlist_add_all(warnings, &loads.warnings);
+    AUTO(drop_memory) char *loose = strlist_join(&loads.loose, ", ");
+    if (loads.loose.count)
+        strlist_adopt(warnings, xformat("added %s, of no rack, node or subsystem: if that repeats "
+                                        "other meters, list the channels in \"recorded\"",
+                                        loose));
+    if (total->unmetered.count)
+        strlist_adopt(warnings,
+                      xformat("the recording lacks %s%s: that power is missing, unless "
+                              "\"measured\", \"scale\" or an estimate allows for it",
+                              total->unmetered.items[0],
+                              total->unmetered.count > 1 ? ", and more of the site" : ""));
 }
 
 static int check_racks(const struct green_meter *meter, const struct site *site,
@@ -112,7 +108,7 @@ int green_source_feeds(const struct green_meter *meter, const char *workspace, i
     if (meter->nodes.count)
         return add_nodes(meter, &site, out, err);
     if (!out->channels.count)
-        add_site(&site, &out->channels);
+        add_site(&site, &out->channels, warnings);
     return check_racks(meter, &site, &out->channels, warnings, err);
 }
 
@@ -132,8 +128,11 @@ int green_source_read(const struct green_meter *meter, const char *file, const c
                                .interleaved = meter->interleaved,
                                .wrap = meter->wrap};
     if (file ? gauges_from_file(&table, own, out, err) < 0
-             : gauges_from_recording(workspace, channels, own, out, err) < 0)
+             : gauges_from_recording(workspace, channels, own, out, err) < 0) {
+        if (file && !file_exists(file))
+            error_hint(err, "put the meter's readings there, or correct the name");
         return green_blame_input(err);
+    }
     for (size_t i = 0; i < out->count; i++)
         for (size_t k = 0; k < out->items[i].count; k++)
             out->items[i].readings[k].utc_ns += meter->clock_offset_ns;

@@ -253,9 +253,14 @@ bool integral_is_coarse(const struct integral *integral)
            (integral->energy_j == 0 || integral->step_j > COARSE_SHARE * integral->energy_j);
 }
 
+bool integral_covers_as_much(const struct integral *counter, const struct integral *power)
+{
+    /* The two kinds of one poll may be stamped a moment apart. */
+    return ns_to_s(counter->covered_ns) >= ns_to_s(power->covered_ns) * 0.9999;
+}
+
 bool integral_counter_wins(const struct integral *counter, const struct integral *power)
 {
-    double counter_s = ns_to_s(counter->covered_ns), power_s = ns_to_s(power->covered_ns);
-    /* The two kinds of one poll may be stamped a moment apart. */
-    return integral_is_coarse(counter) ? power_s < counter_s / 2 : counter_s >= power_s * 0.9999;
+    return integral_is_coarse(counter) ? power->covered_ns < counter->covered_ns / 2
+                                       : integral_covers_as_much(counter, power);
 }

@@ -58,5 +58,6 @@ struct integral integrator_finish(struct integrator *self);
 double integral_mean_w(const struct integral *integral);
 /* Whether a counter's step is over 1 % of its energy, or it never moved. */
 bool integral_is_coarse(const struct integral *integral);
+bool integral_covers_as_much(const struct integral *counter, const struct integral *power);
 /* Whether a channel's counter says more about a period than its power does. */
 bool integral_counter_wins(const struct integral *counter, const struct integral *power);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/hostlist.h"
-#include "base/json.h"
 #include "base/suggest.h"
 #include "base/text.h"
 
@@ -24,6 +22,7 @@ void drop_loads(struct loads *loads)
         drop_load(&loads->items[i]);
     free(loads->items);
     drop_strlist(&loads->patterns);
+    drop_strlist(&loads->loose);
     drop_strlist(&loads->warnings);
     *loads = (struct loads){0};
 }
@@ -37,10 +36,8 @@ static struct load *add_load(struct loads *loads, enum load_kind kind, const cha
 
 static struct load *subsystem_named(struct loads *loads, const char *name)
 {
-    for (size_t i = 0; i < loads->count; i++)
-        if (loads->items[i].kind == LOAD_SUBSYSTEM && str_equal(loads->items[i].name, name))
-            return &loads->items[i];
-    return add_load(loads, LOAD_SUBSYSTEM, name);
+    const struct load *known = loads_find(loads, LOAD_SUBSYSTEM, name);
+    return known ? &loads->items[known - loads->items] : add_load(loads, LOAD_SUBSYSTEM, name);
 }
 
 static const struct site_meter *meter_of(const struct site *site, const char *channel)
@@ -131,29 +128,11 @@ static void add_outside(struct loads *out, const char *subsystem, const char *fe
     strlist_add(&subsystem_named(out, subsystem ? subsystem : DEFAULT_SUBSYSTEM)->feeds, feed);
 }
 
-/* The meters that are neither a PDU nor a BMC. A BMC that is no feed repeats its node's outlets. */
-static void list_free_meters(const struct site *site, struct strlist *names)
-{
-    const json_t *entries = json_object_get(site->json, "meters");
-    bool many = json_is_array(entries);
-    for (size_t i = 0; entries && i < (many ? json_array_size(entries) : 1); i++) {
-        const json_t *entry = many ? json_array_get(entries, i) : entries;
-        const char *list =
-            json_is_string(entry) ? json_string_value(entry) : json_get_text(entry, "name");
-        struct error ignored;
-        if (list && hostlist_expand(list, names, &ignored) < 0)
-            strlist_add(names, list);
-    }
-    strlist_sort_unique(names);
-}
-
 /* Nodes in no rack, and meters of no rack or node. One of the latter that names no subsystem may
  * well be upstream of the others. */
 static void add_rest(const struct site *site, struct loads *out)
 {
     AUTO(drop_strlist) struct strlist used = {0};
-    AUTO(drop_strlist) struct strlist free_meters = {0};
-    AUTO(drop_strlist) struct strlist loose = {0};
     for (size_t i = 0; i < site->node_count; i++) {
         const struct site_node *node = &site->nodes[i];
         if (!node->rack && !node->feeds.count) {
@@ -174,28 +153,21 @@ static void add_rest(const struct site *site, struct loads *out)
         strlist_adopt(&used, xstrndup(feed, strcspn(feed, "/")));
     }
     strlist_sort_unique(&used);
-    list_free_meters(site, &free_meters);
     for (size_t i = 0; i < site->meter_count; i++) {
         const struct site_meter *meter = &site->meters[i];
-        if (strlist_sorted_has(&used, meter->name) ||
-            !strlist_sorted_has(&free_meters, meter->name))
+        /* A BMC that is no feed repeats its node's outlets. */
+        if (meter->rack || meter->is_bmc || strlist_sorted_has(&used, meter->name))
             continue;
         if (meter->subsystem)
             add_outside(out, meter->subsystem, meter->name);
         else
-            strlist_add(&loose, meter->name);
+            strlist_add(&out->loose, meter->name);
     }
-    if (!out->items[0].feeds.count) {
-        for (size_t i = 0; i < loose.count; i++)
-            add_outside(out, NULL, loose.items[i]);
-    } else if (loose.count) {
-        AUTO(drop_memory) char *names = strlist_join(&loose, ", ");
-        strlist_adopt(
-            &out->warnings,
-            xformat("Left out %s: a meter of no rack, node or subsystem may repeat what "
-                    "others measure. Give it one in the site file, or see it with --channel.",
-                    names));
-    }
+    if (out->items[0].feeds.count)
+        return;
+    for (size_t i = 0; i < out->loose.count; i++)
+        add_outside(out, NULL, out->loose.items[i]);
+    drop_strlist(&out->loose);
 }
 
 static void add_node(const struct site *site, const char *name, struct loads *out)
@@ -258,13 +230,29 @@ static void keep_subsystems(const struct loads *whole, const struct strlist *nam
     }
 }
 
-static int choose_in_site(const struct site *site, const struct load_choice *choice,
-                          struct loads *out, struct error *err)
+struct loads loads_of_site(const struct site *site)
 {
-    AUTO(drop_loads) struct loads whole = {0};
+    struct loads whole = {0};
     add_load(&whole, LOAD_TOTAL, "total");
     add_racks(site, &(struct strlist){0}, &whole);
     add_rest(site, &whole);
+    for (size_t i = 0; i < whole.count; i++)
+        settle_feeds(&whole.items[i]);
+    return whole;
+}
+
+const struct load *loads_find(const struct loads *loads, enum load_kind kind, const char *name)
+{
+    for (size_t i = 0; i < loads->count; i++)
+        if (loads->items[i].kind == kind && str_equal(loads->items[i].name, name))
+            return &loads->items[i];
+    return NULL;
+}
+
+static int choose_in_site(const struct site *site, const struct load_choice *choice,
+                          struct loads *out, struct error *err)
+{
+    AUTO(drop_loads) struct loads whole = loads_of_site(site);
     if (check_names(&whole, LOAD_RACK, &choice->racks, err) < 0 ||
         check_names(&whole, LOAD_SUBSYSTEM, &choice->subsystems, err) < 0)
         return -1;

@@ -22,6 +22,8 @@ struct loads {
     size_t count;
     /* If there are any, the total is whatever channels match these names or shell patterns. */
     struct strlist patterns;
+    /* Meters of no rack, node or subsystem. They may repeat others, and are in no load. */
+    struct strlist loose;
     struct strlist warnings;
 };
 
@@ -35,3 +37,7 @@ void drop_loads(struct loads *loads);
 /* `site` is NULL if there is none; a node is then the channel of its name. */
 MUST_CHECK int loads_choose(const struct site *site, const struct load_choice *choice,
                             struct loads *out, struct error *err);
+/* The total, the racks and the subsystems, without the total's size. */
+struct loads loads_of_site(const struct site *site);
+/* NULL if there is none. */
+const struct load *loads_find(const struct loads *loads, enum load_kind kind, const char *name);

@@ -13,9 +13,10 @@ struct poller_ops;
 struct site_meter {
     const char *name; /* holds no '/' */
     const struct poller_ops *ops;
-    const char *address;   /* its "host" or "url", for messages; may be NULL */
-    void *config;          /* the back end's own */
-    const char *rack;      /* of a PDU; else NULL */
+    const char *address; /* its "host" or "url", for messages; may be NULL */
+    void *config;        /* the back end's own */
+    const char *rack;    /* of a PDU; else NULL */
+    bool is_bmc;
     const char *subsystem; /* NULL if not given */
     struct strlist parts;  /* those that some node or rack names: "7" */
     int64_t interval_ns, timeout_ns;

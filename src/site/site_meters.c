@@ -152,6 +152,7 @@ static void add_meter(struct site *site, struct fields *parent, json_t *own, con
     meter->name = site_keep_text(site, name);
     meter->ops = ops;
     meter->rack = place.node ? NULL : place.rack;
+    meter->is_bmc = place.node;
     meter->subsystem = place.subsystem;
     struct fields fields = fields_begin(object, "%s", path);
     if (left)

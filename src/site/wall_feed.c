@@ -90,19 +90,6 @@ struct feed_figure {
     int64_t interval_ns;
 };
 
-static size_t first_from(const struct gauge *gauge, int64_t utc_ns)
-{
-    size_t low = 0, high = gauge->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (gauge->readings[middle].utc_ns < utc_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static int64_t usual_interval_ns(const struct gauge *gauge)
 {
     AUTO(drop_memory) double *intervals_ns = xcalloc(gauge->count, sizeof *intervals_ns);
@@ -129,8 +116,8 @@ static double counter_doubt_j(const struct gauge *counter, double step_j)
 
 static struct feed_figure judge_gauge(const struct gauge *gauge, struct period run)
 {
-    size_t first = gauge ? first_from(gauge, run.from_utc_ns) : 0;
-    size_t end = gauge ? first_from(gauge, run.to_utc_ns + 1) : 0;
+    size_t first = gauge ? gauge_first_from(gauge, run.from_utc_ns) : 0;
+    size_t end = gauge ? gauge_first_from(gauge, run.to_utc_ns + 1) : 0;
     if (end < first + 2)
         return (struct feed_figure){.standing = FEED_SILENT};
     struct gauge inside = {gauge->channel, gauge->kind, gauge->readings + first, end - first};

@@ -187,15 +187,18 @@ class Made(Case):
     def test_a_site_is_planned_and_judged_from_its_recording(self):
         site = {"defaults": DEFAULTS, "racks": [
             {"name": "r1", "pdus": "a,b",
-             "nodes": {"name": "n[01-40]", "cores": 64, "feeds": ["a/[1-40]", "b/[1-40]"]}},
-            {"name": "r2", "pdus": "c", "subsystem": "interconnect"}]}
+             "nodes": {"name": "n[01-40]", "cores": 64, "feeds": ["a/[1-40]", "b/[1-40]"],
+                       "bmc": {"type": "snmp"}}},
+            {"name": "r2", "pdus": "c", "subsystem": "interconnect"}],
+            "meters": {"name": "d", "subsystem": "interconnect"}}
 
         def series(channel, busy_w):
             return Series(channel, "J", [(second, counter_j(busy_w, second)) for second in SECONDS])
 
         workspace = self.folder / "rackdyno-data"
         write_recording(workspace, site, [
-            series("a", 16000), series("b", 16000),
+            series("a", 16000), series("b", 16000), series("d", 200),
+            *(series(f"n{k:02}-bmc", 780) for k in range(1, 41)),
             *(series(f"{pdu}/{k}", 400 + sign * k) for k in range(1, 41)
               for pdu, sign in (("a", 1), ("b", -1)))])
         whole = {**TIMES, "node_sets": [{"name": "cpu", "total": 40, "measured": 40}],
@@ -203,7 +206,7 @@ class Made(Case):
                  "meters": [{"recorded": True, **GOOD}]}
         dead = self.rackdyno("green500", self.write("whole.json", whole), status=2)
         self.assertRegex(dead.stderr, r"\bc\b.* no .*reading|no .*reading.*\bc\b")
-        write_recording(workspace, None, [series("c", 500)])
+        write_recording(workspace, None, [series("c", 300)])
         answer = self.judge(whole)
         self.assertEqual((answer["level"], answer["partial"]), (3, False))
         self.assertAlmostEqual(answer["core"]["mean_power_w"], 32500)
@@ -220,6 +223,33 @@ class Made(Case):
         self.assertEqual((answer["level"], answer["node_sets"][0]["measured"]), (2, 15))
         self.assertAlmostEqual(answer["core"]["mean_power_w"], 32500)
         self.assertAlmostEqual(answer["core"]["ci95_w"], 0)
+
+    def test_counters_of_outlets_are_judged_as_their_sum(self):
+        """Each counts 35 steps in the core phase, and 16 of them are good to 0.7 %."""
+        def outlet(k, stuck=False):
+            counts = [(s, 0 if stuck else (counter_j(525, s) + 200 * k) // 3600 * 3600)
+                      for s in SECONDS]
+            powers = [(s, 525 if CORE_S[0] < s <= CORE_S[1] else 100) for s in SECONDS]
+            return Series(f"a/{k}", "J", counts, 3600), Series(f"a/{k}", "W", powers)
+
+        site = {"defaults": DEFAULTS, "meters": "a,mains",
+                "nodes": [{"name": "n[1-17]", "feeds": "a/[1-17]"}, "bare"]}
+        write_recording(self.folder / "rackdyno-data", site, [
+            *(series for k in range(1, 18) for series in outlet(k, stuck=k == 17)),
+            Series("mains", "W", [(s, 50) for s in SECONDS])])
+
+        def judge(count, level=None, status=0, **source):
+            return self.judge({**TIMES, "meters": [{"recorded": True, **GOOD, **source}],
+                               "node_sets": [{"name": "cpu", "total": count, "measured": count}],
+                               "subsystems": [{"name": "interconnect", "method": "unused"}],
+                               "level": level}, status=status)
+
+        for count, claimed, level in (16, 3, 3), (16, 2, 2), (4, 3, 2), (17, 3, 2):
+            answer = judge(count, claimed, int(level < claimed), nodes=f"n[1-{count}]")
+            self.assertEqual((answer["level"], answer["warnings"]), (level, []))
+            self.assertAlmostEqual(answer["core"]["mean_power_w"], 525 * count)
+        self.assertIn("too coarse or broken", answer["aspects"][0]["reason"])
+        self.assertRegex(" ".join(judge(17)["warnings"]), "added mains.*lacks node bare")
 
     def test_racks_are_drawn_whole(self):
         site = {"defaults": DEFAULTS, "racks": [

@@ -29,7 +29,7 @@ static int try(const char *folder, const char *keys, json_t **answer, struct err
 {
     AUTO(drop_memory) char *path = write_submission(folder, keys);
     json_decref(TAKE(*answer));
-    return green500_judge(path, folder, NULL, answer, err);
+    return green500_judge(path, folder, NULL, NULL, answer, err);
 }
 
 static double of(const json_t *answer, const char *object, const char *key)
