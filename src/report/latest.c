@@ -2,10 +2,84 @@
 
 #include <string.h>
 
+#include "diagnosis/saved_verdict.h"
 #include "diagnosis/verdict.h"
 
+static const char last_checks[] =
+    "SELECT cluster, benchmark, target, arg_max(campaign, time) FROM internal.attempt"
+    " WHERE NOT superseded AND status <> 'untested' AND " SQL_NOT_OF_A_SWEEP
+    " AND NOT contains(target, '+') GROUP BY ALL";
+
+static char *key_of(const char *cluster, const char *name, const char *more)
+{
+    return xformat("%s\n%s\n%s", cluster ? cluster : "", name, more ? more : "");
+}
+
+/* The benchmarks and targets that a check did not call healthy; null if it left no verdict. */
+static json_t *load_doubts(const struct workspace *workspace, const char *campaign)
+{
+    AUTO(drop_json) json_t *verdict = saved_verdict_read(workspace, campaign);
+    if (!verdict)
+        return json_null();
+    json_t *doubts = json_object();
+    const char *benchmark;
+    const char *target;
+    json_t *targets;
+    json_t *item;
+    size_t i;
+    json_object_foreach (json_object_get(verdict, "unjudged"), benchmark, targets) {
+        json_object_foreach (targets, target, item) {
+            AUTO(drop_memory) char *key = key_of(NULL, benchmark, target);
+            json_put_bool(doubts, key, true);
+        }
+    }
+    json_array_foreach (json_object_get(verdict, "findings"), i, item) {
+        benchmark = json_get_text(item, "benchmark");
+        AUTO(drop_memory) char *key =
+            key_of(NULL, benchmark ? benchmark : "", json_get_text(item, "target"));
+        json_put_bool(doubts, key, true);
+    }
+    return doubts;
+}
+
+/* A check also judges by the plan's limits, which need no peers, and which the study lacks.
+ * `passed` gets, by cluster, benchmark and target, what its last check found healthy. */
+static int load_passed(const struct workspace *workspace, const struct duck *duck, json_t *passed,
+                       struct error *err)
+{
+    AUTO(duckdb_destroy_result) duckdb_result rows = {0};
+    AUTO(drop_json) json_t *campaigns = json_object();
+    if (duck_query(duck, last_checks, NULL, &rows, err) < 0)
+        return -1;
+    for (size_t row = 0, count = duckdb_row_count(&rows); row < count; row++) {
+        AUTO(drop_memory) char *cluster = duck_text(&rows, 0, row);
+        AUTO(drop_memory) char *benchmark = duck_text(&rows, 1, row);
+        AUTO(drop_memory) char *target = duck_text(&rows, 2, row);
+        AUTO(drop_memory) char *campaign = duck_text(&rows, 3, row);
+        if (!campaign)
+            continue;
+        if (!json_object_get(campaigns, campaign))
+            json_object_set_new(campaigns, campaign, load_doubts(workspace, campaign));
+        const json_t *doubts = json_object_get(campaigns, campaign);
+        AUTO(drop_memory) char *own = key_of(NULL, benchmark, target);
+        AUTO(drop_memory) char *of_group = key_of(NULL, benchmark, NULL);
+        AUTO(drop_memory) char *key = key_of(cluster, benchmark, target);
+        if (json_is_object(doubts) && !json_object_get(doubts, own) &&
+            !json_object_get(doubts, of_group))
+            json_put_bool(passed, key, true);
+    }
+    return 0;
+}
+
+static bool has_passed(const json_t *passed, const struct result_series *series)
+{
+    AUTO(drop_memory) char *key = key_of(series->cluster, series->benchmark, series->target);
+    return !str_equal(series->origin, "imported") && json_object_get(passed, key);
+}
+
 /* Adds the current ones of `count` peers, and gives their number. */
-static size_t add_peers(const struct part *parts, size_t count, struct latest *out)
+static size_t add_peers(const struct part *parts, size_t count, const json_t *passed,
+                        struct latest *out)
 {
     AUTO(drop_memory) double *levels = xcalloc(count, sizeof *levels);
     AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
@@ -15,8 +89,13 @@ static size_t add_peers(const struct part *parts, size_t count, struct latest *o
         if (!parts[i].current)
             continue;
         const char *doubt = judged ? parts[i].unjudged : "its figure says nothing about health";
+        bool absent = judged && count > 1 && isnan(parts[i].peer_level);
+        if (absent && !doubt)
+            doubt = "it has no peers that ran at about the same time";
+        else if (doubt && !absent && has_passed(passed, parts[i].series))
+            doubt = NULL;
         levels[added] = parts[i].level;
-        out[added++] = (struct latest){&parts[i], judged, count > 1, doubt};
+        out[added++] = (struct latest){&parts[i], judged, doubt};
     }
     /* The history judges a pair's nodes, and says nothing of the pair itself. */
     if (!added || !judged || !strchr(parts->series->target, '+'))
@@ -37,18 +116,25 @@ static int compare_newest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-struct latest *latest_list(const struct study *study, bool headlines_only, size_t *count)
+int latest_list(const struct workspace *workspace, const struct duck *duck,
+                const struct study *study, struct latests *out, struct error *err)
 {
     const struct series_set *set = &study->set;
-    struct latest *latest = xcalloc(set->count, sizeof *latest);
-    *count = 0;
+    AUTO(drop_json) json_t *passed = json_object();
+    if (load_passed(workspace, duck, passed, err) < 0)
+        return -1;
+    out->items = xcalloc(set->count, sizeof *out->items);
     for (size_t first = 0, end = 0; first < set->count; first = end) {
         while (end < set->count &&
                series_compare_peerage(&set->items[first], &set->items[end]) == 0)
             end++;
-        if (!headlines_only || set->items[first].headline)
-            *count += add_peers(study->parts + first, end - first, latest + *count);
+        out->count += add_peers(study->parts + first, end - first, passed, out->items + out->count);
     }
-    array_sort(latest, *count, sizeof *latest, compare_newest_first);
-    return latest;
+    array_sort(out->items, out->count, sizeof *out->items, compare_newest_first);
+    return 0;
+}
+
+void drop_latests(struct latests *latest)
+{
+    free(latest->items);
 }

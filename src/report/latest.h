@@ -1,4 +1,4 @@
-/* Each part's present result, and whether it kept up with its peers. */
+/* Each part's present result, and whether that shows it to be healthy. */
 #pragma once
 
 #include "diagnosis/study.h"
@@ -6,10 +6,16 @@
 struct latest {
     const struct part *part;
     bool judged;       /* its figure says something about health */
-    bool has_peers;    /* its set of peers has other parts, current or not */
-    const char *doubt; /* NULL if it was held against its peers, and kept up */
+    const char *doubt; /* NULL if it kept up with its peers, or passed its last check */
 };
 
-/* The study's current parts, the newest first. The caller frees them. */
-NEVER_NULL struct latest *latest_list(const struct study *study, bool headlines_only,
-                                      size_t *count);
+/* Starts as {0}. */
+struct latests {
+    struct latest *items;
+    size_t count;
+};
+
+/* The study's current parts, the newest first. Its findings outweigh what is said here. */
+MUST_CHECK int latest_list(const struct workspace *workspace, const struct duck *duck,
+                           const struct study *study, struct latests *out, struct error *err);
+void drop_latests(struct latests *latest);

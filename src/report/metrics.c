@@ -80,13 +80,15 @@ int metrics_make(const struct workspace *workspace, const struct duck *duck, str
     AUTO(drop_sheet) struct metrics_sheet sheet = {
         .simulated = simulated_workspace_at(workspace->root), .seen = json_object()};
     AUTO(drop_study) struct study study = {0};
+    AUTO(drop_latests) struct latests latest = {0};
     struct study_request request = {.least_change_pct = STUDY_LEAST_CHANGE_PCT};
     metrics_put(&sheet, FAMILY_INFO, NULL, LABELS("version", RACKDYNO_VERSION), 1);
     metrics_put(&sheet, FAMILY_READ_TIME, NULL, NULL, ns_to_s(clock_utc_ns()));
     if (study_make(workspace, duck, &request, &study, err) < 0 ||
+        latest_list(workspace, duck, &study, &latest, err) < 0 ||
         metrics_put_campaigns(&sheet, workspace, err) < 0)
         return -1;
-    metrics_put_study(&sheet, &study);
+    metrics_put_study(&sheet, &study, &latest);
     for (int family = 0; family < FAMILIES; family++) {
         if (!sheet.samples[family].length)
             continue;

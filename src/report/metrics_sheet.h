@@ -1,8 +1,8 @@
 /* What the files that gather metrics share. Samples may be added in any order. */
 #pragma once
 
-#include "diagnosis/study.h"
 #include "output/exposition.h"
+#include "report/latest.h"
 
 enum family {
     FAMILY_INFO,
@@ -37,6 +37,7 @@ void metrics_put(struct metrics_sheet *sheet, enum family family, const char *or
                  const char *const *labels, double value);
 
 /* Findings, verdicts and the latest results. */
-void metrics_put_study(struct metrics_sheet *sheet, const struct study *study);
+void metrics_put_study(struct metrics_sheet *sheet, const struct study *study,
+                       const struct latests *latest);
 MUST_CHECK int metrics_put_campaigns(struct metrics_sheet *sheet, const struct workspace *workspace,
                                      struct error *err);

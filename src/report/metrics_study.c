@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "diagnosis/labels.h"
 #include "diagnosis/verdict.h"
-#include "report/latest.h"
 #include "report/metrics_sheet.h"
 
 #define HZ_PER_MHZ 1e6
@@ -114,40 +114,66 @@ static void put_verdicts_of(struct metrics_sheet *sheet, json_t *judged, const s
     }
 }
 
+/* Its key in `paired`. With no metric, the node could not be tested when it was last wanted. */
+static char *pairing_key(const char *cluster, const char *benchmark, const char *metric,
+                         const char *node)
+{
+    return xformat("%s\n%s\n%s\n%s", cluster ? cluster : "", benchmark, metric ? metric : "", node);
+}
+
+static void note_untested(json_t *paired, const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        AUTO(drop_strlist) struct strlist nodes = {0};
+        if (finding->kind == FINDING_UNTESTED && finding->target)
+            target_nodes(finding->target, &nodes);
+        for (size_t n = 0; n < nodes.count; n++) {
+            AUTO(drop_memory) char *key =
+                pairing_key(finding->cluster, finding->benchmark, NULL, nodes.items[n]);
+            json_put_bool(paired, key, true);
+        }
+    }
+}
+
 /* Partners rotate, so all the pairs there ever were would be ever more series. Given the newest
- * first, this is true for a pair whose nodes have both had others since. */
+ * first, this is true for a pair whose nodes have both had others since, or gone untested. */
 static bool is_outdated_pair(json_t *paired, const struct result_series *series)
 {
     AUTO(drop_strlist) struct strlist nodes = {0};
     bool outdated = strchr(series->target, '+') && !str_equal(series->origin, "imported");
     if (outdated)
-        strlist_split(&nodes, series->target, "+");
+        target_nodes(series->target, &nodes);
     for (size_t i = 0; i < nodes.count; i++) {
-        AUTO(drop_memory) char *key = xformat("%s\n%s\n%s\n%s", series->cluster, series->benchmark,
-                                              series->metric, nodes.items[i]);
-        outdated = outdated && json_object_get(paired, key);
+        AUTO(drop_memory) char *key =
+            pairing_key(series->cluster, series->benchmark, series->metric, nodes.items[i]);
+        AUTO(drop_memory) char *untested =
+            pairing_key(series->cluster, series->benchmark, NULL, nodes.items[i]);
+        outdated = outdated && (json_object_get(paired, key) || json_object_get(paired, untested));
         json_put_bool(paired, key, true);
     }
     return outdated;
 }
 
-void metrics_put_study(struct metrics_sheet *sheet, const struct study *study)
+void metrics_put_study(struct metrics_sheet *sheet, const struct study *study,
+                       const struct latests *latest)
 {
     AUTO(drop_json) json_t *judged = json_object();
     AUTO(drop_json) json_t *paired = json_object();
     put_findings(sheet, study);
     put_verdicts_of(sheet, judged, study, HEALTH_SUSPECT);
     put_verdicts_of(sheet, judged, study, HEALTH_UNTESTED);
-    size_t count;
+    note_untested(paired, &study->findings);
+    note_untested(paired, &study->acknowledged.findings);
     /* A benchmark whose headline was renamed has two, and the newer one counts. */
-    AUTO(drop_memory) struct latest *latest = latest_list(study, false, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct result_series *series = latest[i].part->series;
+    for (size_t i = 0; i < latest->count; i++) {
+        const struct latest *result = &latest->items[i];
+        const struct result_series *series = result->part->series;
         if (is_outdated_pair(paired, series))
             continue;
-        put_result(sheet, latest[i].part);
+        put_result(sheet, result->part);
         if (series->headline)
             put_verdict(sheet, judged, series->origin, LABELS(SUBJECT(series)),
-                        latest[i].doubt ? HEALTH_UNJUDGED : HEALTH_HEALTHY);
+                        result->doubt ? HEALTH_UNJUDGED : HEALTH_HEALTHY);
     }
 }

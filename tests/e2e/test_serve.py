@@ -99,11 +99,13 @@ class TextFile(MetricsCase):
 
     def test_the_daemon_renews_it_and_nothing_unjudged_is_healthy(self):
         plan = self.plan(scored("alone", "echo score: 5"), scored("broken", "exit 1"),
+                         scored("limited", "echo score: 5", expect={"min": 4}),
                          {"name": "instant", "command": "true"})
         self.rackdyno("daemon", plan, "--once", "--textfile", "out.prom", status=1)
         metrics = self.checked((self.folder / "out.prom").read_text())
         self.assertEqual({name: verdict for (name, _), verdict in verdicts(metrics).items()},
-                         {"alone": "unjudged", "instant": "unjudged", "broken": "suspect"})
+                         {"alone": "unjudged", "instant": "unjudged", "broken": "suspect",
+                          "limited": "healthy"})
         self.assertNotIn("broken", by("benchmark", metrics["rackdyno_result"]))
         self.assertEqual([(labels, count) for labels, count in metrics["rackdyno_campaigns"]
                           if count], [({"kind": "check", "state": "finished"}, 1)])
