@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/report_notice.h"
 #include "cli/store_access.h"
 #include "report/report.h"
+#include "report/report_file.h"
 
 struct report_args {
     const char *output;

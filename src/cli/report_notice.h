@@ -4,8 +4,6 @@
 #include "cli/command.h"
 #include "store/workspace.h"
 
-#define REPORT_FILE "report.html"
-
 /* Starts as {0}. */
 struct report_notice {
     char *path;   /* NULL if no report was written */

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "demo/faults.h"
 #include "demo/parts.h"
-#include "report/report.h"
+#include "report/report_file.h"
 #include "site/wall_db.h"
 #include "store/scheduler_db.h"
 
@@ -19,25 +19,15 @@ static int simulate(struct demo *demo, struct error *err)
     return demo_trial(demo, err);
 }
 
-static int write_report(const struct workspace *workspace, const char *path, struct error *err)
-{
-    AUTO(drop_duck) struct duck duck = {0};
-    AUTO(drop_text) struct text html = {0};
-    if (results_db_open(workspace, &duck, &(bool){false}, err) < 0 ||
-        report_make(workspace, &duck, &html, err) < 0)
-        return -1;
-    return file_commit(path, html.data, html.length, err);
-}
-
 int demo_fill(const struct workspace *workspace, const struct demo_request *request, json_t **out,
               struct error *err)
 {
     AUTO(drop_demo) struct demo demo =
         demo_new(workspace, request->seed, (size_t)request->nodes, (int)request->weeks);
     AUTO(drop_results_update) struct results_update update = {0};
-    AUTO(drop_memory) char *report = path_join(workspace->root, "report.html");
+    AUTO(drop_memory) char *report = path_join(workspace->root, REPORT_FILE);
     if (simulate(&demo, err) < 0 || wall_db_update(workspace, true, &update, err) < 0 ||
-        scheduler_db_rebuild(workspace, err) < 0 || write_report(workspace, report, err) < 0)
+        scheduler_db_rebuild(workspace, err) < 0 || report_file_write(workspace, err) < 0)
         return -1;
     json_t *made = *out = json_document();
     json_put_bool(made, "simulated", true);
