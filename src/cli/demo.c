@@ -15,7 +15,7 @@ static const struct option_spec demo_options[] = {
      .fallback = "20",
      .min = "12",
      .max = "104",
-     .help = "How many weekly checks it has had; a drift needs 16",
+     .help = "How many weekly checks it has had",
      OPT_INTEGER(struct demo_request, weeks)},
     {.name = "seed",
      .value_name = "N",

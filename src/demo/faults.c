@@ -6,8 +6,6 @@
 #define DRAINED_NODE "c008"
 #define HOT_NODE "g002"
 enum { HOT_GPU = 2, HOT_WEEKS = 3 };
-/* In a shorter history the analysis cannot tell a drift from wandering, so none is planted. */
-enum { DECAY_LEAST_WEEKS = 16 };
 
 bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, int week)
 {
@@ -17,7 +15,7 @@ bool fault_has_new_bios(const struct demo *demo, const struct demo_node *node, i
 double fault_memory_decay(const struct demo *demo, const struct demo_node *node, int week)
 {
     int start = demo->weeks / 4;
-    if (!str_equal(node->name, DECAY_NODE) || week < start || demo->weeks < DECAY_LEAST_WEEKS)
+    if (!str_equal(node->name, DECAY_NODE) || week < start)
         return 0;
     return (double)(week - start) / (demo->weeks - 1 - start);
 }
@@ -44,8 +42,7 @@ json_t *faults_describe(const struct demo *demo)
     const char *const faults[][2] = {
         {hot, "runs hot and throttles"},
         {BIOS_NODE, "lost its boost clock in a BIOS update"},
-        {demo->weeks < DECAY_LEAST_WEEKS ? NULL : DECAY_NODE,
-         "corrects more memory errors every week, and slows down"},
+        {DECAY_NODE, "corrects more memory errors every week, and slows down"},
         {demo->bad_link, "is a link with a bad cable"},
         {CRASH_NODE, "crashes in the memory benchmark"},
         {DRAINED_NODE, "is drained, so it cannot be tested"},

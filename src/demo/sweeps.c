@@ -12,7 +12,7 @@ struct sweep_recipe {
 };
 
 static const struct sweep_recipe recipes[] = {
-    {"g003,g004", "gpu-clock=690:1320:90", NULL, 2},
+    {"g003,g004", "gpu-clock=660:1320:60", NULL, 2},
     {"g001", "gpu-clock=600:1380:60", "0", 3},
 };
 

@@ -13,7 +13,7 @@ class Demo(Case):
         return self.answer("demo", "--nodes", 12, *args)
 
     def test_a_demo_from_end_to_end(self):
-        made = self.demo("--weeks", 16, "--seed", 7)
+        made = self.demo("--weeks", 12, "--seed", 7)
         self.workspace = self.folder / "rackdyno-demo"
         self.assertEqual(made["workspace"], str(self.workspace))
         self.assertFalse((self.folder / "rackdyno-data").exists())
@@ -43,7 +43,7 @@ class Demo(Case):
     def check_runs(self, made):
         self.assertEqual(self.rows("SELECT origin, count(*), count(DISTINCT run),"
                                    " count(DISTINCT campaign) FROM runs GROUP BY 1"),
-                         [("simulated", made["runs"], made["runs"], 16 + 2)])
+                         [("simulated", made["runs"], made["runs"], 12 + 2)])
         shown = self.answer("show", HOT)
         self.assertEqual(shown["state"]["bios.version"], "2.1.3")
         folder = sorted(self.workspace.glob("runs/*-demo/gemm/g002@gpu2/1.1.1"))[-1]
@@ -106,7 +106,6 @@ class Demo(Case):
         self.assertIn("Nothing in it was measured", text)
         self.assertIn(f"Report: {self.folder}/my demo/report.html", text)
         self.assertRegex(text, r"rackdyno analyze +--dir 'my demo'")
-        self.assertNotIn("c005", text)
 
     def test_it_refuses_what_is_not_a_demo(self):
         self.rackdyno("check", self.plan(scored("real", "echo score: 1")))
