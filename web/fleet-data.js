@@ -24,25 +24,20 @@
  *     correlations: Correlation[], telemetry_correlations: Correlation[],
  *     histogram: {from: number, width: number, counts: number[], below: number, above: number,
  *         least: number, most: number},
- *     earlier_levels: [number, number, number | null, number, number, boolean][],
+ *     earlier_levels: [number | string, number, number | null, number, number, boolean][],
  *     columns: Record<string, Packed>}} Group
  */
 
 /**
  * One part's results in a group. The page holds `shown` of its `runs`, from `first` on in the
- * columns.
+ * columns. A node's series of all its pairs has them in `ofPairs` instead.
  * @typedef {{group: Group, index: number, cluster: string, target: string, first: number,
  *     shown: number, runs: number, current: boolean, levelStart: number, level: number,
- *     peerLevel: number, unjudged: string | null, part: string | null}} Series
+ *     peerLevel: number, unjudged: string | null, part: string | null,
+ *     ofPairs?: Result[]}} Series
  */
 
 /** @typedef {{series: Series, at: number, place: number, time: number, value: number}} Result */
-
-/**
- * @typedef {{id: string, kind: string, severity: Tone, cluster: string | null,
- *     target: string | null, benchmark: string, metric: string | null, time: string | null,
- *     summary: string, run?: string | null, hardware?: string | null}} FleetFinding
- */
 
 /** @type {Record<string, [string, string]>} */
 const READINGS = {
@@ -158,7 +153,8 @@ const fleet = (() => {
      * @returns {Result}
      */
     function resultOf(series, nth) {
-        const { group, shown, runs } = series;
+        const { group, shown, runs, ofPairs } = series;
+        if (ofPairs) return ofPairs[nth];
         const at = series.first + nth;
         return {
             series,
@@ -210,8 +206,13 @@ const fleet = (() => {
         return candidates.flatMap(resultsOf).filter((result) => runOf(result) === id);
     });
 
-    /** @type {FleetFinding[]} */
-    const findings = report.sections.findings?.open ?? [];
+    /**
+     * An acknowledgement silences a finding, and heals nothing.
+     * @type {Finding[]}
+     */
+    const findings = ["open", "acknowledged"].flatMap(
+        (key) => report.sections.findings?.[key] ?? [],
+    );
     const findingsByTarget = groupedBy(findings, ({ cluster, target }) =>
         keyOf(cluster, target ?? ""),
     );

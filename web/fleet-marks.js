@@ -4,14 +4,14 @@
 /**
  * A target in one benchmark. `status` is that of a last run which gave no result.
  * @typedef {{target: string, benchmark: string, pct: number, value: number, series?: Series,
- *     findings: FleetFinding[], status?: string}} Mark
+ *     findings: Finding[], status?: string}} Mark
  */
 
 const heatMarks = (() => {
     /** The lower ends of the colours' ranges, in percent. */
     const STEPS = [-Infinity, -15, -5, -2, 2, 5];
 
-    const isBad = (/** @type {FleetFinding} */ found) => found.severity !== "info";
+    const isBad = (/** @type {Finding} */ found) => found.severity !== "info";
     const hasFailed = (/** @type {Mark} */ mark) =>
         mark.status
             ? mark.status !== "untested"
@@ -30,18 +30,28 @@ const heatMarks = (() => {
     }
 
     /**
-     * Pairings rotate, so only those that are some node's latest say how the fleet is now.
+     * Pairings rotate, so only those that are some node's latest say how the fleet is now. A later
+     * try that gave no result counts too.
      * @param {Series[]} all
+     * @param {typeof fleet.failures} failures of the same benchmark, the newest first
      */
-    function present(all) {
+    function present(all, failures) {
         const now = all.filter(({ current }) => current);
         if (!now.some(({ target }) => target.includes("+"))) return now;
-        const timed = now.map((series) => ({ series, time: fleet.latest(series).time || 0 }));
+        const failed = groupedBy(failures, ({ target }) => target);
+        const timed = now.map((series) => ({
+            series,
+            time: Math.max(
+                fleet.latest(series).time || 0,
+                failed.get(series.target)?.[0].time || 0,
+            ),
+        }));
         /** @type {Map<string, number>} */
         const newest = new Map();
-        for (const { series, time } of timed) {
-            for (const node of fleet.nodesOf(series.target))
-                newest.set(node, Math.max(time, newest.get(node) ?? 0));
+        const tries = timed.map(({ series: { target }, time }) => ({ target, time }));
+        for (const { target, time } of [...tries, ...failures]) {
+            for (const node of fleet.nodesOf(target))
+                newest.set(node, Math.max(time || 0, newest.get(node) ?? 0));
         }
         return timed
             .filter(({ series, time }) =>
@@ -59,14 +69,15 @@ const heatMarks = (() => {
         const groups = fleet.groups.filter(
             (group) => group.headline && (group.cluster ?? "") === cluster,
         );
-        const failures = groupedBy(
-            fleet.failures.filter((each) => each.cluster === cluster),
-            ({ benchmark, target }) => `${benchmark}\n${target}`,
-        );
+        const lost = fleet.failures.filter((each) => each.cluster === cluster);
+        const failures = groupedBy(lost, ({ benchmark, target }) => `${benchmark}\n${target}`);
         /** @type {Mark[]} */
         const marks = [...groupedBy(groups, ({ benchmark }) => benchmark)].flatMap(
             ([benchmark, alike]) =>
-                present(alike.flatMap(fleet.seriesOf)).map((series) => {
+                present(
+                    alike.flatMap(fleet.seriesOf),
+                    lost.filter((each) => each.benchmark === benchmark),
+                ).map((series) => {
                     const failure = failures.get(`${benchmark}\n${series.target}`)?.[0];
                     const status =
                         failure && failure.time > fleet.latest(series).time
@@ -142,7 +153,7 @@ const heatMarks = (() => {
         return `${benchmark}: ${[
             figures,
             series?.unjudged,
-            ...findings.map(({ summary }) => summary),
+            ...findings.map(({ summary, ack }) => summary + (ack ? " (acknowledged)" : "")),
         ]
             .filter(Boolean)
             .join("; ")}`;

@@ -25,6 +25,9 @@
      * @typedef {{target: string, marks: Mark[], worst: Mark, sickParts: string[]}} Spot
      */
 
+    const aboutParts = (/** @type {string[]} */ sick) =>
+        sick.map((part) => `${part} has a finding`);
+
     /** @type {(target: string) => string} */
     const kindOf = (target) =>
         target.includes("+")
@@ -59,11 +62,19 @@
                 el(
                     "tbody",
                     {},
-                    spots.map(({ target, marks }) =>
+                    spots.map(({ target, marks, sickParts }) =>
                         el(
                             "tr",
                             {},
-                            el("th", { scope: "row" }, targetLink(cluster, target)),
+                            el(
+                                "th",
+                                {
+                                    scope: "row",
+                                    class: sickParts.length > 0 && "heat heat-3 flagged",
+                                    title: sickParts.length > 0 && aboutParts(sickParts).join("\n"),
+                                },
+                                targetLink(cluster, target),
+                            ),
                             benchmarks.map((name) => {
                                 const [mark] = marks
                                     .filter(({ benchmark }) => benchmark === name)
@@ -148,7 +159,7 @@
                 target.title = [
                     spot.target,
                     ...spot.marks.map(describe),
-                    ...spot.sickParts.map((part) => `${part} has a finding`),
+                    ...aboutParts(spot.sickParts),
                 ].join("\n");
         };
         const map = el(
@@ -178,7 +189,7 @@
             STEP_NAMES.map((name, step) => item(`heat-${step}`, name)),
             spots.some(({ worst }) => hasFailed(worst)) && item("heat-failed", "failed"),
             item("heat-none", "untested, or no peers"),
-            item("heat-3 flagged", "has a finding"),
+            item("heat-3 flagged", "it or a part of it has a finding"),
         );
     }
 
@@ -215,7 +226,7 @@
                     value: (mark) => mark.findings[0]?.kind,
                     show: (mark) =>
                         mark.findings.map((found) => [
-                            pageLink(badge(found.kind, found.severity), "finding", found.id),
+                            pageLink(findingKindBadge(found), "finding", found.id),
                             " ",
                         ]),
                 },
@@ -239,7 +250,7 @@
             else input.setCustomValidity("No target has this name.");
             input.reportValidity();
         };
-        return el("label", { class: "picker", onkeydown: open }, "Go to target", input);
+        return el("label", { class: "picker screen-only", onkeydown: open }, "Go to target", input);
     }
 
     /** @param {HTMLElement} page */
@@ -312,10 +323,11 @@
                             "p",
                             { class: "muted" },
                             imported && "Imported results. ",
-                            !few &&
-                                (own.some((spot) => spot.marks.length > 1)
-                                    ? "Each tile has the colour of its worst benchmark. "
-                                    : "") + "Click a tile for its history.",
+                            !few && [
+                                own.some((spot) => spot.marks.length > 1) &&
+                                    "Each tile has the colour of its worst benchmark. ",
+                                el("span", { class: "screen-only" }, "Click a tile for its history."),
+                            ],
                         ),
                     few ? matrix(cluster, own) : mosaic(cluster, own),
                 );

@@ -192,8 +192,8 @@
             pageTabs("green500",
                 entries.map((one) => ({ key: one.name ?? "", label: one.name ?? "" })),
                 entry.name ?? ""),
-            [figures, phasesCard, aspectsCard, partsCard,
-                remarksCard].map((part) => part(entry.answer)),
+            [figures, warningsCard, phasesCard, aspectsCard, partsCard]
+                .map((part) => part(entry.answer)),
         ];
     }
 

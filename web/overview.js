@@ -16,7 +16,7 @@
         { verdict: "suspect", tone: "critical", meaning: "with a finding" },
         { verdict: "untested", tone: "warning", meaning: "a benchmark could not run" },
         { verdict: "unjudged", tone: "neutral", meaning: "too little evidence to say" },
-        { verdict: "healthy", tone: "good", meaning: "tested, and as expected" },
+        { verdict: "healthy", tone: "good", meaning: "tested, with no finding" },
     ];
     const STALE_S = 30 * 86400;
 
@@ -131,8 +131,9 @@
             const names = el("div", { class: "names" });
             const link = (/** @type {Graded} */ { cluster, name, target }) =>
                 pageLink(name, "target", cluster ?? "", target);
+            const limit = nodes.some(({ name }) => name.length > 20) ? 12 : 60;
             return [capitalised(verdict),
-                nodes.length > 0 && [names, addByPages(names, nodes, link, 60)]];
+                nodes.length > 0 && [names, addByPages(names, nodes, link, limit)]];
         })));
     }
 

@@ -52,7 +52,7 @@
             account.carbon_basis ? amount("Carbon, as CO₂eq", account.carbon_kg, "kg",
                 account.carbon_coverage, capitalised(account.carbon_basis))
                 : { label: "Carbon", value: MISSING,
-                    note: "Give the site file a \"carbon\" intensity" },
+                    note: "It needs --carbon, or \"carbon\" in the site file" },
             { label: "Coverage", value: formatCoverage(account.coverage),
                 note: "Of the meters and the window" },
         ]);
@@ -187,6 +187,7 @@
                 isMeasured(account.estimated_kwh) &&
                     ` At the mean power, the whole window is an estimated ` +
                         `${formatQuantity(account.estimated_kwh, "kWh")}.`)),
+            warningsCard(account),
             card("Total power", powerChart(trace, [{ name: "Total", power_w: trace.power_w }]),
                 el("p", { class: "muted" },
                     `Means over ${formatDuration(trace.step_s)}. The line breaks where a meter ` +
@@ -197,8 +198,8 @@
                     [{ name: "Intensity", values: trace.carbon_g_per_kwh }], 220)),
             rowsCard(account.by ?? "", account.rows ?? [], account.rows_left_out),
             account.subsystems.length > 1 && rowsCard("subsystem", account.subsystems),
-            remarksCard(account),
-            el("p", { class: "muted" }, "To add another window: ",
+            notesCard(account),
+            el("p", { class: "muted screen-only" }, "To add another window: ",
                 el("code", {}, "rackdyno energy --from TIME --to TIME --save NAME")),
         ];
     }

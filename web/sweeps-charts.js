@@ -103,6 +103,12 @@ const sweepCharts = (() => {
             ...clocks].sort((a, b) => a - b).map((mhz) => [mhz, modelPower(model, mhz)]);
     }
 
+    /** @param {ReturnType<typeof dataOf>} data */
+    function glitchSeries(data) {
+        return { type: "scatter", name: "Glitch", symbol: "emptyTriangle", symbolSize: 9,
+            itemStyle: { color: colours().critical }, data };
+    }
+
     /** @param {number[][]} data */
     function modelSeries(data) {
         const color = colours().text;
@@ -136,7 +142,7 @@ const sweepCharts = (() => {
         if (isPacking(curve)) return packingPower(curve);
         const axis = axisOf(curve);
         if (!axis) return false;
-        const { series: palette, muted, critical } = colours();
+        const { series: palette, muted } = colours();
         const lines = linesAlong(curve.points, axis.key);
         const all = [...lines.values()].flat();
         const at = (/** @type {SweepPoint[]} */ points) =>
@@ -154,9 +160,7 @@ const sweepCharts = (() => {
             { type: "scatter", name: "Plateau", symbol: "emptyCircle", symbolSize: 6,
                 itemStyle: { color: muted },
                 data: at(all.filter(({ plateau, glitch }) => plateau && !glitch)) },
-            { type: "scatter", name: "Glitch", symbol: "emptyTriangle", symbolSize: 9,
-                itemStyle: { color: critical },
-                data: at(all.filter(({ glitch }) => glitch)) },
+            glitchSeries(at(all.filter(({ glitch }) => glitch))),
             modelSeries(curve.model ? modelData(curve.model, lines.get(words(curve.model.at)) ?? [])
                 : []),
             intervalSeries(all.map((point) =>
@@ -194,14 +198,14 @@ const sweepCharts = (() => {
                 [words(point.setting), `Work per joule ${formatPct(point.gain_pct, true)}`,
                 `Performance ${formatPct(-point.perf_loss_pct, true)}`],
             option: {
-                xAxis: axis.option, yAxis: yAxis("Change from the baseline", "%"),
+                xAxis: axis.option, yAxis: yAxis("Change from the baseline", "%", { nameGap: 24 }),
                 ...legendBelow([
                     { type: "line", name: "Work per joule", symbol: "circle", symbolSize: 5,
                         showAllSymbol: true, z: 4,
                         itemStyle: { color: palette[0] }, data: gains(found[1]),
                         markLine: { silent: true, symbol: "none", lineStyle: { color: muted },
                             label: { formatter: "most efficient", color: muted,
-                                position: "insideStartTop" },
+                                position: "end" },
                             data: typeof bestAt === "number" ? [{ xAxis: bestAt }] : [] } },
                     { type: "line", name: "Performance", symbol: "diamond", symbolSize: 6,
                         showAllSymbol: true, z: 3,
@@ -242,7 +246,8 @@ const sweepCharts = (() => {
                     Number(a.perf) - Number(b.perf))) },
             { type: "scatter", name: "Other settings", symbolSize: 7,
                 itemStyle: { color: muted, opacity: 0.7 },
-                data: at(curve.points.filter(({ pareto }) => !pareto)) },
+                data: at(curve.points.filter(({ pareto, glitch }) => !pareto && !glitch)) },
+            glitchSeries(at(curve.points.filter(({ glitch }) => glitch))),
             ...ringed.map(({ point, name }, i) => ({
                 type: "scatter", name, symbol: SYMBOLS[(i + 1) % SYMBOLS.length], symbolSize: 16,
                     z: 5, data: at([point]),

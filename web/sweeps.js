@@ -55,8 +55,11 @@
         ];
         const summary = best?.summary ?? (best?.setting ? `Use ${words(best.setting)}.`
             : curve.reason ?? "The targets do not agree on one setting.");
+        const baseline = curve.baseline?.setting ?? curve.reference;
         return [
             card(null, el("p", { class: "advice" }, flags, asSentence(summary)),
+                best?.setting && !best.summary && baseline &&
+                    el("p", { class: "muted" }, `The changes below are from ${words(baseline)}.`),
                 best?.command && el("pre", {}, best.command),
                 best?.command && best.node &&
                     el("p", { class: "muted" }, `Run it on ${best.node}.`),
@@ -240,7 +243,7 @@
         const scope = !whole ? ["Only ", el("strong", {}, curve.target), ", of ",
             pageLink(counted(answer.targets.length, "target"), "sweeps", name), ". "]
             : answer.targets.length > 0
-                ? `The ${drawn === curve ? "mean" : "median"} of ` +
+                ? `The figures are the ${drawn === curve ? "mean" : "median"} of ` +
                     `${counted(answer.targets.length, "target")}. `
                 : curve.target && `The target is ${curve.target}. `;
         return [
@@ -249,14 +252,18 @@
                 answer.benchmark && `The benchmark is ${answer.benchmark}. `, scope,
                     savedOrigin(entry)),
             pageTabs("sweeps",
-                entries.map((one) => ({ key: one.name ?? "", label: one.name ?? "" })), name),
+                entries.map((one) => ({
+                    key: one.name ?? "",
+                    label: [one.answer.benchmark, one.name].filter(Boolean).join(" · "),
+                })), name),
             recommendation(answer, curve),
+            warningsCard(curve.warnings ? curve : answer),
             drawn !== curve &&
                 [fleetCards(name, answer), el("h2", {}, `The packings of ${drawn.target}`)],
             charts(answer, drawn),
             packingCards(drawn),
             whole && drawn === curve && fleetCards(name, answer),
-            remarksCard({ warnings: curve.warnings ?? answer.warnings, notes: answer.notes }),
+            notesCard(answer),
             pointsCard(drawn),
         ];
     }

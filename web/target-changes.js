@@ -17,10 +17,12 @@ function earlierLevels(series, told) {
     const { benchmark, metric, unit, earlier_levels } = series.group;
     const results = fleet.resultsOf(series);
     return earlier_levels
-        .filter(([index]) => index === series.index)
+        .filter(([owner]) => owner === (series.ofPairs ? series.target : series.index))
         .flatMap(([, place, seconds, before, after, drifted]) => {
             // A finding allows for what the peers did, and may so place the same change a run off.
-            const at = results.findIndex((result) => result.place >= place);
+            const at = results.findIndex((result) =>
+                seconds === null ? result.place >= place : result.time >= 1000 * seconds,
+            );
             const [from, to] = [results[at - 2] ?? results[0], results[at + 1] ?? results[at]];
             const within = (/** @type {"time" | "place"} */ key) =>
                 told.some(({ [key]: value = NaN }) => value > from[key] && value < to[key] + 1);
@@ -31,7 +33,8 @@ function earlierLevels(series, told) {
                 place,
                 kind: "level",
                 benchmark,
-                title: drifted ? "Earlier drift" : "Earlier change",
+                title: (series.ofPairs ? "Its pairs' " : "Earlier ") +
+                    (drifted ? "drift" : "change"),
                 text: `${metric} went from ${old} to ${next}`,
             };
         });
@@ -149,8 +152,8 @@ function targetChangesCard(histories, states) {
     const measured = histories
         .flat()
         .some(
-            ({ group, runs, target }) =>
-                group.origin !== "imported" && runs > 1 && !target.includes("+"),
+            ({ group, runs, target, ofPairs }) =>
+                group.origin !== "imported" && runs > 1 && !target.includes("+") && !ofPairs,
         );
     const caveat = !measured
         ? null

@@ -2,6 +2,35 @@
 "use strict";
 
 /**
+ * Pairings rotate, so a node's history in such a benchmark is that of all its pairs. Its level is
+ * their latest result.
+ * @param {string} node
+ * @param {Series[]} ofMembers the series of its GPUs, pairs and groups
+ * @returns {Series[]}
+ */
+function seriesOfPairs(node, ofMembers) {
+    const pairs = ofMembers.filter(
+        ({ target, group }) => fleet.nodesOf(target).length === 2 && group.origin !== "imported",
+    );
+    return [...groupedBy(pairs, ({ group }) => group).values()].map((own) => {
+        const ofPairs = own
+            .flatMap(fleet.resultsOf)
+            .sort((a, b) => a.time - b.time)
+            .map((result, place) => ({ ...result, place }));
+        const { series, value } = ofPairs[ofPairs.length - 1];
+        return {
+            ...series,
+            target: node,
+            ofPairs,
+            shown: ofPairs.length,
+            runs: own.reduce((sum, { runs }) => sum + runs, 0),
+            levelStart: 0,
+            level: value,
+        };
+    });
+}
+
+/**
  * @param {Series[]} parts of one metric, in order of time
  * @param {string} quantity
  * @param {Happening[]} happenings
@@ -87,7 +116,7 @@ function historyChart(parts, quantity, happenings) {
         })),
         ...flat(
             "Its level",
-            now.level,
+            now.ofPairs ? NaN : now.level,
             shown[shown.length - 1].filter(({ place }) => place >= now.levelStart),
             { color: text, width: 1.5 },
         ),
@@ -130,7 +159,7 @@ function historyChart(parts, quantity, happenings) {
                   })
                 : xAxis("Run, in the order of the file", null, { minInterval: 1 }),
             yAxis: [
-                yAxis(name, unit, { ...NUMBER_LABELS, splitNumber: 4 }),
+                yAxis(name, unit, { ...NUMBER_LABELS, splitNumber: 4, boundaryGap: ["8%", "8%"] }),
                 { show: false, min: 0, max: 1 },
             ],
             series,
@@ -143,6 +172,7 @@ function historyChart(parts, quantity, happenings) {
             }
             return [
                 dated ? formatTime(result.time) : `Run ${result.place + 1}`,
+                now.ofPairs && result.series.target,
                 ...["metric", ...Object.keys(READINGS)].map((each) => {
                     const [label, itsUnit] = quantityOf(result.series.group, each);
                     const value = fleet.reading(result, each);

@@ -71,6 +71,7 @@
                     {},
                     `${capitalised(now.group.metric)} `,
                     el("strong", {}, formatQuantity(now.level, now.group.unit)),
+                    now.ofPairs && ` in its last pair, ${fleet.latest(now).series.target}`,
                     isMeasured(pct) &&
                         `, ${formatPct(pct, true)} against its peers' ${formatQuantity(now.peerLevel, now.group.unit)}`,
                 ),
@@ -122,7 +123,7 @@
         );
     }
 
-    /** @param {FleetFinding[]} findings */
+    /** @param {Finding[]} findings */
     function findingsCard(findings) {
         return (
             findings.length > 0 &&
@@ -133,7 +134,7 @@
                         {
                             title: "Kind",
                             value: (found) => found.kind,
-                            show: (found) => badge(found.kind, found.severity),
+                            show: (found) => findingKindBadge(found),
                         },
                         {
                             title: "Target",
@@ -164,11 +165,10 @@
 
     /**
      * @param {string} cluster
-     * @param {string[]} members
+     * @param {Series[]} ofMembers
      */
-    function membersCard(cluster, members) {
-        const rows = members
-            .flatMap((member) => fleet.target(cluster, member)?.series ?? [])
+    function membersCard(cluster, ofMembers) {
+        const rows = ofMembers
             .filter(({ group, current }) => group.headline && current)
             .map((series) => ({
                 series,
@@ -319,7 +319,8 @@
             series: [],
             members: new Set(),
         };
-        const histories = historiesOf(series);
+        const ofMembers = [...members].flatMap((part) => fleet.target(cluster, part)?.series ?? []);
+        const histories = historiesOf([...series, ...seriesOfPairs(name, ofMembers)]);
         const states = targetStates(cluster, name);
         const nodes = fleet.nodesOf(name).filter((node) => node !== name);
         const about = [
@@ -351,7 +352,7 @@
                 cards.map((own) => benchmarkCard(own, states)),
             ),
             targetChangesCard(histories, states),
-            membersCard(cluster, [...members]),
+            membersCard(cluster, ofMembers),
             runsCard(cluster, name, series),
         ];
     }

@@ -18,7 +18,8 @@
      *            governor_over_fixed_points?: TrialInterval,
      *            settings: {card?: string, mode?: string, gpu_count: number,
      *                       steps?: {kind: string, level: number}[], min_saving_pct?: number,
-     *                       max_slowdown_pct?: number, max_late_points?: number}}} Trial
+     *                       max_slowdown_pct?: number, max_late_points?: number,
+     *                       ttft_limit_s?: Measured, tpot_limit_s?: Measured}}} Trial
      */
 
     const LOADS =
@@ -57,7 +58,7 @@
             : [];
         const advice = trial.recommended === "governor" ? "Use the governor."
             : trial.recommended === "fixed" ? "At this load the fixed clock is the better choice."
-                : "Keep the default clocks.";
+                : "No gain is shown, so keep the default clocks.";
         const lead = trial.governor_over_fixed_points;
         return card(null,
             el("p", { class: "advice" }, finished ? el("strong", {}, advice) : [
@@ -161,7 +162,11 @@
             card("Against default clocks",
                 el("p", { class: "muted" },
                     `Means of ${counted(trial.rounds ?? 0, "round")}, with 95 % confidence ` +
-                        `intervals. Energy is the GPUs' own.`),
+                        `intervals. Energy is the GPUs' own.`,
+                    isMeasured(settings.ttft_limit_s) && isMeasured(settings.tpot_limit_s) &&
+                        ` A request is late if its first token (TTFT) takes over ` +
+                        `${formatDuration(settings.ttft_limit_s)}, or each further one (TPOT) ` +
+                        `over ${formatDuration(settings.tpot_limit_s)}.`),
                 el("div", { class: "columns thirds" },
                     marginChart(trial, "saving_pct", ["Energy saved", "%"], settings.min_saving_pct,
                         "above"),
@@ -177,7 +182,10 @@
                     { title: "Late change", unit: "points",
                         value: (arm) => arm.late_change_points?.mean,
                         show: (arm) => plusMinus(arm.late_change_points) },
-                ], arms)),
+                ], arms, {
+                    caption: "Tokens/s, TTFT and TPOT are those of the busiest counted step. " +
+                        "The rest is over all counted steps.",
+                })),
             steps.length > arms.length && el("div", { class: "columns" },
                 card("Power by load", stepChart(trial, "mean_power_w", ["GPU power", "W"])),
                 card("Late requests by load", stepChart(trial, "late_pct", ["Late", "%"]))),
@@ -216,8 +224,8 @@
             pageTabs("trials", trials.map((one) => ({ key: one.trial, label: one.trial })),
                 trial.trial),
             verdictCard(trial),
+            warningsCard(trial),
             Boolean(trial.rounds) && evidence(trial),
-            remarksCard(trial),
         ];
     }
 

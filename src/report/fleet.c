@@ -171,6 +171,7 @@ static void add_groups(struct packer *packer, json_t *groups)
         for (size_t i = first; i < end; i++)
             if (packer->shares[i] > 1)
                 earlier_levels_add(&study->parts[i], i - first, end - first, earlier);
+        pair_levels_add(study->parts + first, end - first, earlier);
         json_array_append_new(groups, json);
     }
 }

@@ -1,19 +1,23 @@
 /* Findings tell only of what still holds. A history also shows what was undone or overtaken. */
 #include "report/target_levels.h"
 
+#include <string.h>
+
 #include "analysis/levels.h"
 #include "analysis/observations.h"
 #include "base/clock.h"
+#include "diagnosis/labels.h"
 #include "diagnosis/study.h"
 
 #define FALSE_ALARM_RATE 0.005
 
-void earlier_levels_add(const struct part *part, size_t index, size_t peers, json_t *rows)
+/* `present` is where the series' present level starts, or its count if nothing says so. */
+static void add_levels(const struct result_series *series, size_t present, json_t *owner,
+                       size_t peers, json_t *rows)
 {
-    const struct result_series *series = part->series;
     size_t dated = series_first_dated(series);
     size_t offset = dated < series->count ? dated : 0;
-    if (part->level_start < offset + LEVELS_FEWEST_FIRST + LEVELS_FEWEST_LATER)
+    if (present < offset + LEVELS_FEWEST_FIRST + LEVELS_FEWEST_LATER)
         return;
     AUTO(drop_observations) struct observations seen = {0};
     AUTO(drop_levels) struct levels levels = {0};
@@ -21,17 +25,52 @@ void earlier_levels_add(const struct part *part, size_t index, size_t peers, jso
                                                series->count - offset});
     levels_find(&levels, seen.values, seen.count, STUDY_LEAST_CHANGE_PCT,
                 FALSE_ALARM_RATE / (double)peers);
-    for (size_t k = 1; k + 1 < levels.count; k++) {
+    for (size_t k = 1; k + (present < series->count) < levels.count; k++) {
         const struct level *level = &levels.items[k];
         size_t first = offset + seen.firsts[level->first];
-        if (first >= part->level_start)
+        if (first >= present)
             break;
         int64_t time_ns = series->times_ns[first];
         json_array_append_new(
-            rows, json_pack("[IIooob]", (json_int_t)index, (json_int_t)first,
+            rows, json_pack("[OIooob]", owner, (json_int_t)first,
                             json_measured(time_ns >= SERIES_FIRST_DATE_NS ? floor(ns_to_s(time_ns))
                                                                           : NAN),
                             json_measured(level[-1].value), json_measured(level->value),
                             level->reached > level->first));
+    }
+}
+
+void earlier_levels_add(const struct part *part, size_t index, size_t peers, json_t *rows)
+{
+    AUTO(drop_json) json_t *owner = json_integer((json_int_t)index);
+    add_levels(part->series, part->level_start, owner, peers, rows);
+}
+
+void pair_levels_add(const struct part *parts, size_t count, json_t *rows)
+{
+    const char *joint = strchr(parts->series->target, '+');
+    if (!joint || strchr(joint + 1, '+') || str_equal(parts->series->origin, "imported") ||
+        !history_is_judged(parts, count))
+        return;
+    AUTO(drop_json) json_t *pairs_of = json_object();
+    for (size_t i = 0; i < count; i++) {
+        AUTO(drop_strlist) struct strlist nodes = {0};
+        target_nodes(parts[i].series->target, &nodes);
+        for (size_t n = 0; n < nodes.count; n++) {
+            json_t *places = json_object_get(pairs_of, nodes.items[n]);
+            json_array_append_new(places ? places : json_put_array(pairs_of, nodes.items[n]),
+                                  json_integer((json_int_t)i));
+        }
+    }
+    const char *node;
+    json_t *places;
+    json_object_foreach (pairs_of, node, places) {
+        size_t pairs = json_array_size(places);
+        AUTO(drop_memory) const struct result_series **own = xcalloc(pairs, sizeof(void *));
+        for (size_t i = 0; i < pairs; i++)
+            own[i] = parts[json_integer_value(json_array_get(places, i))].series;
+        AUTO(drop_result_series) struct result_series merged = series_merge(own, pairs, node);
+        AUTO(drop_json) json_t *owner = json_text(node);
+        add_levels(&merged, merged.count, owner, json_object_size(pairs_of), rows);
     }
 }

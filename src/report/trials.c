@@ -8,8 +8,14 @@ enum { MOST_TRIALS = 12 };
 /* A report is mailed, and the engine's address may hold a password. */
 static void trim(json_t *trial)
 {
-    static const char *const shown[] = {
-        "card", "mode", "steps", "min_saving_pct", "max_slowdown_pct", "max_late_points"};
+    static const char *const shown[] = {"card",
+                                        "mode",
+                                        "steps",
+                                        "min_saving_pct",
+                                        "max_slowdown_pct",
+                                        "max_late_points",
+                                        "ttft_limit_s",
+                                        "tpot_limit_s"};
     json_t *settings = json_object_get(trial, "settings"), *kept = json_object();
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         json_object_set(kept, shown[i], json_object_get(settings, shown[i]));

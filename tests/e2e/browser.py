@@ -158,6 +158,17 @@ class Browser:
                       text=text)
         self.settle()
 
+    def follow(self, selector):
+        """Tabs on to the next such link, and opens it."""
+        for _ in range(50):
+            self.press("Tab")
+            if self.eval(f"document.activeElement.matches({json.dumps(selector)})"):
+                address = self.eval("document.activeElement.hash")
+                self.press("Enter")
+                self.wait_for(f"document.documentElement.dataset.drawn === {json.dumps(address)}")
+                return
+        raise AssertionError(f"Tab does not reach {selector}")
+
     def charts(self, expression="c.getOption()"):
         """The expression's value for each chart `c` of the view."""
         return self.each(".plot", f"((c) => {expression})(echarts.getInstanceByDom(e))")

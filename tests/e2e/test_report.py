@@ -31,9 +31,10 @@ class Command(Case):
         self.assertIn('"name":"gemm"', page.read_text())
         page.unlink()
         page.mkdir()
-        answer = self.answer("check", plan)
+        answer = self.answer("check", plan, "--db-dir", "db")
         self.assertIsNone(answer["report"])
-        self.assertRegex(answer["report_reason"], "report.html.*rackdyno report --dir ")
+        self.assertRegex(answer["report_reason"],
+                         "report.html.*rackdyno report --dir .* --db-dir .*/db$")
 
         self.assertIn("--output", self.rackdyno("report", status=(2, 3)).stderr)
         self.assertTrue(self.rackdyno("report", "--output", "-").stdout.endswith("</html>\n"))
@@ -76,6 +77,11 @@ class Overview(BrowserCase):
         self.open_report()
         self.assertEqual(self.browser.text("h1"), "Known faults on 1 of 1 node")
         self.assertIn("<b>fan</b> ordered", self.browser.text(".finding"))
+        self.browser.go("#/fleet")
+        self.assertEqual(len(self.browser.each(".matrix td.flagged")), 1)
+        self.browser.click(".matrix a")
+        self.assertIn(f"#/finding/{found}", self.browser.links())
+        self.assertIn("expectation, acknowledged", self.browser.text())
 
     def test_hostile_names_stay_text_in_every_theme_and_by_keyboard(self):
         browser = self.browser
@@ -98,12 +104,16 @@ class Overview(BrowserCase):
         title = browser.each(".finding h3")[0]
         browser.eval("document.querySelector('.skip').focus()")
         browser.press("Enter")
-        for _ in range(3):
-            if browser.eval("document.activeElement.textContent") != "Details":
-                browser.press("Tab")
-        browser.press("Enter")
-        browser.wait_for("document.documentElement.dataset.drawn.startsWith('#/finding/')")
+        browser.follow("a[href^='#/finding/']")
         self.assertEqual(browser.eval("document.activeElement.textContent"), title)
+        browser.follow("a[href^='#/target/']")
+        self.assertEqual(browser.text("h1"), title.split(" is behind")[0])
+        browser.follow("a[href^='#/run/']")
+        self.assertEqual(browser.text("h1"), "gemm on " + title.split(" is behind")[0])
+        browser.go("#/fleet")
+        browser.eval("document.querySelector('.more button').focus()")
+        browser.press("Enter")
+        self.assertEqual(browser.eval("document.activeElement.sectionRowIndex"), 12)
         for address in ("#/finding/none", "#/%"):
             browser.go(address)
             self.assertEqual(browser.text("h1"), "Not in this report")

@@ -159,6 +159,7 @@ class EnergyViews(BrowserCase):
             return {"name": name, **figures, "steps": [{**figures, "counted": True}] * 2, **more}
 
         settings = {"card": "A100", "mode": "standard", "gpus": ["0"], "min_saving_pct": 2,
+                    "ttft_limit_s": 2, "tpot_limit_s": 0.1,
                     "url": "http://user:secret@127.0.0.1:1",
                     "steps": [{"kind": "rate", "level": level} for level in (1, 2)]}
         write_recording(self.folder / "rackdyno-data", None, [])
@@ -172,7 +173,7 @@ class EnergyViews(BrowserCase):
                 arm("governor", 20, verdict="gain", reason="it saves a fifth")]})
         self.open_report(route="#/trials")
         self.assert_shows("Use the governor", "It saves a fifth.", "Inconclusive", HOSTILE,
-                          "20.0 ± 1.5", "Fixed 1110 MHz")
+                          "20.0 ± 1.5", "Fixed 1110 MHz", "(TPOT) over 100 ms")
         self.assertEqual(self.browser.charts("c.getOption().series[1].data")[0],
                          [[0, -0.5, 2.5], [1, 18.5, 21.5]])
         self.assertNotIn("secret", json.dumps(self.data("trials")))

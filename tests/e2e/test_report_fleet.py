@@ -1,7 +1,10 @@
 """The report's heat map, distributions, correlations, targets and runs, in a browser."""
 import json
 import random
+import re
+import time
 import unittest
+from pathlib import Path
 from urllib.parse import quote
 
 from browser import BrowserCase
@@ -58,8 +61,8 @@ class FleetViews(BrowserCase):
         stored = self.rows("SELECT run, epoch_ms(time), value FROM results"
                            " WHERE target LIKE '<%' ORDER BY time")
         self.assertEqual(len(drawn["Runs"]), len(stored))
-        for (time, value), (_, stored_time, stored_value) in zip(drawn["Runs"], stored):
-            self.assertEqual(time, stored_time)
+        for (drawn_time, value), (_, stored_time, stored_value) in zip(drawn["Runs"], stored):
+            self.assertEqual(drawn_time, stored_time)
             self.assertAlmostEqual(value, stored_value, delta=0.00051)
         self.assertEqual(browser.links(".card:last-child a")[0], route("run", stored[-1][0]))
         browser.click(".card:last-child a")
@@ -79,16 +82,62 @@ class FleetViews(BrowserCase):
         self.assertRegex(self.browser.text(), r"went from (99|100)\S* to (79|80)")
 
     def test_the_overview_and_the_map_leave_no_sick_node_out(self):
-        made = self.answer("demo", "--nodes", 13, "--weeks", 12)
+        made = self.answer("demo", "--nodes", 12, "--weeks", 12)
+        self.env["RACKDYNO_DIR"] = made["workspace"]
+        self.browser.open(made["report"])
+        for part in (self.check_map, self.check_old_pairs, self.check_print, self.check_pair_dip):
+            with self.subTest(part.__name__):
+                part()
+
+    def check_map(self):
         browser = self.browser
-        browser.open(made["workspace"] + "/report.html")
-        self.assertRegex(browser.text("h1"), "13 nodes need attention, and 1 could not be tested$")
+        self.assertRegex(browser.text("h1"), "12 nodes need attention, and 1 could not be tested$")
+        self.assertIn("Simulated data", browser.text(".simulated"))
         self.assertRegex("\n".join(browser.each(".evidence li")), r"symbol_error by \d+, ")
         browser.go("#/fleet")
-        self.assertIn(route("target", "demo", "g002"), browser.links(".spots .flagged"))
-        self.assertNotIn(route("target", "demo", "g001"), browser.links(".spots .flagged"))
+        self.assertIn(route("target", "demo", "g002"), browser.links(".matrix .flagged a"))
+        self.assertNotIn(route("target", "demo", "g001"), browser.links(".matrix .flagged a"))
+        self.assertEqual(browser.each(".spots .flagged", "e.firstChild.data"), ["g002/gpu2"])
         failed = browser.each(".card:last-child tbody tr:first-child td")
         self.assertEqual([failed[i] for i in (0, 2, 4)], ["c006", "–", "failed"])
+
+    def check_old_pairs(self):
+        """The drained c008 had a partner last week. That says nothing of it now."""
+        self.browser.go("#/fleet")
+        self.rackdyno("export", "out.prom")
+        exported = re.findall(r'^rackdyno_verdict.*target="(\w+\+\w+)"',
+                              (self.folder / "out.prom").read_text(), re.M)
+        mapped = [name for name in self.browser.each(".matrix th a") if "+" in name]
+        self.assertCountEqual(exported, mapped)
+        self.assertEqual({node for pair in mapped for node in pair.split("+")},
+                         {f"c00{i}" for i in range(1, 8)} | {f"g00{i}" for i in range(1, 5)})
+
+    def check_print(self):
+        """A printer takes the page as it is right after the event."""
+        self.browser.go(route("target", "demo", "c002"))
+        pictures = "[...document.querySelectorAll('.plot canvas')].map((e) => e.toDataURL())"
+        on_screen = self.browser.eval(pictures)
+        printed = self.browser.eval(f"dispatchEvent(new Event('beforeprint')), {pictures}")
+        self.browser.settle()
+        self.assertTrue(on_screen != printed == self.browser.eval(pictures))
+        self.assertNotIn("are shown", self.browser.text())
+        self.browser.eval("dispatchEvent(new Event('afterprint'))")
+
+    def check_pair_dip(self):
+        """c002 was slow with every partner for four weeks."""
+        weeks = sorted(Path(self.env["RACKDYNO_DIR"]).glob("runs/*-demo"))
+        for week in weeks[4:8]:
+            for path in week.glob("fabric/*c002*/*/result.json"):
+                result = json.loads(path.read_text())
+                result["metrics"][0]["value"] *= 0.8
+                path.write_text(json.dumps(result))
+        self.rackdyno("rebuild")
+        self.open_report(route=route("target", "demo", "c002"))
+        drawn = {each["name"]: each["data"]
+                 for each in self.browser.charts("c.getOption().series")[-1]}
+        self.assertEqual([time.strftime("%Y%m%d", time.gmtime(mark[0] / 1000))
+                          for mark in drawn["Change"]], [weeks[4].name[:8], weeks[8].name[:8]])
+        self.assertRegex(self.browser.text(), r"bandwidth went from 23\.\d+ GB/s to 18\.")
 
     def test_a_few_targets_are_a_table_and_a_long_history_says_that_it_is_thinned(self):
         rows = [(f"n{i}", 0, value) for i, value in enumerate([10, 10, 10, 12.5])]

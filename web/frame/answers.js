@@ -31,15 +31,30 @@ function asSentence(clause) {
     return /[.!?]$/.test(text) ? text : `${text}.`;
 }
 
-/** @param {{warnings?: string[], notes?: string[]}} answer */
-function remarksCard({ warnings = [], notes = [] }) {
-    const lines = [
-        ...warnings.map((text) => [badge("Warning", "warning"), el("span", {}, asSentence(text))]),
-        ...notes.map((text) => [badge("Note", "info"), el("span", {}, asSentence(text))]),
-    ];
+/**
+ * @param {string[] | undefined} clauses
+ * @param {"warning" | "info"} tone
+ */
+function remarkList(clauses = [], tone, limit = 20) {
     const list = el("ul", { class: "remarks" });
-    return lines.length > 0 &&
-        card("To bear in mind", list, addByPages(list, lines, (line) => el("li", {}, line), 20));
+    const line = (/** @type {string} */ text) => el("li", {},
+        badge(tone === "info" ? "Note" : "Warning", tone), el("span", {}, asSentence(text)));
+    return clauses.length > 0 && [list, addByPages(list, clauses, line, limit)];
+}
+
+/**
+ * It belongs beside the figures that it casts doubt on.
+ * @param {{warnings?: string[]}} answer
+ */
+function warningsCard({ warnings }) {
+    const list = remarkList(warnings, "warning", 3);
+    return list && card(null, list);
+}
+
+/** @param {{notes?: string[]}} answer */
+function notesCard({ notes }) {
+    const list = remarkList(notes, "info");
+    return list && card("Notes", list);
 }
 
 /**

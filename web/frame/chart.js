@@ -20,8 +20,6 @@ function colours() {
         critical: get("critical"), neutral: get("neutral"),
         /** For categories. They stay apart for colour-blind readers. */
         series: get("series").split(/\s+/),
-        /** Five steps from worse, through as expected, to better. */
-        diverging: get("diverging").split(/\s+/),
     };
 }
 
@@ -107,7 +105,10 @@ function chart({ label, option, height = 320, tip, link }) {
         const entry = plots.get(plot);
         if (!entry || plot.clientWidth === 0) return;
         if (entry.chart) {
-            if (entry.chart.getWidth() !== plot.clientWidth) entry.chart.resize();
+            if (entry.chart.getWidth() === plot.clientWidth) return;
+            entry.chart.resize();
+            // It would paint at the next frame, which a printer does not wait for.
+            entry.chart.getZr().flush();
             return;
         }
         entry.chart = echarts.init(plot, chartTheme());

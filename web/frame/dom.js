@@ -93,7 +93,9 @@ function tiles(items) {
     return el("div", { class: "tiles" }, items.map(({ label, value, note, tone }) =>
         el("div", { class: `tile ${tone ?? ""}` },
             el("div", { class: "label" }, label),
-            el("div", { class: "value" }, value),
+            // A unit may go to the next line, rather than be cut in two.
+            el("div", { class: "value" },
+                typeof value === "string" ? value.replaceAll("\u00a0", " ") : value),
             note && el("div", { class: "muted" }, note))));
 }
 
@@ -109,8 +111,11 @@ function picker(label, choices, onChange, chosen = 0) {
     return el("label", { class: "picker" }, label, list);
 }
 
+/** @type {WeakMap<Element, () => void>} */
+const shortLists = new WeakMap();
+
 /**
- * A list that shows its first `limit` items, and a button for more.
+ * A list that shows its first `limit` items, and a button for more. A few more are just shown.
  * @template Item
  * @param {Element} parent what the items are added to
  * @param {Item[]} items
@@ -119,6 +124,7 @@ function picker(label, choices, onChange, chosen = 0) {
  * @returns {HTMLElement} the line with the button, which hides itself at the end
  */
 function addByPages(parent, items, draw, limit) {
+    const MOST_PRINTED = 60;
     let shown = 0;
     const count = el("span", { class: "muted" });
     const show = (/** @type {number} */ more) => {
@@ -127,8 +133,26 @@ function addByPages(parent, items, draw, limit) {
         count.textContent = `${formatCount(shown)} of ${formatCount(items.length)} are shown.`;
         line.hidden = shown === items.length;
     };
+    // The button may go, and the keyboard would lose its place with it.
+    const showMore = () => {
+        const last = parent.lastElementChild;
+        show(Math.max(limit, 500));
+        const first = last?.nextElementSibling;
+        if (!(first instanceof HTMLElement)) return;
+        if (first.tabIndex < 0) first.tabIndex = -1;
+        first.focus({ preventScroll: true });
+    };
     const line = el("p", { class: "more" }, count,
-        el("button", { type: "button", onclick: () => show(Math.max(limit, 500)) }, "Show more"));
-    show(limit);
+        el("button", { type: "button", onclick: showMore }, "Show more"));
+    show(items.length <= limit * 4 / 3 ? items.length : limit);
+    if (items.length <= MOST_PRINTED) shortLists.set(line, () => show(items.length));
     return line;
+}
+
+/**
+ * Paper has no button for more.
+ * @param {Element} within
+ */
+function showShortListsWhole(within) {
+    for (const line of within.querySelectorAll(".more")) shortLists.get(line)?.();
 }

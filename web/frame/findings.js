@@ -46,12 +46,24 @@ function findingTitle(finding) {
     return `${finding.target ?? "The whole group"} ${findingPhrase(finding)} ${finding.benchmark}`;
 }
 
+/**
+ * @param {Finding} finding
+ * @returns {Tone}
+ */
+function findingTone({ ack, kind, severity }) {
+    return ack ? "neutral" : kind === "untested" ? "warning" : severity;
+}
+
+/** @param {Finding} finding */
+function findingKindBadge(finding) {
+    return badge(finding.kind + (finding.ack ? ", acknowledged" : ""), findingTone(finding));
+}
+
 /** @param {Finding} finding */
 function findingBadge(finding) {
-    const tone = finding.ack ? "neutral" : finding.kind === "untested" ? "warning" : finding.severity;
     const word = finding.ack ? "acknowledged" : finding.kind === "untested" ? "untested"
         : finding.severity === "info" ? "note" : finding.severity;
-    return badge(capitalised(word), tone);
+    return badge(capitalised(word), findingTone(finding));
 }
 
 /**

@@ -70,12 +70,14 @@
         root.classList.toggle("printing", starts);
         // A light page is left as it is, with whatever the reader has picked and sorted.
         if (chosenDark ?? prefersDark.matches) draw();
-        else drawPlots();
+        if (starts) showShortListsWhole(main);
+        drawPlots();
         if (starts) unfolded = [...main.querySelectorAll("details")].filter(({ open }) => !open);
         for (const details of unfolded) details.open = starts;
     }
 
     function start() {
+        if (simulated) root.style.setProperty("--page-label", '"Simulated data"');
         document.body.prepend(
             el("button", { type: "button", class: "skip", onclick: focusTitle }, "Skip the menu"),
             el("header", { class: "top" },
