@@ -42,6 +42,7 @@ struct scan {
     size_t *buckets;
     struct text key, name;
     char *quantity;
+    bool is_trace;
     struct reading_sorter sorter; /* unused while its batch is 0 */
     size_t rows, timeless, keyless, negative, foreign, repeats, placed;
 };
@@ -232,6 +233,8 @@ static int read_row(struct scan *scan, struct error *err)
         (scan->columns.unit < 0 && check_quantity(scan, err) < 0))
         return -1;
     bool keyed = read_key(scan, scan->rows++);
+    if (scan->is_trace && scan->key.length && trace_is_telemetry(scan->key.data))
+        return 0;
     scan->timeless += !utc_ns;
     scan->keyless += utc_ns && !keyed;
     int status = 0;
@@ -334,7 +337,10 @@ int gauge_file_scan(const struct gauge_file *file, bool sort,
         chosen.columns = trace_column;
     }
     AUTO(drop_scan)
-    struct scan scan = {.file = &chosen, .visitor = visitor, .sorter.batch = sort ? SORT_BATCH : 0};
+    struct scan scan = {.file = &chosen,
+                        .visitor = visitor,
+                        .is_trace = trace,
+                        .sorter.batch = sort ? SORT_BATCH : 0};
     if (open_scan(&scan, err) < 0)
         return -1;
     int status;

@@ -31,6 +31,12 @@ bool file_is_trace(const char *path)
     return has_line && str_starts(header, "format_version,time_utc,elapsed_s,meter,energy_j,");
 }
 
+bool trace_is_telemetry(const char *meter)
+{
+    return str_starts(meter, "cpu-clock/") || str_starts(meter, "cpu-temp/") ||
+           str_starts(meter, "cpu-util/");
+}
+
 /* Whether no other such channel of a trace holds the same watts. */
 static bool stands_apart(const char *channel)
 {

@@ -135,6 +135,8 @@ class Made(Case):
 
     def test_a_trace_of_measure_counts_each_watt_once(self):
         self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="2", FAKE_NVML_WATTS="100,200")
+        (self.sysroot / "proc").mkdir(exist_ok=True)
+        (self.sysroot / "proc" / "stat").symlink_to("/proc/stat")
 
         def traced(*args):
             self.rackdyno("measure", "--trace", "trace.csv", *args, "sleep", "1.5")
@@ -144,6 +146,7 @@ class Made(Case):
                     "meters": [{"file": "trace.csv", **GOOD}]}
 
         submission = traced()
+        self.assertIn("cpu-util/", (self.folder / "trace.csv").read_text())
         for unit in (None, "W"):
             submission["meters"][0]["unit"] = unit
             answer = self.judge(submission)
