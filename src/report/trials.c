@@ -5,7 +5,7 @@
 
 enum { MOST_TRIALS = 12 };
 
-/* A report is mailed, and the engine's address may hold a password. */
+/* A report is mailed, so the engine's address and the governor's command stay out of it. */
 static void trim(json_t *trial)
 {
     static const char *const shown[] = {"card",
