@@ -260,6 +260,19 @@ size_t gpus_blame_driver(const struct host *host, size_t promised, struct error 
     return count;
 }
 
+bool gpus_any_partitioned(const struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++)
+        if (gpus->items[i].partitioned)
+            return true;
+    return false;
+}
+
+bool gpus_fall_short(const struct gpus *gpus, size_t promised)
+{
+    return gpus->count < promised && (gpus->some_failed || !gpus_any_partitioned(gpus));
+}
+
 size_t gpus_installed(const struct host *host)
 {
     AUTO(drop_strlist) struct strlist cards = {0};

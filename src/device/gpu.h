@@ -15,7 +15,7 @@ struct gpu {
     unsigned node_index;
     int numa_node;          /* -1 if unknown */
     uint64_t memory_bytes;  /* 0 if unknown */
-    bool partitioned;       /* MIG is on, so its power is shared with other instances */
+    bool partitioned;       /* by MIG or AMD's compute partitions, so its power is shared */
     char instance_uuid[96]; /* the first MIG instance that we were given by name, or "" */
     /* The rest is for AMD. */
     unsigned runtime_index; /* what ROCR_VISIBLE_DEVICES calls it, in this process */
@@ -46,6 +46,11 @@ MUST_CHECK int gpus_list(const struct host *host, struct gpus *out, struct error
  * becomes ERR_SYSTEM. GPUs of other makers, or hidden by an empty CUDA_VISIBLE_DEVICES, need none.
  * Nor do promised ones of which there is no other sign, neither a card nor a library. */
 size_t gpus_blame_driver(const struct host *host, size_t promised, struct error *err);
+
+bool gpus_any_partitioned(const struct gpus *gpus);
+/* Whether some of the `promised` GPUs of a scheduler are missing from the list. A scheduler counts
+ * each instance of a partitioned GPU, so there only a GPU that fails shows it. */
+bool gpus_fall_short(const struct gpus *gpus, size_t promised);
 
 /* How many GPUs sysfs shows, ours or not. It asks no driver. */
 size_t gpus_installed(const struct host *host);

@@ -114,6 +114,8 @@ static void describe(const struct host *host, struct card *card)
     gpu->memory_bytes = (uint64_t)host_integer(host, 0, "%s/mem_info_vram_total", card->folder);
     card->two_dies =
         str_equal(device, "0x7408") || str_equal(device, "0x740c") || strstr(gpu->model, "MI250");
+    AUTO(drop_memory) char *mode = host_line(host, "%s/current_compute_partition", card->folder);
+    gpu->partitioned = mode && str_ends(mode, "PX") && !str_equal(mode, "SPX");
     /* Only APUs have a north bridge voltage, but the MI300A is one without it. */
     AUTO(drop_memory) char *hwmon = amd_gpu_hwmon(host, card->folder);
     AUTO(drop_memory) char *rail = hwmon ? host_line(host, "%s/in1_label", hwmon) : NULL;
@@ -177,6 +179,18 @@ static struct card *find_named(const struct cards *cards, const char *word)
     return NULL;
 }
 
+/* The runtime and Slurm number each partition as a GPU, and we cannot tell whose a number is. So
+ * any number stands for all the cards that we can open. False if no card is partitioned. */
+static bool choose_partitioned(struct cards *cards)
+{
+    bool any = false;
+    for (size_t i = 0; i < cards->count; i++)
+        any = any || cards->items[i].gpu.partitioned;
+    for (size_t i = 0; any && i < cards->count; i++)
+        cards->items[i].chosen = !cards->items[i].hidden;
+    return any;
+}
+
 /* As in the runtime, the list ends at the first entry that names no GPU. */
 static void choose_visible(struct cards *cards, const char *variable, struct gpus *out)
 {
@@ -184,14 +198,16 @@ static void choose_visible(struct cards *cards, const char *variable, struct gpu
     strlist_split(&words, env_get(variable) ? env_get(variable) : "", ", ");
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
+        if (str_equal(word, "-1") || str_equal(word, "NoDevFiles") || choose_partitioned(cards))
+            return;
         struct card *card = find_named(cards, word);
-        if (!card && !str_equal(word, "-1") && !str_equal(word, "NoDevFiles"))
+        if (!card) {
             strlist_adopt(
                 &out->problems,
                 xformat("%s has '%s', which does not name one of the GPUs that we may use",
                         variable, word));
-        if (!card)
             return;
+        }
         card->chosen = true;
     }
 }
@@ -222,7 +238,7 @@ void amd_gpus_list(const struct host *host, const char *slurm_ids, struct gpus *
         variable++;
     if (*variable)
         choose_visible(&cards, *variable, out);
-    else
+    else if (!choose_partitioned(&cards))
         choose_allocated(&cards, slurm_ids);
     for (size_t i = 0; i < cards.count; i++)
         if (cards.items[i].chosen)

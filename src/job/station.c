@@ -32,11 +32,10 @@ static char *describe_shortfall(const struct attempt *attempt, const struct gpus
 static int narrow_to_gpu(const struct attempt *attempt, struct station *out, struct error *err)
 {
     struct gpus *gpus = &out->gpus;
-    for (size_t i = 0; i < gpus->count; i++) {
-        if (gpus->items[i].partitioned) {
-            error_set(err, ERR_UNAVAILABLE, "the node's GPUs are split with MIG");
-            return error_hint(err, "turn MIG off, or exclude the node from this benchmark");
-        }
+    if (gpus_any_partitioned(gpus)) {
+        const char *how = gpus->items[0].vendor == GPU_AMD ? "compute partitioning" : "MIG";
+        error_set(err, ERR_UNAVAILABLE, "the node's GPUs are split with %s", how);
+        return error_hint(err, "turn %s off, or exclude the node from this benchmark", how);
     }
     const struct gpu *gpu = pick_gpu(attempt, gpus);
     if (!gpu) {
@@ -68,7 +67,7 @@ int station_open(const struct attempt *attempt, const char *suffix, struct stati
         out->fault = xformat("the GPU driver does not work: %s", err->message);
     else if (!listed && (attempt->job->gpu_count || err->kind != ERR_UNAVAILABLE))
         strlist_adopt(&out->warnings, xformat("the GPUs are not metered: %s", err->message));
-    if (listed && !per_gpu && out->gpus.count < attempt->job->gpu_count)
+    if (listed && !per_gpu && gpus_fall_short(&out->gpus, attempt->job->gpu_count))
         out->fault = describe_shortfall(attempt, &out->gpus);
     if (per_gpu && narrow_to_gpu(attempt, out, err) < 0)
         return -1;

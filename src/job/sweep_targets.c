@@ -22,7 +22,7 @@ static int find_gpus(const struct sweep_spec *spec, unsigned gpu_count, struct s
         error_set(err, ERR_UNAVAILABLE, "there is no GPU to sweep");
         return error_hint(err, "see 'rackdyno knob list'; a Slurm job must have been given GPUs");
     }
-    if (spec->gpus.count || out->all_gpus.count >= gpu_count)
+    if (spec->gpus.count || !gpus_fall_short(&out->all_gpus, gpu_count))
         return 0;
     error_set(err, ERR_SYSTEM, "the node should have %u GPUs but shows %zu", gpu_count,
               out->all_gpus.count);

@@ -58,7 +58,7 @@ static void add_gpu(const struct host *host, const struct gpus *gpus, const stru
         meter, gpu->uuid, gpu->includes_cpu ? SCOPE_MODULE : SCOPE_GPU, gpu->node_index);
     channel->refresh_ns = REFRESH_NS;
     bool whole_card = !gpu->twin_address[0] || holds(gpus, gpu->twin_address);
-    channel->shared = !whole_card;
+    channel->shared = !whole_card || gpu->partitioned;
     channel->metered = !(gpu->second_die && whole_card);
     if (channel->metered)
         open_power(host, gpu->second_die ? gpu->twin_address : gpu->pci_address, sensors);

@@ -127,6 +127,11 @@ class OnSlurm(RigCase):
         self.assertEqual(answer["findings"], [])
         self.assertIn("the GPUs are not metered", answer["runs"][0]["warnings"][0])
 
+    def test_instances_that_slurm_counts_are_not_missing_gpus(self):
+        self.plan(scored("cpu", SCORE), nodes="n7")
+        split = {"FAKE_NVML_GPUS": "2", "FAKE_NVML_MIG": "0,1"}
+        self.assertEqual(self.answer("check", "plan.json", env=split)["findings"], [])
+
     def test_a_missing_interface_is_not_excused(self):
         self.plan({"probe": "network", "options": {"interface": "nope0"}, "optional": True},
                   nodes="n1,n2")

@@ -178,7 +178,28 @@ TEST(amd_gpus_are_numbered_as_the_runtime_does)
     assert_true(strlist_has(&env, "ROCR_VISIBLE_DEVICES=GPU-00000000000000a2"));
 }
 
-RUN_TESTS(CASE(cray_loses_the_step_across_a_restart), CASE(an_mi250_card_counts_once),
+TEST(the_numbers_of_amd_partitions_are_not_those_of_cards)
+{
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    setenv("FAKE_NVML_INIT_STATUS", "9", 1);
+    setenv("ROCR_VISIBLE_DEVICES", "1", 1);
+    fake_amd_gpu(&node, 0, "0x74a1", "100000000");
+    fake_amd_gpu(&node, 1, "0x74a1", "200000000");
+    fake_write(&node, "SPX", "sys/class/drm/card8/device/current_compute_partition");
+    assert_amd_watts(&node, "200 ");
+    fake_write(&node, "CPX", "sys/class/drm/card8/device/current_compute_partition");
+    fake_write(&node, "CPX", "sys/class/drm/card7/device/current_compute_partition");
+    assert_amd_watts(&node, "100* 200* ");
+
+    struct error err;
+    AUTO(drop_gpus) struct gpus gpus = {0};
+    setenv("ROCR_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", 1);
+    assert_works(gpus_list(node.host, &gpus, &err));
+    assert_false(gpus_fall_short(&gpus, 16));
+}
+
+RUN_TESTS(CASE(the_numbers_of_amd_partitions_are_not_those_of_cards),
+CASE(cray_loses_the_step_across_a_restart), CASE(an_mi250_card_counts_once),
           CASE(amd_gpus_are_numbered_as_the_runtime_does),
           CASE(rapl_counts_through_wraps_but_not_through_a_long_silence),
           CASE(rapl_drops_mirrors_and_keeps_dies_that_differ),
