@@ -22,6 +22,7 @@ struct gpu {
     char twin_address[24];  /* of the other die of an MI250 card, or "" */
     bool second_die;        /* the twin's sensor gives the power of both */
     bool includes_cpu;      /* an APU, whose power sensor covers the whole socket */
+    unsigned socket;        /* of an APU */
 };
 
 /* Starts as {0}. In PCI order. */

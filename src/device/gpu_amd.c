@@ -151,10 +151,13 @@ static void survey(const struct host *host, struct cards *cards)
     find_cards(host, cards);
     AUTO(drop_strlist) struct strlist nodes = {0};
     host_list(host, KFD_NODES, "", &nodes);
+    unsigned apus = 0;
     for (size_t i = 0; i < cards->count; i++) {
         struct card *card = &cards->items[i];
         card->gpu.node_index = (unsigned)i;
         describe(host, card);
+        if (card->gpu.includes_cpu)
+            card->gpu.socket = apus++;
         find_rank(host, &nodes, card);
         if (i && card->two_dies && card[-1].two_dies && !card[-1].gpu.second_die) {
             card->gpu.second_die = true;

@@ -62,6 +62,13 @@ static int open_event(const struct host *host, const struct perf_event_attr *att
     return error_hint(err, "use a kernel and a container that allow perf_event_open");
 }
 
+/* AMD has one counter for each package, but Linux 6.10 offers it once for each of its dies. */
+static bool dies_share_counter(const struct host *host)
+{
+    AUTO(drop_memory) char *cpuinfo = host_line(host, "proc/cpuinfo");
+    return cpuinfo && (strstr(cpuinfo, "AuthenticAMD") || strstr(cpuinfo, "HygonGenuine"));
+}
+
 /* Adds nothing if this CPU model lacks the domain. */
 static int add_domain(const struct host *host, const struct domain *domain, const struct cpus *cpus,
                       struct meter *meter, struct error *err)
@@ -82,17 +89,19 @@ static int add_domain(const struct host *host, const struct domain *domain, cons
     struct events *events = meter->state;
     for (size_t i = 0; i < cpus->count; i++) {
         unsigned cpu = cpus->ids[i];
-        int fd = open_event(host, &attributes, cpu, err);
-        if (fd < 0)
-            return -1;
-        *APPEND(events->items, events->count) =
-            (struct event){.fd = fd, .j_per_count = j_per_count};
         unsigned socket = (unsigned)host_integer(
             host, (int64_t)i, "sys/devices/system/cpu/cpu%u/topology/physical_package_id", cpu);
         /* The mask has one CPU for each package, or for each die where they count apart. */
         unsigned die = 0;
         for (size_t k = 0; k < meter->channel_count; k++)
             die += meter->channels[k].scope == domain->scope && meter->channels[k].place == socket;
+        if (die && dies_share_counter(host))
+            continue;
+        int fd = open_event(host, &attributes, cpu, err);
+        if (fd < 0)
+            return -1;
+        *APPEND(events->items, events->count) =
+            (struct event){.fd = fd, .j_per_count = j_per_count};
         AUTO(drop_memory) char *name = die ? xformat("%s-%u-die-%u", domain->name, socket, die)
                                            : xformat("%s-%u", domain->name, socket);
         meter_add_channel(meter, name, domain->scope, socket)->refresh_ns = NS_PER_MS;

@@ -31,7 +31,7 @@ static void feed_perf(void)
 
 static int open_perf_event(const struct perf_event_attr *attributes, int cpu)
 {
-    assert_true(attributes->type == 23 && attributes->config == 2 && cpu == 4);
+    assert_true(attributes->type == 23 && attributes->config == 2 && (cpu == 4 || cpu == 12));
     assert_false(attributes->exclude_kernel || attributes->sample_period);
     int ends[2];
     if (perf.open_error || pipe2(ends, O_NONBLOCK) < 0)
@@ -313,6 +313,36 @@ TEST(perf_stands_in_only_when_rapl_cannot_be_opened)
     assert_fails(meter_try(&perf_meter, node.host, NULL, &meters, &err), "RACKDYNO_SYSROOT");
 }
 
+TEST(perf_reads_each_die_of_intels_but_an_amd_package_once)
+{
+    static const char *const vendors[] = {"vendor_id : AuthenticAMD", "vendor_id : GenuineIntel"};
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    set_perf(&node, 1);
+    perf.open_error = 0;
+    fake_write(&node, "4,12", PMU "/cpumask");
+    for (int cpu = 4; cpu <= 12; cpu += 8)
+        fake_write(&node, "0", "sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
+    for (size_t i = 0; i < COUNT_OF(vendors); i++) {
+        struct error err;
+        AUTO(drop_meters) struct meters meters = {0};
+        fake_write(&node, vendors[i], "proc/cpuinfo");
+        assert_works(meter_try(&perf_meter, node.host, NULL, &meters, &err));
+        assert_int_equal(meters.items[0].channel_count, i + 1);
+    }
+}
+
+TEST(an_apu_holds_its_cpu_wherever_it_is_on_the_bus)
+{
+    AUTO(drop_fake_node) struct fake_node node = fake_node_new();
+    set_rapl(&node, 1);
+    set_amdgpu(&node, 1);
+    fake_amd_gpu(&node, 1, "0x164e", "50000000");
+    fake_write(&node, "vddnb", "sys/class/drm/card7/device/hwmon/hwmon3/in1_label");
+    AUTO(drop_json) json_t *summary = sample(&node);
+    AUTO(drop_memory) char *scopes = json_canonical(json_object_get(summary, "scopes"));
+    assert_string_equal(scopes, "[\"module\",\"gpu\"]");
+}
+
 TEST(specs_are_checked_without_a_device)
 {
     struct error err;
@@ -331,4 +361,4 @@ RUN_TESTS(CASE(every_backend_reads_fails_as_a_gap_and_recovers),
           CASE(every_backend_says_what_is_missing), CASE(the_survey_believes_only_a_reading),
           CASE(a_dead_bmc_leaves_the_total_to_the_parts),
           CASE(perf_stands_in_only_when_rapl_cannot_be_opened),
-          CASE(specs_are_checked_without_a_device))
+          CASE(perf_reads_each_die_of_intels_but_an_amd_package_once), CASE(an_apu_holds_its_cpu_wherever_it_is_on_the_bus), CASE(specs_are_checked_without_a_device))
