@@ -25,6 +25,19 @@ static const struct {
     {"nvlink_recoveries", NV_FIELD_LINK_RECOVERIES, true},
 };
 
+/* Discards and waits are left out: congestion raises them on a sound link. */
+static const struct {
+    const char *name;
+    int64_t top; /* where it stops, and does not wrap */
+} port_counters[] = {
+    {"symbol_error", 0xffff},
+    {"link_downed", 0xff},
+    {"link_error_recovery", 0xff},
+    {"port_rcv_errors", 0xffff},
+    {"local_link_integrity_errors", 0xf},
+    {"excessive_buffer_overrun_errors", 0xf},
+};
+
 /* The sum over the first `scopes`, or -1. A sum that lacks a link for a passing reason would make
  * the next reading look like a rise, so any failure but "no such link" spoils it. */
 static int64_t read_field(const struct survey *survey, unsigned id, unsigned scopes)
@@ -92,13 +105,6 @@ static void read_gpu(struct survey *survey)
 
 static void read_ib_card(struct survey *survey, const char *card)
 {
-    /* Discards and waits are left out: congestion raises them on a sound link. */
-    static const char *const counters[] = {"symbol_error",
-                                           "link_downed",
-                                           "link_error_recovery",
-                                           "port_rcv_errors",
-                                           "local_link_integrity_errors",
-                                           "excessive_buffer_overrun_errors"};
     AUTO(drop_memory) char *device = xformat(IB_DEVICES "/%s/device", card);
     AUTO(drop_memory) char *folder = xformat(IB_DEVICES "/%s/ports", card);
     AUTO(drop_strlist) struct strlist ports = {0};
@@ -107,10 +113,10 @@ static void read_ib_card(struct survey *survey, const char *card)
     host_list(survey->host, folder, "", &ports);
     for (size_t i = 0; i < ports.count; i++) {
         survey_prefix(survey, "ib.%s.port%s.", card, ports.items[i]);
-        for (size_t k = 0; k < COUNT_OF(counters); k++)
-            survey_count(survey, counters[k],
+        for (size_t k = 0; k < COUNT_OF(port_counters); k++)
+            survey_count(survey, port_counters[k].name,
                          host_integer(survey->host, -1, "%s/%s/counters/%s", folder, ports.items[i],
-                                      counters[k]));
+port_counters[k].name));
     }
 }
 
@@ -157,9 +163,18 @@ json_t *error_counters_rise(json_t *before, json_t *after)
         if (!json_is_integer(first) || !json_is_integer(last))
             continue;
         int64_t rise = json_integer_value(last) - json_integer_value(first);
-        json_object_set_new(rises, key, rise < 0 ? json_null() : json_integer(rise));
+        bool unknown = rise < 0 || error_counter_is_full(key, json_integer_value(first));
+        json_object_set_new(rises, key, unknown ? json_null() : json_integer(rise));
     }
     return rises;
+}
+
+bool error_counter_is_full(const char *key, int64_t count)
+{
+    for (size_t i = 0; i < COUNT_OF(port_counters); i++)
+        if (str_ends(key, port_counters[i].name))
+            return count == port_counters[i].top;
+    return false;
 }
 
 bool error_counter_is_grave(const char *key)

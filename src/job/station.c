@@ -162,9 +162,14 @@ static void judge_errors(struct station *station, json_t *rises)
             station->fault = xstrdup(sentence);
         strlist_adopt(&station->warnings, sentence);
     }
-    json_object_foreach (station->errors_before, name, count)
+    json_object_foreach (station->errors_before, name, count) {
         if (!station->fault && error_counter_is_lasting(name) && json_number_value(count) > 0)
             station->fault = xformat("%s is set: the GPU's memory is beyond repair", name);
+        if (error_counter_is_full(name, json_integer_value(count)))
+            strlist_adopt(&station->warnings,
+                          xformat("the error counter %s is full, and hides new errors; check the "
+                                  "cable, and clear it with perfquery -R", name));
+    }
 }
 
 json_t *station_stop(struct station *station)

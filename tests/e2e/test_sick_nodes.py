@@ -53,7 +53,11 @@ class Gpus(Checked):
     def test_uncorrectable_errors_are_a_fault_and_corrected_ones_are_not(self):
         errors = self.write("errors", "")
         erring = scored("x", f"echo >>{errors}; {SCORE}")
-        self.check(erring, FAKE_NVML_ERRORS_FILE=str(errors), FAKE_NVML_ECC_CORRECTED="1")
+        self.write("sysroot/sys/class/infiniband/mlx5_0/ports/1/counters/link_downed", "255\n")
+        [run] = self.check(erring, FAKE_NVML_ERRORS_FILE=str(errors),
+                           FAKE_NVML_ECC_CORRECTED="1")["runs"]
+        self.assertIsNone(self.result(run)["telemetry"]["errors"]["ib.mlx5_0.port1.link_downed"])
+        self.assertIn("link_downed is full", str(run["warnings"]))
         for counter in ("ECC_UNCORRECTED", "REMAPS_UNCORRECTED"):
             answer = self.check(erring, status=1, FAKE_NVML_ERRORS_FILE=str(errors),
                                 **{f"FAKE_NVML_{counter}": "1"})
