@@ -157,6 +157,18 @@ static double sum_over(json_t *nodes, const char *key)
     return sum;
 }
 
+/* Likewise. */
+static double least_over(json_t *nodes, const char *key)
+{
+    double least = sum_over(nodes, key);
+    const char *node;
+    json_t *each;
+    json_object_foreach (nodes, node, each)
+        if (json_get_number(each, key) < least)
+            least = json_get_number(each, key);
+    return least;
+}
+
 static void add_words(json_t *whole, const json_t *part, const char *key)
 {
     AUTO(drop_strlist) struct strlist words = {0};
@@ -189,7 +201,7 @@ static json_t *merge_telemetry(const struct companions *companions, const char *
 {
     static const char *const summed[] = {"energy_j", "mean_power_w", "steady_power_w",
                                          "memory_power_w"};
-    static const char *const averaged[] = {"coverage", "clock_mhz", "temp_c", "util_pct"};
+    static const char *const averaged[] = {"clock_mhz", "temp_c", "util_pct"};
     json_t *nodes = json_object();
     json_object_set(nodes, here, ours);
     for (size_t i = 0; i < companions->count; i++) {
@@ -206,6 +218,7 @@ static json_t *merge_telemetry(const struct companions *companions, const char *
     for (size_t i = 0; i < COUNT_OF(averaged); i++)
         json_put_number(whole, averaged[i],
                         sum_over(nodes, averaged[i]) / (double)json_object_size(nodes));
+    json_put_number(whole, "coverage", least_over(nodes, "coverage"));
     json_put_text(whole, "boundary", json_get_text(ours, "boundary"));
     json_put_bool(whole, "estimated", false);
     json_put_text(whole, "reason", NULL);

@@ -147,3 +147,9 @@ class OnSlurm(RigCase):
         self.plan(scored("x", f"echo 1 >{counter}; {SCORE}", per="pair"), nodes="n1,n2")
         [run] = self.answer("check", "plan.json", status=1)["runs"]
         self.assertRegex(self.result(run)["fault"], r"rose by 1; n\d: .*ecc_uncorrected rose by 1")
+
+    def test_a_pairs_coverage_is_that_of_its_worse_node(self):
+        self.plan(scored("x", SCORE, per="pair"), nodes="n7,n8")
+        dead = {"FAKE_NVML_NO_COUNTER_n8": "0", "FAKE_NVML_NO_POWER_n8": "0"}
+        [run] = self.answer("check", "plan.json", env=dead)["runs"]
+        self.assertEqual(self.result(run)["telemetry"]["coverage"], 0)
