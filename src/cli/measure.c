@@ -11,15 +11,16 @@
 #include "cli/measure_text.h"
 #include "meter/sampler.h"
 #include "meter/series.h"
+#include "meter/watts.h"
 
 /* As a shell gives them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 struct measure_args {
     int64_t interval_ns, repeat;
-    double steady_util_pct, idle_power_w;
+    double steady_util_pct;
     struct strlist meters, gpus;
-    const char *output, *trace;
+    const char *idle_power, *output, *trace;
 };
 
 static const struct option_spec measure_options[] = {
@@ -55,9 +56,8 @@ static const struct option_spec measure_options[] = {
      OPT_NUMBER(struct measure_args, steady_util_pct)},
     {.name = "idle-power",
      .value_name = "WATTS",
-     .min = "0.001",
      .help = "Also give the energy above this baseline, as from 'probe idle'",
-     OPT_NUMBER(struct measure_args, idle_power_w)},
+     OPT_TEXT(struct measure_args, idle_power)},
     {.name = "repeat",
      .value_name = "N",
      .fallback = "1",
@@ -170,6 +170,8 @@ static int run_once(struct trial *trial, struct sampler *sampler, struct error *
     sampler_start(sampler);
     pid_t child;
     if (process_start(&(struct spawn){.argv = trial->call->operands.items}, &child, err) < 0) {
+        if (err->kind == ERR_UNAVAILABLE && strchr(trial->call->operands.items[0], ' '))
+            error_hint(err, "leave out the quotes; for shell code, write: measure -- sh -c '...'");
         cli_report("error", err);
         return err->kind == ERR_UNAVAILABLE ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
@@ -194,11 +196,10 @@ static int run_again(struct trial *trial, int64_t run, struct error *err)
     return number ? 128 + number : run_once(trial, sampler, err);
 }
 
-static json_t *conclude(const struct measure_args *args, const struct series *series)
+static json_t *conclude(const struct measure_args *args, double idle_w, const struct series *series)
 {
     json_t *summary = series_summary(series);
     json_t *warnings = json_object_get(summary, "warnings");
-    double idle_w = args->idle_power_w > 0 ? args->idle_power_w : NAN;
     double above_j =
         json_get_number(summary, "energy_j") - idle_w * json_get_number(summary, "elapsed_s");
     json_put_number(summary, "idle_power_w", idle_w);
@@ -218,12 +219,24 @@ static json_t *conclude(const struct measure_args *args, const struct series *se
     return summary;
 }
 
+static int read_idle_power(const char *given, double *out_w, struct error *err)
+{
+    AUTO(drop_memory) char *text = xstrdup(given);
+    *out_w = NAN;
+    if (!text || watts_parse(text, out_w, err) == 0)
+        return 0;
+    err->kind = ERR_INPUT;
+    error_hint(err, "give watts above 0, such as 180 or 180W");
+    return error_wrap(err, "--idle-power");
+}
+
 static int measure_run(const struct invocation *call, struct error *err)
 {
     const struct measure_args *args = call->args;
     AUTO(drop_host) struct host *host = NULL;
     AUTO(drop_gpus) struct gpus gpus = {0};
-    if (host_open(&host, err) < 0)
+    double idle_w;
+    if (read_idle_power(args->idle_power, &idle_w, err) < 0 || host_open(&host, err) < 0)
         return -1;
     if (args->gpus.count && gpus_choose(host, &args->gpus, &gpus, err) < 0)
         return error_wrap(err, "--gpu");
@@ -257,7 +270,7 @@ static int measure_run(const struct invocation *call, struct error *err)
         cli_report("error", err);
         status = EXIT_UNFINISHED;
     }
-    AUTO(drop_json) json_t *summary = conclude(args, &trial.series);
+    AUTO(drop_json) json_t *summary = conclude(args, idle_w, &trial.series);
     drop_series(&trial.series);
     return deliver(call, summary, status, TAKE(out));
 }

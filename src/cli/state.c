@@ -91,6 +91,8 @@ static int load_state(const char *workspace, const char *word, json_t **out, str
         folder_exists(place) ? path_join(place, "state.json") : xformat("%s", place);
     if (json_load_document(path, 16 * MIB, out, err) < 0 &&
         (err->kind != ERR_UNAVAILABLE || load_archived_state(workspace, word, out, err) < 0)) {
+        if (err->kind == ERR_INPUT)
+            return error_hint(err, "save a state with 'state --format json'");
         if (err->kind != ERR_UNAVAILABLE)
             return -1;
         if (word[0] && folder_exists(place)) {

@@ -64,6 +64,7 @@ class Command(MeasureCase):
 
     def test_a_command_that_cannot_start(self):
         self.assertIn("absent", self.rackdyno("measure", "./absent", status=127).stderr)
+        self.assertIn("sh -c", self.rackdyno("measure", "sleep 1", status=127).stderr)
         self.rackdyno("measure", self.write("data", "text"), status=126)
 
     def test_mistakes_are_caught_before_the_command_runs(self):

@@ -144,7 +144,8 @@ class Figures(NodeCase):
 
     def test_steady_state_and_energy_above_idle(self):
         self.busy(80)
-        args = ("--meter", "file:watts", "--idle-power", "100", "sleep", "0.2")
+        args = ("--meter", "file:watts", "--idle-power", "100W", "sleep", "0.2")
+        self.rackdyno("measure", "--idle-power", "0", "true", status=2)
         result = self.measure(*args)
         self.assertIsNone(result["steady_power_w"])
         self.assertAlmostEqual(result["energy_above_idle_j"], 200 * result["elapsed_s"])

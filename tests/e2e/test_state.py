@@ -89,5 +89,6 @@ class State(Case):
                             (["diff", good, "r9"], "no run in"),
                             (["diff", good, "sysroot"], "state.json"),
                             (["diff", "cut.json", good], "cut.json"),
+                            (["diff", self.write("text", "key value"), good], "--format json"),
                             (["diff", good, "other.json"], "no machine state")):
             self.assertIn(words, self.rackdyno("state", *args, status=2).stderr)
