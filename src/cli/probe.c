@@ -58,8 +58,7 @@ static int probe_main(const struct invocation *call, struct error *err)
         cli_print_json(answer, stdout);
     } else {
         figures_print(&result.metrics, result.details, call->format);
-        for (size_t i = 0; i < result.warnings.count; i++)
-            cli_print(stderr, "warning: %s\n", result.warnings.items[i]);
+        cli_report_each("warning", &result.warnings);
     }
     if (result.invalid)
         cli_print(stderr, "invalid result: %s\n", result.invalid);

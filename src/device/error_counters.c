@@ -98,7 +98,7 @@ static void read_gpu(struct survey *survey)
     AUTO(drop_memory) char *folder = xformat(PCI_DEVICES "/%s", survey->gpu->pci_address);
     if (survey->nvml)
         read_nvidia(survey);
-    else if (survey->amd)
+    else if (survey->gpu->vendor == GPU_AMD)
         read_amd(survey, folder);
     read_aer(survey, folder);
 }

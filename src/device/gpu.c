@@ -8,8 +8,6 @@
 #include "device/gpu_nvidia.h"
 #include "device/nvml.h"
 
-#define PCI_DEVICES "sys/bus/pci/devices"
-
 /* Every GPU that the driver counts, and which of them are ours. */
 struct survey {
     struct nvidia_gpu *items;

@@ -3,6 +3,8 @@
 
 #include "device/host.h"
 
+#define PCI_DEVICES "sys/bus/pci/devices"
+
 enum gpu_vendor { GPU_NVIDIA, GPU_AMD };
 
 struct gpu {

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "device/gpu_amd.h"
 #include "device/state.h"
 #include "device/state_parts.h"
 
@@ -106,15 +107,12 @@ static void read_amd(struct survey *survey)
     survey_count(survey, "max_memory_clock_mhz", top_level_mhz(survey, folder, "pp_dpm_mclk"));
     read_amd_link(survey, folder);
 
-    AUTO(drop_memory) char *hwmon = xformat("%s/hwmon", folder);
-    AUTO(drop_strlist) struct strlist sensors = {0};
-    host_list(host, hwmon, "hwmon", &sensors);
-    if (!sensors.count)
+    AUTO(drop_memory) char *hwmon = amd_gpu_hwmon(host, folder);
+    if (!hwmon)
         return;
-    survey_scaled(survey, "power_limit_w",
-                  host_integer(host, -1, "%s/%s/power1_cap", hwmon, sensors.items[0]), 1e6);
+    survey_scaled(survey, "power_limit_w", host_integer(host, -1, "%s/power1_cap", hwmon), 1e6);
     survey_scaled(survey, "default_power_limit_w",
-                  host_integer(host, -1, "%s/%s/power1_cap_default", hwmon, sensors.items[0]), 1e6);
+                  host_integer(host, -1, "%s/power1_cap_default", hwmon), 1e6);
 }
 
 void state_read_gpu(struct survey *survey)
@@ -126,7 +124,7 @@ void state_read_gpu(struct survey *survey)
     survey_count(survey, "memory_bytes", gpu->memory_bytes ? (int64_t)gpu->memory_bytes : -1);
     if (survey->nvml)
         read_nvidia(survey);
-    else if (survey->amd)
+    else if (survey->gpu->vendor == GPU_AMD)
         read_amd(survey);
 }
 
@@ -136,7 +134,7 @@ static void read_link(struct survey *survey)
     survey->prefix[0] = '\0';
     if (survey->nvml)
         read_nvidia_link(survey);
-    else if (survey->amd)
+    else if (survey->gpu->vendor == GPU_AMD)
         read_amd_link(survey, folder);
 }
 

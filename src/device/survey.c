@@ -11,14 +11,14 @@ struct visit {
     struct host *host; /* the thread's own, since the caller's may be gone before it ends */
     struct gpu gpu;
     struct nvml nvml;
-    bool has_gpu, has_nvml, amd;
+    bool has_gpu, has_nvml;
     json_t *found;
 };
 
 static void run_visit(void *data)
 {
     struct visit *visit = data;
-    struct survey survey = {.host = visit->host, .facts = json_object(), .amd = visit->amd};
+    struct survey survey = {.host = visit->host, .facts = json_object()};
     if (visit->has_gpu) {
         survey.gpu = &visit->gpu;
         survey_prefix(&survey, "gpu%u.", visit->gpu.node_index);
@@ -58,12 +58,6 @@ void survey_node(const struct host *host, survey_reader *read, json_t *facts)
     pay_visit(host, (struct visit){.read = read}, patience_ns(), facts);
 }
 
-static bool is_amd(const struct host *host, const struct gpu *gpu)
-{
-    AUTO(drop_memory) char *vendor = host_line(host, PCI_DEVICES "/%s/vendor", gpu->pci_address);
-    return str_equal(vendor, "0x1002");
-}
-
 void survey_gpus(const struct host *host, const struct gpus *gpus, survey_reader *read,
                  json_t *facts)
 {
@@ -73,14 +67,14 @@ void survey_gpus(const struct host *host, const struct gpus *gpus, survey_reader
     bool stuck = false;
     for (size_t i = 0; gpus && i < gpus->count; i++) {
         struct visit visit = {.read = read, .gpu = gpus->items[i], .has_gpu = true};
-        visit.amd = is_amd(host, &visit.gpu);
-        if (!visit.amd && !tried) {
+        bool nvidia = visit.gpu.vendor == GPU_NVIDIA;
+        if (nvidia && !tried) {
             struct error ignored;
             tried = true;
             opened = nvml_open(&nvml, &ignored) == 0;
         }
         visit.nvml = nvml;
-        visit.has_nvml = opened && !visit.amd;
+        visit.has_nvml = opened && nvidia;
         /* One stuck call can hold the driver's lock, so the rest get less patience. */
         if (!pay_visit(host, visit, stuck ? patience_ns() / 4 : patience_ns(), facts))
             stuck = true;

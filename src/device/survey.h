@@ -6,7 +6,6 @@
 #include "device/gpu.h"
 #include "device/nvml.h"
 
-#define PCI_DEVICES "sys/bus/pci/devices"
 #define IB_DEVICES "sys/class/infiniband"
 
 /* What a reader gets. It runs in a thread that may be abandoned, so it uses nothing else. */
@@ -17,7 +16,6 @@ struct survey {
     const struct gpu *gpu;   /* NULL for the node */
     const struct nvml *nvml; /* NULL unless NVML knows `gpu`, as `device` */
     nv_device device;
-    bool amd;
 };
 
 typedef void survey_reader(struct survey *survey);
