@@ -116,7 +116,7 @@ static void read_ib_card(struct survey *survey, const char *card)
         for (size_t k = 0; k < COUNT_OF(port_counters); k++)
             survey_count(survey, port_counters[k].name,
                          host_integer(survey->host, -1, "%s/%s/counters/%s", folder, ports.items[i],
-port_counters[k].name));
+                                      port_counters[k].name));
     }
 }
 

@@ -168,7 +168,8 @@ static void judge_errors(struct station *station, json_t *rises)
         if (error_counter_is_full(name, json_integer_value(count)))
             strlist_adopt(&station->warnings,
                           xformat("the error counter %s is full, and hides new errors; check the "
-                                  "cable, and clear it with perfquery -R", name));
+                                  "cable, and clear it with perfquery -R",
+                                  name));
     }
 }
 

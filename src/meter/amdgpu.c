@@ -54,8 +54,9 @@ static void add_gpu(const struct host *host, const struct gpus *gpus, const stru
     struct meter *meter = meters_add(out, &amdgpu_meter, sensors);
     meter->min_period_ns = 10 * NS_PER_MS;
     meter->max_period_ns = REFRESH_NS;
-    struct channel *channel = gpu->includes_cpu ? meter_add_channel(meter, gpu->uuid, SCOPE_MODULE, gpu->socket)
- : meter_add_channel(meter, gpu->uuid, SCOPE_GPU, gpu->node_index);
+    struct channel *channel = gpu->includes_cpu
+                                  ? meter_add_channel(meter, gpu->uuid, SCOPE_MODULE, gpu->socket)
+                                  : meter_add_channel(meter, gpu->uuid, SCOPE_GPU, gpu->node_index);
     channel->refresh_ns = REFRESH_NS;
     bool whole_card = !gpu->twin_address[0] || holds(gpus, gpu->twin_address);
     channel->shared = !whole_card || gpu->partitioned;

@@ -199,7 +199,7 @@ TEST(the_numbers_of_amd_partitions_are_not_those_of_cards)
 }
 
 RUN_TESTS(CASE(the_numbers_of_amd_partitions_are_not_those_of_cards),
-CASE(cray_loses_the_step_across_a_restart), CASE(an_mi250_card_counts_once),
+          CASE(cray_loses_the_step_across_a_restart), CASE(an_mi250_card_counts_once),
           CASE(amd_gpus_are_numbered_as_the_runtime_does),
           CASE(rapl_counts_through_wraps_but_not_through_a_long_silence),
           CASE(rapl_drops_mirrors_and_keeps_dies_that_differ),

@@ -361,4 +361,6 @@ RUN_TESTS(CASE(every_backend_reads_fails_as_a_gap_and_recovers),
           CASE(every_backend_says_what_is_missing), CASE(the_survey_believes_only_a_reading),
           CASE(a_dead_bmc_leaves_the_total_to_the_parts),
           CASE(perf_stands_in_only_when_rapl_cannot_be_opened),
-          CASE(perf_reads_each_die_of_intels_but_an_amd_package_once), CASE(an_apu_holds_its_cpu_wherever_it_is_on_the_bus), CASE(specs_are_checked_without_a_device))
+          CASE(perf_reads_each_die_of_intels_but_an_amd_package_once),
+          CASE(an_apu_holds_its_cpu_wherever_it_is_on_the_bus),
+          CASE(specs_are_checked_without_a_device))

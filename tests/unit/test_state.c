@@ -134,7 +134,8 @@ TEST(an_amd_gpu_is_read_through_sysfs)
     fake_write(&node, "0x8086", "sys/bus/pci/devices/0000:00:00.0/vendor");
     AUTO(drop_memory) char *link = xformat("%s/sys/bus/pci/devices/0000:c1:00.0", node.folder);
     assert_int_equal(symlink("../../../../" AMD, link), 0);
-    struct gpu gpu = {.vendor = GPU_AMD, .uuid = "GPU-1f", .pci_address = "0000:c1:00.0", .node_index = 5};
+    struct gpu gpu = {
+        .vendor = GPU_AMD, .uuid = "GPU-1f", .pci_address = "0000:c1:00.0", .node_index = 5};
     struct gpus gpus = {.items = &gpu, .count = 1};
     AUTO(drop_json) json_t *found = state_capture(node.host, &gpus);
     AUTO(drop_json) json_t *errors = error_counters_read(node.host, &gpus, true);
