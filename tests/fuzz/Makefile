@@ -10,7 +10,8 @@ PARSERS := parser/* table/* plan/* job/benchmark scheduler/inventory scheduler/s
     $(addprefix governor/,engine_metrics local_get profile) serving/requests serving/stream \
     $(addprefix site/,gauge_clock gauge_columns gauge_sample gauge_scan hour_read ipmi_reply) \
     $(addprefix site/,address prometheus* rate_* redfish_* site site_feeds site_meters snmp_config) \
-    knob/guardian knob/knob knob/wire device/cmdline device/topology store/journal sweep/axes
+    knob/guardian knob/knob knob/wire store/journal sweep/axes meter/cpu_load probe/headroom \
+    $(addprefix device/,cmdline gpu_amd hardware state state_gpu survey topology)
 HARNESS := $(wildcard tests/fuzz/*.c)
 SOURCES := $(HARNESS) $(filter-out %_parquet.c,$(wildcard $(PARSERS:%=src/%.c)))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)

@@ -14,8 +14,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 int refuse_connection(int fd, const struct sockaddr *address, socklen_t size) IN_PLACE_OF(connect);
 
-static const struct target *const groups[] = {word_targets, output_targets, file_targets,
-                                              reply_targets, guardian_targets};
+static const struct target *const groups[] = {word_targets,  output_targets,   file_targets,
+                                              reply_targets, guardian_targets, sysfs_targets};
 static const struct target *chosen;
 
 void fuzz_fail(const char *file, int line, const char *condition)

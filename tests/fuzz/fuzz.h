@@ -20,7 +20,7 @@ struct target {
 
 /* Each ends with an entry that has no name. */
 extern const struct target word_targets[], output_targets[], file_targets[], reply_targets[],
-    guardian_targets[];
+    guardian_targets[], sysfs_targets[];
 
 /* What must hold for any input. */
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
