@@ -70,3 +70,18 @@ void plausibility_judge(struct outcomes *all, enum extent extent, int64_t elapse
             strlist_adopt(doubts, doubt);
     }
 }
+
+void plausibility_of_estimate(const struct outcomes *all, enum extent extent, int64_t elapsed_ns,
+                              struct strlist *warnings)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        const struct outcome *each = &all->items[i];
+        if (!each->channel.estimated || !outcome_in_total(all, each, extent))
+            continue;
+        double parts_w = parts_power_w(all, elapsed_ns);
+        if (mean_power_w(each, elapsed_ns) < LEAST_SHARE * parts_w)
+            strlist_adopt(warnings, xformat("%s is too low: it follows only the CPUs' utilisation, "
+                                            "and the parts that were measured draw %s W",
+                                            each->channel.id, format_number(parts_w).text));
+    }
+}

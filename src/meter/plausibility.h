@@ -8,3 +8,7 @@
  * sentence to `doubts` for each. */
 void plausibility_judge(struct outcomes *all, enum extent extent, int64_t elapsed_ns,
                         struct strlist *doubts);
+/* Adds a warning if the total is an estimate that lies clearly below the measured parts. The user
+ * asked for it, so it stays. */
+void plausibility_of_estimate(const struct outcomes *all, enum extent extent, int64_t elapsed_ns,
+                              struct strlist *warnings);

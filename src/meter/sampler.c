@@ -299,6 +299,8 @@ json_t *sampler_stop(struct sampler *sampler)
         strlist_adopt(&sampler->warnings, error_sentence(&err));
     AUTO(drop_strlist) struct strlist doubts = {0};
     plausibility_judge(&outcomes, sampler->extent, stop_mono_ns - sampler->start_mono_ns, &doubts);
+    plausibility_of_estimate(&outcomes, sampler->extent, stop_mono_ns - sampler->start_mono_ns,
+                             &sampler->warnings);
     strlist_add_all(&sampler->warnings, &doubts);
     strlist_add_all(&sampler->absences, &doubts);
     struct shape shape = timeline_finish(sampler->timeline, stop_mono_ns);

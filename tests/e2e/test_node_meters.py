@@ -100,7 +100,10 @@ class Meters(NodeCase):
         result = self.measure("--meter", "estimate:100,300", "sleep", "0.2")
         self.assertAlmostEqual(result["mean_power_w"], 280)
         self.assertTrue(result["estimated"])
+        self.assertNotIn("too low", self.warnings)
+        self.gpus(GPUS=4)
         text = self.rackdyno("measure", "--meter", "estimate:100,300", "sleep", "0.1").stderr
+        self.assertRegex(text, "estimate/1 is too low.* 1000 W")
         self.assertRegex(text, r"peak power +280\S* W \(estimated\)")
 
     def test_a_node_meter_below_its_parts_gives_way_to_them(self):
