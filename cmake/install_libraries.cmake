@@ -32,15 +32,17 @@ endforeach()
 
 file(INSTALL "${echarts}/LICENSE" "${echarts}/NOTICE" "${echarts}/licenses"
      DESTINATION "${licenses}/echarts")
-file(INSTALL "${duckdb}/LICENSE" DESTINATION "${licenses}/duckdb" OPTIONAL)
+file(INSTALL "${duckdb}/LICENSE" "${duckdb}/NOTICES" DESTINATION "${licenses}/duckdb" OPTIONAL)
 
 if(toolchain)
+  file(INSTALL "${toolchain}/licenses/common" DESTINATION "${licenses}")
   list(REMOVE_ITEM names libduckdb.so)
   foreach(name libjansson.a libpcre2-8.a libarchive.a libzstd.a ${names})
     string(REPLACE "+" "\\+" pattern "${name}")
     file(STRINGS "${toolchain}/licenses/owners" owner REGEX "^${pattern} " LIMIT_COUNT 1)
     if(NOT owner)
-      message(FATAL_ERROR "${name} is not from the toolchain, so its licence is not known")
+      message(FATAL_ERROR "${name} is of no package that scripts/fetch-toolchain names, so its "
+                          "version and licence are not known")
     endif()
     string(REGEX REPLACE ".* " "" owner "${owner}")
     file(INSTALL "${toolchain}/licenses/${owner}" DESTINATION "${licenses}")
