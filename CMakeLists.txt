@@ -85,6 +85,10 @@ target_link_libraries(rackdyno PRIVATE commands host_layers)
 add_dependencies(rackdyno rackdyno-node)
 if(RACKDYNO_TOOLCHAIN)
   set_target_properties(rackdyno PROPERTIES BUILD_RPATH "${RACKDYNO_TOOLCHAIN}/lib")
+  # For the carried libcurl. A RUNPATH, so that the vendors' libraries get none of ours.
+  set_target_properties(rackdyno-node PROPERTIES BUILD_RPATH "${RACKDYNO_TOOLCHAIN}/lib"
+                                                 INSTALL_RPATH "$ORIGIN/../lib/rackdyno")
+  target_link_options(rackdyno-node PRIVATE "LINKER:--enable-new-dtags")
 endif()
 
 include(cmake/install.cmake)
