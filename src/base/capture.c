@@ -10,16 +10,6 @@
 
 #define OUTPUT_LIMIT_BYTES (64 * MIB)
 
-struct pipe {
-    int ends[2];
-};
-
-static void drop_pipe(struct pipe *pipe)
-{
-    drop_fd(&pipe->ends[0]);
-    drop_fd(&pipe->ends[1]);
-}
-
 void drop_captured(struct captured *captured)
 {
     drop_text(&captured->out);

@@ -21,6 +21,11 @@ int64_t clock_utc_ns(void)
     return read_clock_ns(CLOCK_REALTIME);
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_sleep_ns(int64_t duration_ns)
 {
     struct timespec duration = {duration_ns / NS_PER_S, duration_ns % NS_PER_S};

@@ -1,4 +1,4 @@
-/* Time: the two clocks, sleeping, and RFC 3339. */
+/* Time: the clocks, sleeping, and RFC 3339. */
 #pragma once
 
 #include "base/base.h"
@@ -12,6 +12,8 @@
 int64_t clock_mono_ns(void);
 /* Since 1970. It can step, so never measure with it. */
 int64_t clock_utc_ns(void);
+/* The CPU time that the calling thread has used. */
+int64_t clock_thread_cpu_ns(void);
 /* Returns early if a signal is handled. */
 void clock_sleep_ns(int64_t duration_ns);
 

@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 struct options options_new(const struct option_spec *specs, size_t size)
 {
@@ -44,13 +45,21 @@ void options_names(const struct options *options, const char *prefix, struct str
         strlist_adopt(names, xformat("%s%s", prefix, spec->name));
 }
 
-/* Gives the value both exactly (unless it is an OPTION_NUMBER) and as a number to compare. */
-static int parse_numeric(enum option_type type, const char *text, int64_t *whole, double *number,
-                         struct error *err)
+static const char *unit_of(const struct option_spec *spec)
 {
+    return str_equal(spec->value_name, "WATTS") ? "W"
+           : str_equal(spec->value_name, "PCT") ? "%"
+                                                : "";
+}
+
+/* Gives the value both exactly (unless it is an OPTION_NUMBER) and as a number to compare. */
+static int parse_numeric(const struct option_spec *spec, const char *text, int64_t *whole,
+                         double *number, struct error *err)
+{
+    enum option_type type = spec->type;
     *whole = 0;
     if (type == OPTION_NUMBER)
-        return parse_number(text, number, err);
+        return parse_number_in(text, unit_of(spec), number, err);
     int status = type == OPTION_DURATION ? parse_duration_ns(text, whole, err)
                  : type == OPTION_SIZE   ? parse_size_bytes(text, whole, err)
                                          : parse_integer(text, whole, err);
@@ -65,13 +74,11 @@ static int set_numeric(const struct option_spec *spec, const char *text, void *f
     int64_t unused;
     double number;
     double bound;
-    if (parse_numeric(spec->type, text, &whole, &number, err) < 0)
+    if (parse_numeric(spec, text, &whole, &number, err) < 0)
         return -1;
-    if (spec->min && parse_numeric(spec->type, spec->min, &unused, &bound, err) == 0 &&
-        number < bound)
+    if (spec->min && parse_numeric(spec, spec->min, &unused, &bound, err) == 0 && number < bound)
         return error_set(err, ERR_INPUT, "must be at least %s, not %s", spec->min, text);
-    if (spec->max && parse_numeric(spec->type, spec->max, &unused, &bound, err) == 0 &&
-        number > bound)
+    if (spec->max && parse_numeric(spec, spec->max, &unused, &bound, err) == 0 && number > bound)
         return error_set(err, ERR_INPUT, "must be at most %s, not %s", spec->max, text);
     if (spec->type == OPTION_NUMBER)
         *(double *)field = number;

@@ -11,7 +11,7 @@ enum option_type {
     OPTION_LIST,     /* struct strlist: one item each time that the option is given */
     OPTION_CHOICE,   /* int: the place in `choices` */
     OPTION_INTEGER,  /* int64_t */
-    OPTION_NUMBER,   /* double */
+    OPTION_NUMBER,   /* double; WATTS may end in W, and PCT in % */
     OPTION_DURATION, /* int64_t, ns */
     OPTION_SIZE,     /* int64_t, bytes */
 };

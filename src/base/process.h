@@ -14,6 +14,17 @@ enum { SPAWN_NULL = -1 };
 /* The descriptor on which a child finds `control_fd`. */
 enum { SPAWN_CONTROL_FD = 9 };
 
+/* Starts as {{-1, -1}}. */
+struct pipe {
+    int ends[2];
+};
+
+static inline void drop_pipe(struct pipe *pipe)
+{
+    drop_fd(&pipe->ends[0]);
+    drop_fd(&pipe->ends[1]);
+}
+
 struct spawn {
     char *const *argv;         /* argv[0] is looked up on our PATH */
     const struct strlist *env; /* NULL for ours */

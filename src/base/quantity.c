@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 struct unit {
     const char *name;
@@ -66,6 +67,20 @@ int parse_number(const char *text, double *out, struct error *err)
     double value;
     if (!scan_number(&cursor, &value) || *cursor)
         return error_set(err, ERR_INPUT, "'%.60s' is not a finite number", text);
+    *out = value;
+    return 0;
+}
+
+int parse_number_in(const char *text, const char *unit, double *out, struct error *err)
+{
+    const char *cursor = text;
+    double value;
+    if (!scan_number(&cursor, &value) || !str_starts(cursor, unit) ||
+        *skip_space(cursor + strlen(unit))) {
+        if (parse_number(text, out, err) == 0)
+            return 0;
+        return unit[0] ? error_hint(err, "write it as 5 or 5%s", unit) : -1;
+    }
     *out = value;
     return 0;
 }

@@ -8,6 +8,8 @@
 
 /* A finite decimal number. */
 MUST_CHECK int parse_number(const char *text, double *out, struct error *err);
+/* Likewise, with or without `unit` after it. */
+MUST_CHECK int parse_number_in(const char *text, const char *unit, double *out, struct error *err);
 MUST_CHECK int parse_integer(const char *text, int64_t *out, struct error *err);
 /* "100ms", "20m", "1h30m", "1.5d". The unit is required, since Slurm's users take a bare number
  * for minutes and everyone else for seconds. At most ten years. */

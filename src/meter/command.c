@@ -23,16 +23,6 @@ static int command_open(const struct meter_request *request, struct meters *out,
     return 0;
 }
 
-struct pipe {
-    int ends[2];
-};
-
-static void drop_pipe(struct pipe *pipe)
-{
-    drop_fd(&pipe->ends[0]);
-    drop_fd(&pipe->ends[1]);
-}
-
 static void take_output(struct pipe *pipe, struct text *out)
 {
     char bytes[4096];

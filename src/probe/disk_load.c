@@ -210,17 +210,10 @@ static long await_answers(struct queue *queue, struct error *err)
     return error_hint(err, "look for disk errors in the kernel's log");
 }
 
-static int64_t thread_cpu_ns(void)
-{
-    struct timespec used = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static int keep_full(struct queue *queue, int64_t duration_ns, struct error *err)
 {
     struct disk_tally *tally = queue->tally;
-    int64_t cpu_before_ns = thread_cpu_ns();
+    int64_t cpu_before_ns = clock_thread_cpu_ns();
     int64_t start_ns = clock_mono_ns();
     for (size_t i = 0; i < queue->load->depth && !tally->capped; i++)
         if (send_request(queue, i, err) < 0)
@@ -239,7 +232,7 @@ static int keep_full(struct queue *queue, int64_t duration_ns, struct error *err
                 return -1;
         }
     }
-    tally->busy_ns = thread_cpu_ns() - cpu_before_ns;
+    tally->busy_ns = clock_thread_cpu_ns() - cpu_before_ns;
     return 0;
 }
 

@@ -15,16 +15,6 @@
 #define STOP_GRACE_NS NS_PER_S
 enum { INVITATION_LIMIT_BYTES = 1024, LAST_WORDS_BYTES = 280 };
 
-struct pipe {
-    int ends[2];
-};
-
-static void drop_pipe(struct pipe *pipe)
-{
-    drop_fd(&pipe->ends[0]);
-    drop_fd(&pipe->ends[1]);
-}
-
 /* Differs between machines. NULL if unknown. */
 static char *boot_id(const struct host *host)
 {

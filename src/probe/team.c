@@ -1,7 +1,6 @@
 #include "probe/team.h"
 
 #include <pthread.h>
-#include <time.h>
 
 #include "base/clock.h"
 
@@ -74,13 +73,6 @@ static void meet_to_end(struct team *team, int64_t end_ns)
     pthread_mutex_unlock(&team->lock);
 }
 
-static int64_t thread_cpu_ns(void)
-{
-    struct timespec now = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* Returns the time at which its last step ended. */
 static int64_t work(const struct team *team, void *state, struct thread_tally *tally)
 {
@@ -88,7 +80,7 @@ static int64_t work(const struct team *team, void *state, struct thread_tally *t
     while (clock_mono_ns() < team->start_ns)
         step(state);
 
-    int64_t cpu_before_ns = thread_cpu_ns();
+    int64_t cpu_before_ns = clock_thread_cpu_ns();
     int64_t deadline_ns = team->start_ns + team->duration_ns;
     int64_t now_ns;
     uint64_t done = 0;
@@ -97,7 +89,8 @@ static int64_t work(const struct team *team, void *state, struct thread_tally *t
         now_ns = clock_mono_ns();
     } while (now_ns < deadline_ns);
     tally->work = done;
-    tally->on_cpu = (double)(thread_cpu_ns() - cpu_before_ns) / (double)(now_ns - team->start_ns);
+    tally->on_cpu =
+        (double)(clock_thread_cpu_ns() - cpu_before_ns) / (double)(now_ns - team->start_ns);
     return now_ns;
 }
 

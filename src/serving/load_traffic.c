@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/interrupt.h"
@@ -63,13 +62,6 @@ static double since_zero_s(const struct sender *sender, int64_t mono_ns)
 static double now_s(const struct sender *sender)
 {
     return since_zero_s(sender, clock_mono_ns());
-}
-
-static double thread_cpu_s(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + ns_to_s(used.tv_nsec);
 }
 
 static double next_due_s(const struct sender *sender)
@@ -191,10 +183,12 @@ static void note_effort(struct sender *sender, double at_s, bool last)
     if (at_s < 0 || effort->known)
         return;
     if (!effort->begun) {
-        *effort = (struct effort){.begun = true, .from_s = at_s, .from_cpu_s = thread_cpu_s()};
+        *effort = (struct effort){
+            .begun = true, .from_s = at_s, .from_cpu_s = ns_to_s(clock_thread_cpu_ns())};
     } else if (last || at_s >= sender->window_s) {
         double span_s = at_s - effort->from_s;
-        sender->result->client_cpu_pct = 100 * (thread_cpu_s() - effort->from_cpu_s) / span_s;
+        sender->result->client_cpu_pct =
+            100 * (ns_to_s(clock_thread_cpu_ns()) - effort->from_cpu_s) / span_s;
         sender->result->client_busy_pct = 100 * (1 - ns_to_s(effort->waited_ns) / span_s);
         effort->known = true;
     }

@@ -72,6 +72,14 @@ class Programs(Case):
         ):
             self.assertIn(words, self.rackdyno(*args, status=2).stderr)
 
+    def test_watts_and_percentages_may_carry_their_unit(self):
+        plan = ("plan", "--level", "1", "--nodes", "n[1-400]", "--seed", "1", "--margin")
+        bare, with_unit, other = (self.answer("green500", *plan, pct) for pct in ("0.5", "0.5%", 3))
+        self.assertEqual(bare, with_unit)
+        self.assertNotEqual(bare, other)
+        done = self.rackdyno("govern", "simulate", "--power-limit", "3kW", status=2)
+        self.assertIn("write it as 5 or 5W", done.stderr)
+
     def test_includes_point_down_the_layers(self):
         level = {folder: i for i, row in enumerate(LAYERS) for folder in row.split()}
         for path in (ROOT / "src").glob("*/*"):
