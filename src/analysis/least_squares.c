@@ -41,12 +41,3 @@ bool squares_solve(const struct squares *fit, double *coefficients)
     }
     return true;
 }
-
-double squares_slope(const double *x, const double *y, size_t count)
-{
-    struct squares line = {.terms = 2};
-    for (size_t i = 0; i < count; i++)
-        squares_add(&line, (double[SQUARES_MAX_TERMS]){1, x[i]}, y[i]);
-    double coefficients[SQUARES_MAX_TERMS] = {0};
-    return squares_solve(&line, coefficients) ? coefficients[1] : NAN;
-}

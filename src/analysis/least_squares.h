@@ -20,5 +20,3 @@ struct squares {
 void squares_add(struct squares *fit, const double *row, double value);
 /* Gives a coefficient for each term, or false if the rows do not determine them. */
 bool squares_solve(const struct squares *fit, double *coefficients);
-/* The slope of the best straight line; NaN if there is none. */
-double squares_slope(const double *x, const double *y, size_t count);

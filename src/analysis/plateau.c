@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/glitch.h"
-#include "analysis/least_squares.h"
+#include "analysis/line_fit.h"
 #include "analysis/stats.h"
 
 /* Cards hold their limit to a few parts in a thousand. */
@@ -52,8 +52,8 @@ size_t plateau_of_power(const double *clock_mhz, const double *power_w, size_t c
     size_t approach = start - 2;
     while (approach > 0 && clock_mhz[approach - 1] >= approach_share * clock_mhz[start])
         approach--;
-    double before = squares_slope(clock_mhz + approach, power_w + approach, start + 1 - approach);
-    double after = squares_slope(clock_mhz + start, power_w + start, count - start);
+    double before = line_fit(clock_mhz + approach, power_w + approach, start + 1 - approach).slope;
+    double after = line_fit(clock_mhz + start, power_w + start, count - start).slope;
     double missed_w = (before - fmax(after, 0)) * (clock_mhz[count - 1] - clock_mhz[start]);
     bool clear = missed_w > fmax(0.02, 2 * tolerance) * power_w[start];
     return clear && after < before / 4 ? skip_rise(power_w, count, start) : count;

@@ -137,10 +137,22 @@ double stats_select(double *values, size_t count, size_t rank)
     return values[0];
 }
 
-double stats_select_median(double *values, size_t count)
+double stats_select_quantile(double *values, size_t count, double fraction)
 {
     if (count == 0)
         return NAN;
-    double upper = stats_select(values, count, count / 2);
-    return count % 2 ? upper : (upper + stats_select(values, count, count / 2 - 1)) / 2;
+    double rank = fraction * (double)(count - 1);
+    size_t below = (size_t)rank;
+    double lower = stats_select(values, count, below);
+    if (rank == (double)below)
+        return lower;
+    double upper = INFINITY;
+    for (size_t i = below + 1; i < count; i++)
+        upper = values[i] < upper ? values[i] : upper;
+    return lower + (rank - (double)below) * (upper - lower);
+}
+
+double stats_select_median(double *values, size_t count)
+{
+    return stats_select_quantile(values, count, 0.5);
 }

@@ -22,5 +22,7 @@ double stats_ci95(const double *values, size_t count);
 /* The value that sorting would put at `rank` < `count`, in linear time. Reorders `values`, so that
  * it is in that place, with none smaller after it. */
 double stats_select(double *values, size_t count, size_t rank);
-/* The median in linear time. Reorders `values`. */
+/* As stats_quantile() and stats_median(), in linear time, of values in any order, which they
+ * disturb. None may be NaN. */
+double stats_select_quantile(double *values, size_t count, double fraction);
 double stats_select_median(double *values, size_t count);

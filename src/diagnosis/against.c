@@ -1,6 +1,5 @@
 #include "diagnosis/against.h"
 
-#include "analysis/rank.h"
 #include "analysis/stats.h"
 #include "base/quantity.h"
 #include "diagnosis/distribution.h"
@@ -65,9 +64,9 @@ static struct comparison summarise(const struct pairings *pairings)
             out.worst_target = pairings->items[i].now->target;
         }
     }
-    out.then = rank_quantile(values, count, 0.5);
-    out.now = rank_quantile(values + count, count, 0.5);
-    out.change_pct = rank_quantile(values + 2 * count, count, 0.5);
+    out.then = stats_select_median(values, count);
+    out.now = stats_select_median(values + count, count);
+    out.change_pct = stats_select_median(values + 2 * count, count);
     return out;
 }
 

@@ -1,7 +1,6 @@
 #include "diagnosis/distribution.h"
 
 #include "analysis/correlation.h"
-#include "analysis/rank.h"
 #include "analysis/stats.h"
 
 /* The spread of fewer runs is too rough to count, unless no target has more. */
@@ -16,7 +15,7 @@ static double median_of_known(double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             values[known++] = values[i];
-    return rank_quantile(values, known, 0.5);
+    return stats_select_median(values, known);
 }
 
 double series_median(const struct result_series *series, enum quantity quantity, size_t first,
@@ -67,9 +66,9 @@ static void describe_spread(const struct result_series *const *parts, size_t cou
         series_copy(parts[i], QUANTITY_METRIC, 0, parts[i]->count, all + filled);
         enough = parts[i]->count >= RUNS_FOR_A_SPREAD ? RUNS_FOR_A_SPREAD : enough;
     }
-    out->median = rank_quantile(all, out->runs, 0.5);
-    out->p5 = rank_quantile(all, out->runs, 0.05);
-    out->p95 = rank_quantile(all, out->runs, 0.95);
+    out->median = stats_select_median(all, out->runs);
+    out->p5 = stats_select_quantile(all, out->runs, 0.05);
+    out->p95 = stats_select_quantile(all, out->runs, 0.95);
     for (size_t i = 0; i < count; i++)
         spreads[i] = parts[i]->count >= enough ? cv_pct(parts[i]->values, parts[i]->count) : NAN;
     out->within_cv_pct = median_of_known(spreads, count);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/change.h"
-#include "analysis/rank.h"
+#include "analysis/stats.h"
 #include "base/quantity.h"
 #include "diagnosis/distribution.h"
 #include "diagnosis/laggards.h"
@@ -220,8 +220,8 @@ static void judge_newest(const struct part *parts, size_t count, struct findings
     if (fallen < OUTLIER_FEWEST_PEERS || 10 * fallen < 9 * compared || !example)
         return;
     struct finding *finding = history_add_finding(findings, FINDING_CHANGE, example, true,
-                                                  rank_quantile(levels + count, fallen, 0.5),
-                                                  rank_quantile(levels, fallen, 0.5));
+                                                  stats_select_median(levels + count, fallen),
+                                                  stats_select_median(levels, fallen));
     finding->time_utc_ns = date_of(example, example->count - 1);
     finding->summary =
         xformat("%s is %.1f %% worse in the newest runs", finding->metric, -finding->deviation_pct);

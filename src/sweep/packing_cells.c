@@ -51,14 +51,6 @@ int packing_sheet_open(const char *path, const struct readout_request *request,
     return 0;
 }
 
-int packing_sheet_blame(const struct packing_sheet *table, size_t column, struct error *err)
-{
-    error_wrap_(err, "'%.60s' in column '%.60s'", table->sheet.cells[column],
-                table->sheet.columns[column].header);
-    sheet_blame(&table->sheet, err);
-    return -1;
-}
-
 /* Half a unit of the last digit, over the number that the digits make. */
 static double rounding_of(const char *cell)
 {
@@ -93,7 +85,7 @@ static int convert(struct packing_sheet *table, size_t column, double *value, st
     else
         error_set_(err, ERR_INPUT, "it may be in J, Wh or kWh");
     error_hint_(err, "put the unit in the header, as in 'energy (Wh)'");
-    return packing_sheet_blame(table, column, err);
+    return sheet_blame_cell(&table->sheet, column, err);
 }
 
 static int read_number(struct packing_sheet *table, size_t column, struct packing_cell *out,
@@ -117,7 +109,7 @@ static int read_number(struct packing_sheet *table, size_t column, struct packin
     else
         return counts || role == ROLE_PERF ? 0 : convert(table, column, &out->value, err);
     error_hint_(err, "correct the cell, or empty it if nothing was measured");
-    return packing_sheet_blame(table, column, err);
+    return sheet_blame_cell(&table->sheet, column, err);
 }
 
 int packing_sheet_numbers(struct packing_sheet *table, struct packing_cell out[ROLE_SINGLE_COUNT],
@@ -172,7 +164,7 @@ int packing_sheet_setting(struct packing_sheet *table, json_t *setting, struct e
         if (str_equal(key, "pinning") || str_equal(key, "smt") || str_equal(key, "cpu-boost")) {
             const char *word = read_word(key, cell, err);
             if (!word)
-                return packing_sheet_blame(table, i, err);
+                return sheet_blame_cell(&table->sheet, i, err);
             json_put_text(setting, key, word);
         } else if (!header->unit[0] && (!cell_read_number(cell, &number) || number.unit[0])) {
             json_put_text(setting, key, cell);
@@ -181,7 +173,7 @@ int packing_sheet_setting(struct packing_sheet *table, json_t *setting, struct e
         } else if (header->unit[0] && value < (str_equal(header->unit, "MHz") ? 10 : 0)) {
             error_set_(err, ERR_INPUT, "it is too low for %s in %s", key, header->unit);
             error_hint_(err, "correct the cell, or put its unit in the header");
-            return packing_sheet_blame(table, i, err);
+            return sheet_blame_cell(&table->sheet, i, err);
         } else {
             json_object_set_new(setting, key, whole_if_possible(value));
         }

@@ -30,5 +30,3 @@ MUST_CHECK int packing_sheet_numbers(struct packing_sheet *table,
 /* Adds the key of each ROLE_SETTING column whose cell is not empty. */
 MUST_CHECK int packing_sheet_setting(struct packing_sheet *table, json_t *setting,
                                      struct error *err);
-/* Puts the current row's place, the cell and its column before the message. Returns -1. */
-int packing_sheet_blame(const struct packing_sheet *table, size_t column, struct error *err);

@@ -179,14 +179,6 @@ struct packing_header packing_header_read(const struct sheet_column *column)
     return header;
 }
 
-static int find_named(const struct sheet *sheet, const char *name, struct error *err)
-{
-    int column = sheet_find(sheet, name, err);
-    if (column < 0)
-        err->kind = ERR_INPUT;
-    return column;
-}
-
 struct named_role {
     enum packing_role role;
     const char *column, *unit; /* may be NULL */
@@ -196,7 +188,7 @@ static int give_role(const struct sheet *sheet, const struct named_role *named,
                      struct packing_header *out, struct error *err)
 {
     bool none = str_equal(named->column, "none");
-    int column = named->column && !none ? find_named(sheet, named->column, err) : -1;
+    int column = named->column && !none ? sheet_require(sheet, named->column, err) : -1;
     if (named->column && !none && column < 0)
         return -1;
     for (size_t i = 0; named->column && i < sheet->column_count; i++) {
@@ -263,7 +255,7 @@ int packing_headers_read(const struct sheet *sheet, const struct readout_request
         if (give_role(sheet, &named[i], out, err) < 0 || give_unit(sheet, &named[i], out, err) < 0)
             return -1;
     for (size_t i = 0; i < request->params.count; i++) {
-        int column = find_named(sheet, request->params.items[i], err);
+        int column = sheet_require(sheet, request->params.items[i], err);
         if (column < 0)
             return -1;
         if (out[column].role == ROLE_SETTING)

@@ -112,7 +112,7 @@ static int fail_on_cell(struct reader *reader, enum packing_role role, const cha
 {
     error_set_(err, ERR_INPUT, "%s", cause);
     error_hint_(err, "%s", remedy);
-    return packing_sheet_blame(&reader->table, (size_t)reader->table.place[role], err);
+    return sheet_blame_cell(&reader->table.sheet, (size_t)reader->table.place[role], err);
 }
 
 static int read_target(struct reader *reader, const char **out, struct error *err)

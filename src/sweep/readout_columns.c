@@ -68,18 +68,10 @@ static bool is_called(const struct sheet_column *column, const char *name, const
     return cell_names_match(key, name);
 }
 
-int readout_columns_find(const struct readout_columns *columns, const char *name, struct error *err)
-{
-    int place = sheet_find(&columns->sheet, name, err);
-    if (place < 0)
-        err->kind = ERR_INPUT;
-    return place;
-}
-
 static int claim(struct readout_columns *columns, const char *name, enum column_use use,
                  struct error *err)
 {
-    int place = readout_columns_find(columns, name, err);
+    int place = sheet_require(&columns->sheet, name, err);
     if (place < 0)
         return -1;
     if (columns->roles[place].use != USE_NONE) {

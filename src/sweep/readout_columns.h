@@ -34,8 +34,5 @@ extern const char *const reading_names[READING_COUNT];
 MUST_CHECK int readout_columns_open(const char *path, const struct readout_request *request,
                                     struct readout_columns *out, struct error *err);
 void drop_readout_columns(struct readout_columns *columns);
-/* sheet_find() for a name that the user gave, so that a missing column is ERR_INPUT. */
-MUST_CHECK int readout_columns_find(const struct readout_columns *columns, const char *name,
-                                    struct error *err);
 /* Whether one of the header's words is among the `words`, which spaces separate. */
 bool header_has_word(const char *header, const char *words);

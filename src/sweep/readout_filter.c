@@ -17,11 +17,9 @@ int readout_filter_open(const struct sheet *sheet, const struct strlist *where,
             return error_hint(err, "write it as in --where batch=32; repeat it for more values");
         }
         AUTO(drop_memory) char *name = xstrndup(where->items[i], (size_t)(sign - where->items[i]));
-        int column = sheet_find(sheet, name, err);
-        if (column < 0) {
-            err->kind = ERR_INPUT;
+        int column = sheet_require(sheet, name, err);
+        if (column < 0)
             return error_wrap(err, "--where");
-        }
         *APPEND(out->terms, out->count) =
             (struct filter_term){(size_t)column, .value = sign + 1 + strspn(sign + 1, " ")};
     }

@@ -42,15 +42,6 @@ static void drop_reader(struct reader *reader)
     free(reader->boundary);
 }
 
-static int blame(const struct reader *reader, int place, struct error *err)
-{
-    const struct sheet *sheet = &reader->columns.sheet;
-    error_wrap_(err, "'%.60s' in column '%.60s'", sheet->cells[place],
-                sheet->columns[place].header);
-    sheet_blame(sheet, err);
-    return -1;
-}
-
 static bool is_one_of(const char *cell, const char *const *words)
 {
     for (; *words; words++)
@@ -89,7 +80,7 @@ static int check_magnitude(const struct reader *reader, int place, enum reading 
     else
         error_hint_(err, "correct the cell, or state the unit in the header or with --%s-unit%s",
                     reading_names[reading], reading == READING_ENERGY ? " and --time-unit" : "");
-    return blame(reader, place, err);
+    return sheet_blame_cell(&reader->columns.sheet, (size_t)place, err);
 }
 
 static json_t *json_plain_number(double value)
@@ -116,7 +107,7 @@ static int read_knob(struct reader *reader, int place, json_t *setting, struct e
         if (!is_one_of(cell, on) && !is_one_of(cell, off)) {
             error_set_(err, ERR_INPUT, "it is neither on nor off");
             error_hint_(err, "write on, off or default");
-            return blame(reader, place, err);
+            return sheet_blame_cell(&reader->columns.sheet, (size_t)place, err);
         }
         json_put_text(setting, role->knob->name, is_one_of(cell, on) ? "on" : "off");
         return 1;
@@ -221,7 +212,7 @@ static int read_figures(struct reader *reader, struct readout_row *row, struct e
         error_set_(err, ERR_INPUT, "no run takes a year: it is a date, or not in seconds");
         error_hint_(err, "give --time-unit, or choose another column with --time-column or "
                          "--perf-column");
-        return blame(reader, at[READING_TIME], err);
+        return sheet_blame_cell(&reader->columns.sheet, (size_t)at[READING_TIME], err);
     }
     enum reading source = at[READING_POWER] >= 0 ? READING_POWER : READING_ENERGY;
     row->power_w = values[source] / (source == READING_ENERGY ? values[READING_TIME] : 1);
@@ -254,13 +245,13 @@ static int read_boundary(struct reader *reader, struct error *err)
         error_set_(err, ERR_INPUT,
                    "the rows must all be of one boundary: device, node or facility");
         error_hint_(err, "keep one with --where boundary=VALUE, or rename the column");
-        return blame(reader, columns->boundary, err);
+        return sheet_blame_cell(&reader->columns.sheet, (size_t)columns->boundary, err);
     }
     bool facility = strcasecmp(cell, "facility") == 0;
     if (facility && columns->request->adds_pue) {
         error_set_(err, ERR_INPUT, "the power already includes a PUE");
         error_hint_(err, "leave out --pue, or print the table again without one");
-        return blame(reader, columns->boundary, err);
+        return sheet_blame_cell(&reader->columns.sheet, (size_t)columns->boundary, err);
     }
     if (facility)
         sheet_note(&reader->columns.sheet, "the table's power already includes a PUE");

@@ -57,14 +57,6 @@ static int look_ahead(struct number_column *column, const char *cell, struct err
     return status < 0 ? -1 : 0;
 }
 
-static int blame(const struct number_column *column, struct error *err)
-{
-    error_wrap_(err, "'%.60s' in column '%.60s'", column->sheet->cells[column->index],
-                column->sheet->columns[column->index].header);
-    sheet_blame(column->sheet, err);
-    return -1;
-}
-
 static int choose_reading(struct number_column *column, const struct cell_number *number,
                           double *out, struct error *err)
 {
@@ -87,7 +79,7 @@ static int choose_reading(struct number_column *column, const struct cell_number
     } else {
         return 0;
     }
-    return blame(column, err);
+    return sheet_blame_cell(column->sheet, column->index, err);
 }
 
 static int apply_unit(struct number_column *column, const char *written, double *value,
@@ -108,7 +100,7 @@ static int apply_unit(struct number_column *column, const char *written, double 
         error_set_(err, ERR_INPUT, "some of the column's numbers have a unit, and some have none");
         error_hint_(err, "put the unit of the bare numbers in the header, as in 'power (W)'");
     }
-    return blame(column, err);
+    return sheet_blame_cell(column->sheet, column->index, err);
 }
 
 /* Most cells: bare digits, and the decimal mark that the column is known to have. Up to 15 digits
@@ -146,7 +138,7 @@ int number_column_read(struct number_column *column, double *out, struct error *
     if (!cell_read_number(cell, &number)) {
         error_set_(err, ERR_INPUT, "it is not a finite number");
         error_hint_(err, "correct the cell, or empty it if nothing was measured");
-        return blame(column, err);
+        return sheet_blame_cell(column->sheet, column->index, err);
     }
     if (choose_reading(column, &number, out, err) < 0)
         return -1;

@@ -6,9 +6,6 @@
 #include "table/column.h"
 #include "table/datetime.h"
 
-/* From 1990 to 2100. A narrow range tells the epoch's unit, and keeps durations and ids out. */
-#define FIRST_EPOCH_S 631152000.0
-#define LAST_EPOCH_S 4102444800.0
 #define SERIAL_OF_1970 25569.0
 #define DAY_S 86400.0
 
@@ -26,20 +23,12 @@ void drop_time_column(struct time_column *column)
     drop_zone(&column->zone);
 }
 
-static int blame(const struct time_column *column, struct error *err)
-{
-    error_wrap_(err, "'%.60s' in column '%.60s'", column->sheet->cells[column->index],
-                column->sheet->columns[column->index].header);
-    sheet_blame(column->sheet, err);
-    return -1;
-}
-
 static int refuse(const struct time_column *column, const char *cause, const char *remedy,
                   struct error *err)
 {
     error_set_(err, ERR_INPUT, "%s", cause);
     error_hint_(err, "%s", remedy);
-    return blame(column, err);
+    return sheet_blame_cell(column->sheet, column->index, err);
 }
 
 /* As in "Time (CET)" or "Time (Europe/Berlin)". */
@@ -68,10 +57,10 @@ static int from_local(struct time_column *column, int64_t local_ns, int64_t *utc
     }
     column->local_ns = local_ns;
     if (!column->takes_repeats)
-        return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0 ? blame(column, err) : 0;
+        return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0 ? sheet_blame_cell(column->sheet, column->index, err) : 0;
     int64_t later_utc_ns;
     if (zone_moments(column->zone, local_ns, utc_ns, &later_utc_ns, err) < 0)
-        return blame(column, err);
+        return sheet_blame_cell(column->sheet, column->index, err);
     column->repeat_ns = later_utc_ns - *utc_ns;
     return 0;
 }
@@ -121,7 +110,7 @@ static bool read_epoch(double count, int64_t *utc_ns)
 {
     static const double per_second[] = {1, 1e3, 1e6, 1e9};
     for (size_t i = 0; i < COUNT_OF(per_second); i++) {
-        if (count >= FIRST_EPOCH_S * per_second[i] && count < LAST_EPOCH_S * per_second[i]) {
+        if (count >= EPOCH_FROM_S * per_second[i] && count < EPOCH_UNTIL_S * per_second[i]) {
             /* A double holds today's date to a microsecond, and no better. */
             *utc_ns = llroundl((long double)count * 1e6L / per_second[i]) * NS_PER_US;
             return true;
@@ -141,7 +130,7 @@ static int from_number(struct time_column *column, const struct cell_number *num
     if (read_epoch(count, utc_ns))
         return 0;
     double serial_s = (count - SERIAL_OF_1970) * DAY_S;
-    if (serial_s < FIRST_EPOCH_S || serial_s >= LAST_EPOCH_S)
+    if (serial_s < EPOCH_FROM_S || serial_s >= EPOCH_UNTIL_S)
         return refuse(column, "it is no date, nor an epoch time between 1990 and 2100",
                       "correct the cell, or choose another column for the time", err);
     if (column->order != DATE_SERIAL)

@@ -4,6 +4,9 @@
 #include "base/base.h"
 
 #define NO_DATE INT64_MIN
+/* From 1990 to 2100. A narrow range tells the epoch's unit, and keeps durations and ids out. */
+#define EPOCH_FROM_S 631152000.0
+#define EPOCH_UNTIL_S 4102444800.0
 
 struct datetime {
     /* What the clock showed, in ns since 1970, if the day comes before the month and if it comes

@@ -9,10 +9,6 @@
 #include "table/datetime.h"
 #include "table/zone.h"
 
-/* From 1990 to 2100, as in a table. */
-#define FIRST_EPOCH_S 631152000.0
-#define LAST_EPOCH_S 4102444800.0
-
 static int shown_time(const char *text, const struct datetime *time, int order, int64_t *shown_ns,
                       struct error *err)
 {
@@ -43,8 +39,8 @@ int local_moment_parse(const char *text, enum moment_use use, const struct sheet
         *out_utc_ns = now_utc_ns - back_ns;
         return 0;
     }
-    if (parse_number(text, &epoch_s, err) == 0 && epoch_s >= FIRST_EPOCH_S &&
-        epoch_s < LAST_EPOCH_S) {
+    if (parse_number(text, &epoch_s, err) == 0 && epoch_s >= EPOCH_FROM_S &&
+        epoch_s < EPOCH_UNTIL_S) {
         *out_utc_ns = llround(epoch_s * 1e6) * NS_PER_US;
         return 0;
     }

@@ -39,6 +39,12 @@ int sheet_blame(const struct sheet *sheet, struct error *err)
     return error_wrap(err, "%s, %s %" PRId64, sheet->path, sheet->place_word, sheet->place);
 }
 
+int sheet_blame_cell(const struct sheet *sheet, size_t column, struct error *err)
+{
+    error_wrap(err, "'%.60s' in column '%.60s'", sheet->cells[column], sheet->columns[column].header);
+    return sheet_blame(sheet, err);
+}
+
 /* Leaves the file after any byte-order mark. */
 static const struct sheet_ops *choose_text_format(FILE *file)
 {
@@ -159,4 +165,12 @@ int sheet_find(const struct sheet *sheet, const char *name, struct error *err)
     error_unknown(err, "column", name, &known);
     err->kind = ERR_UNAVAILABLE;
     return error_wrap(err, "%s", sheet->path);
+}
+
+int sheet_require(const struct sheet *sheet, const char *name, struct error *err)
+{
+    int column = sheet_find(sheet, name, err);
+    if (column < 0)
+        err->kind = ERR_INPUT;
+    return column;
 }

@@ -79,7 +79,11 @@ MUST_CHECK int sheet_next(struct sheet *sheet, struct error *err);
 /* The column's place, whatever its case, spacing or unit. Fails with ERR_UNAVAILABLE and a near
  * miss if there is none, and with ERR_INPUT if several match equally well. */
 MUST_CHECK int sheet_find(const struct sheet *sheet, const char *name, struct error *err);
+/* The same for a name that the user gave, so that a missing column is ERR_INPUT too. */
+MUST_CHECK int sheet_require(const struct sheet *sheet, const char *name, struct error *err);
 /* Puts the file and the current row's place before the message. Returns -1. */
 int sheet_blame(const struct sheet *sheet, struct error *err);
+/* Likewise, with the current row's cell in that column, and the column's name. */
+int sheet_blame_cell(const struct sheet *sheet, size_t column, struct error *err);
 /* Adds to `notes`, unless it is there. */
 PRINTF(2, 3) void sheet_note(struct sheet *sheet, const char *format, ...);

@@ -1,7 +1,6 @@
 #include "support.h"
 
 #include "analysis/correlation.h"
-#include "analysis/rank.h"
 #include "analysis/stats.h"
 #include "base/hash.h"
 
@@ -40,7 +39,7 @@ TEST(selection_gives_the_quantiles_that_sorting_does)
             values[i] = sorted[i] = (double)(random_next(&random) % (count % 2 ? 5 : 1000));
         stats_sort(sorted, count);
         for (int pct = 0; pct <= 100; pct += 5)
-            assert_near(rank_quantile(values, count, pct / 100.0),
+            assert_near(stats_select_quantile(values, count, pct / 100.0),
                         stats_quantile(sorted, count, pct / 100.0), 0);
     }
 }

@@ -8,6 +8,7 @@
 #include "analysis/power_model.h"
 #include "analysis/stats.h"
 #include "made_sweep.h"
+#include "analysis/line_fit.h"
 
 enum { ROOM = 64, TRIALS = 100 };
 
@@ -64,9 +65,9 @@ TEST(intervals_follow_students_table)
 
 TEST(least_squares_refuses_what_the_rows_leave_open)
 {
-    assert_near(squares_slope((double[]){1, 2, 3}, (double[]){1, 1, 4}, 3), 1.5, 1e-12);
-    assert_true(isnan(squares_slope((double[]){7, 7, 7}, (double[]){1, 2, 3}, 3)));
-    assert_true(isnan(squares_slope(NULL, NULL, 0)));
+    assert_near(line_fit((double[]){1, 2, 3}, (double[]){1, 1, 4}, 3).slope, 1.5, 1e-12);
+    assert_true(isnan(line_fit((double[]){7, 7, 7}, (double[]){1, 2, 3}, 3).slope));
+    assert_true(isnan(line_fit(NULL, NULL, 0).slope));
 }
 
 TEST(the_gpu_model_recovers_its_own_curve)
