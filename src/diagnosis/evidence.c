@@ -35,7 +35,7 @@ static const char *theirs(const struct finding *finding)
     return is_about_time(finding) ? "before it was" : "its peers'";
 }
 
-static void add_reading(struct finding *finding, const char *name, double own, double reference,
+void evidence_add_reading(struct finding *finding, const char *name, double own, double reference,
                         const char *unit)
 {
     if (!isnan(own) && !isnan(reference))
@@ -48,11 +48,11 @@ static void add_readings(struct finding *finding)
 {
     struct telemetry own = finding->telemetry;
     struct telemetry reference = finding->reference_telemetry;
-    add_reading(finding, finding->estimated ? "estimated power" : "power", own.power_w,
+    evidence_add_reading(finding, finding->estimated ? "estimated power" : "power", own.power_w,
                 reference.power_w, "W");
-    add_reading(finding, "memory power", own.memory_power_w, reference.memory_power_w, "W");
-    add_reading(finding, "clock", own.clock_mhz, reference.clock_mhz, "MHz");
-    add_reading(finding, "temperature", round(own.temp_c), round(reference.temp_c), "C");
+    evidence_add_reading(finding, "memory power", own.memory_power_w, reference.memory_power_w, "W");
+    evidence_add_reading(finding, "clock", own.clock_mhz, reference.clock_mhz, "MHz");
+    evidence_add_reading(finding, "temperature", round(own.temp_c), round(reference.temp_c), "C");
 }
 
 /* The reasons that it has and most of the references lack. */

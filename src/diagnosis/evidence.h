@@ -9,3 +9,6 @@ enum { EVIDENCE_PEERS = 5 };
 /* Adds to each finding's evidence, and names a likely cause where the evidence has one. It reads
  * the folders of the runs that the finding names, and does without those that are not there. */
 void evidence_add(const struct workspace *workspace, struct findings *findings);
+/* Adds a figure beside that of the references, if both are known. */
+void evidence_add_reading(struct finding *finding, const char *name, double own, double reference,
+                          const char *unit);

@@ -5,6 +5,7 @@
 
 #include "analysis/stats.h"
 #include "diagnosis/distribution.h"
+#include "diagnosis/peers.h"
 
 static int compare_workload(const struct run *a, const struct run *b)
 {
@@ -76,11 +77,9 @@ static void rank_members(struct group *group)
     group->centre = outliers_find(values, count, group->metric->better == BETTER_LOWER, standings);
     for (size_t i = 0; i < count; i++)
         group->members[i].standing = standings[i];
-    if (group->metric->better == BETTER_NEITHER)
-        group->unjudged = "neither direction of its metric is better";
-    else if (str_equal(group->metric->name, ELAPSED_METRIC) &&
-             group->metric->value == group->example->elapsed_s && group->centre < SHORTEST_JUDGED_S)
-        group->unjudged = "it has no metric, and is too short for its time to be compared";
+    bool is_run_time = str_equal(group->metric->name, ELAPSED_METRIC) &&
+                       group->metric->value == group->example->elapsed_s;
+    group->unjudged = peers_doubt_metric(group->metric->better, is_run_time, group->centre);
 }
 
 static struct group make_group(const struct observation *observations, size_t count)

@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "diagnosis/distribution.h"
 #include "diagnosis/laggards.h"
+#include "diagnosis/peers.h"
 
 /* Readings are compared over this many runs on either side of a change. */
 enum { RUNS_COMPARED = 20 };
@@ -51,12 +52,17 @@ struct finding *history_add_finding(struct findings *findings, enum finding_kind
     return finding;
 }
 
-bool history_is_judged(const struct part *parts, size_t count)
+static const char *doubt_metric(const struct part *parts, size_t count)
 {
     const struct result_series *series = parts[count / 2].series;
-    return series->better != BETTER_NEITHER &&
-           !(series->is_run_time &&
-             series_median(series, QUANTITY_METRIC, 0, series->count) < SHORTEST_JUDGED_S);
+    return peers_doubt_metric(
+        series->better, series->is_run_time,
+        series->is_run_time ? series_median(series, QUANTITY_METRIC, 0, series->count) : NAN);
+}
+
+bool history_is_judged(const struct part *parts, size_t count)
+{
+    return !doubt_metric(parts, count);
 }
 
 /* Results with no time cannot be placed among those that have one. */
@@ -308,7 +314,8 @@ static void judge_pairs(const struct part *parts, size_t count, double least_pct
 void history_judge(struct part *parts, size_t count, double least_change_pct, json_t *names,
                    struct findings *findings)
 {
-    bool judged = history_is_judged(parts, count);
+    const char *doubt = doubt_metric(parts, count);
+    bool judged = !doubt;
     /* A larger group keeps its members, and is judged as a whole. */
     const char *joint = strchr(parts->series->target, '+');
     bool pairs = !str_equal(parts->series->origin, "imported") && joint && !strchr(joint + 1, '+');
@@ -317,6 +324,8 @@ void history_judge(struct part *parts, size_t count, double least_change_pct, js
     if (judged && pairs)
         judge_pairs(parts, count, least_change_pct, names, findings);
     laggards_find(parts, count, shift_ns, judged && !pairs ? findings : NULL);
+    for (size_t i = 0; doubt && i < count; i++)
+        parts[i].unjudged = doubt;
 }
 
 void history_judge_refit(const struct part *part, struct findings *findings)

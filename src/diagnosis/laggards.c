@@ -1,8 +1,7 @@
 #include "diagnosis/laggards.h"
 
-#include "base/quantity.h"
 #include "diagnosis/distribution.h"
-#include "diagnosis/evidence.h"
+#include "diagnosis/peers.h"
 
 /* A part that has not run for this long, while its peers have, is taken to be gone. */
 #define ABSENT_NS (90 * 24 * NS_PER_H)
@@ -33,15 +32,13 @@ static struct telemetry peer_telemetry(struct part *const *parts, size_t count)
     size_t stride = count / 500 + 1;
     size_t taken = 0;
     const char *scopes = NULL;
-    bool alike = true;
     AUTO(drop_memory) struct telemetry *all = xcalloc(count / stride + 1, sizeof *all);
-    for (size_t i = 0; i < count; i += stride) {
+    for (size_t i = 0; i < count; i += stride)
         all[taken++] = level_telemetry(parts[i]);
-        scopes = scopes ? scopes : parts[i]->series->scopes;
-        alike = alike && (!parts[i]->series->scopes || str_equal(scopes, parts[i]->series->scopes));
-    }
     struct telemetry medians = telemetry_median(all, taken);
-    medians.power_w = alike ? medians.power_w : NAN;
+    for (size_t i = 0; i < count; i++)
+        if (!peers_metered_alike(&scopes, parts[i]->series->scopes))
+            medians.power_w = NAN;
     return medians;
 }
 
@@ -57,13 +54,7 @@ static void report_outlier(const struct part *part, size_t peer_count, struct te
     size_t since = part->level_start > dated ? part->level_start : dated;
     finding->time_utc_ns = since < series->count ? series->times_ns[since] : 0;
     finding->confirmed = runs > 1 && is_behind(part, last) && is_behind(part, last - 1);
-    finding->summary =
-        xformat("%s is %.1f %% worse than its peers'", series->metric, -finding->deviation_pct);
-    strlist_adopt(&finding->evidence,
-                  xformat("%s %s over %zu run%s, against a median of %s among %zu like targets",
-                          series->metric, format_amount(part->level, series->unit).text, runs,
-                          plural(runs), format_amount(part->peer_level, series->unit).text,
-                          peer_count));
+    peers_describe_outlier(finding, runs, peer_count);
     if (since < series->count)
         strlist_adopt(&finding->evidence, xformat("its last run was on %.10s",
                                                   time_format(series->times_ns[last]).text));
@@ -89,8 +80,7 @@ static void judge_cohort(struct part *const *parts, size_t count, struct finding
         parts[i]->peer_level = count > 1 ? centre : NAN;
         parts[i]->unjudged = findings ? standing_doubt(standings[i]) : NULL;
         any = any || standings[i] == STANDING_OUTLIER;
-        if (standings[i] != STANDING_OUTLIER && peer_rows.count < EVIDENCE_PEERS &&
-            i >= peer_rows.count * (count / EVIDENCE_PEERS))
+        if (standings[i] != STANDING_OUTLIER && peers_names_next(i, count, peer_rows.count))
             strlist_adopt(&peer_rows, history_row(parts[i]->series, parts[i]->series->count - 1));
     }
     if (!any || !findings)

@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/settle.h"
+#include "diagnosis/peers.h"
 
 const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
 
@@ -31,28 +32,6 @@ static void raise_health(struct judge *judge, const struct member *member, enum 
     }
 }
 
-static void add_reading(struct finding *finding, const char *name, double own, double peers,
-                        const char *unit)
-{
-    if (!isnan(own) && !isnan(peers))
-        strlist_adopt(&finding->evidence,
-                      xformat("%s %s, its peers' %s", name, format_amount(own, unit).text,
-                              format_amount(peers, unit).text));
-}
-
-/* A node whose CPU counters are closed to us would seem to draw less than its peers. */
-static bool metered_alike(const struct group *group)
-{
-    const char *scopes = NULL;
-    for (size_t i = 0; i < group->member_count; i++) {
-        const char *theirs = group->members[i].observations->run->scopes;
-        if (scopes && theirs && !str_equal(scopes, theirs))
-            return false;
-        scopes = scopes ? scopes : theirs;
-    }
-    return true;
-}
-
 static const struct group *peers_of(const struct group *group)
 {
     return group->baseline ? group->baseline : group->kin ? group->kin : group;
@@ -66,14 +45,13 @@ static void name_peers(struct finding *finding, const struct group *group,
         return;
     finding->telemetry = member->telemetry;
     finding->reference_telemetry = group->telemetry;
-    if (!metered_alike(group))
-        finding->reference_telemetry.power_w = NAN;
-    size_t stride = group->member_count / EVIDENCE_PEERS + 1;
-    for (size_t i = 0; i < group->member_count && finding->reference_runs.count < EVIDENCE_PEERS;
-         i++) {
+    const char *scopes = member->observations->run->scopes;
+    for (size_t i = 0; i < group->member_count; i++) {
         const struct member *peer = &group->members[i];
+        if (!peers_metered_alike(&scopes, peer->observations->run->scopes))
+            finding->reference_telemetry.power_w = NAN;
         if (!str_equal(peer->target, member->target) && peer->standing != STANDING_OUTLIER &&
-            i >= finding->reference_runs.count * (stride - 1))
+            peers_names_next(i, group->member_count, finding->reference_runs.count))
             strlist_add(&finding->reference_runs, peer->observations->run->id);
     }
 }
@@ -87,7 +65,7 @@ static void report_outlier(struct judge *judge, const struct group *group,
     const struct group *peers = peers_of(group);
     size_t *earlier = &judge->outlier_of[place_of(judge, member->observations->run)];
     if (*earlier) {
-        add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
+        evidence_add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
                     metric->unit);
         return;
     }
@@ -101,11 +79,7 @@ static void report_outlier(struct judge *judge, const struct group *group,
     finding->value = member->value;
     finding->reference = group->centre;
     finding->deviation_pct = deviation;
-    finding->summary = xformat("%s is %.1f %% worse than its peers'", metric->name, -deviation);
-    strlist_adopt(&finding->evidence,
-                  xformat("%s %s, against a median of %s among %zu like targets", metric->name,
-                          format_amount(member->value, metric->unit).text,
-                          format_amount(group->centre, metric->unit).text, peers->member_count));
+    peers_describe_outlier(finding, 0, peers->member_count);
     if (group->kin)
         strlist_adopt(&finding->evidence,
                       xformat("it has %s; its peers have %s", group->example->hardware_class,
@@ -174,7 +148,7 @@ static void judge_limits(struct judge *judge, const struct group *group,
                                low ? "below the expected minimum" : "above the expected maximum",
                                finding->reference);
     if (peers_of(group)->member_count > 1)
-        add_reading(finding, metric->name, member->value, group->centre, metric->unit);
+        evidence_add_reading(finding, metric->name, member->value, group->centre, metric->unit);
     name_peers(finding, group->baseline ? group->baseline : group, member);
 }
 

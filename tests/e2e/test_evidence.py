@@ -78,6 +78,13 @@ class Measured(Case):
         self.assertEqual(self.brief(status=0), [])
         self.assertFalse(self.answer("show", answer["findings"][0]["id"])["current"])
 
+    def test_a_benchmark_that_shows_nothing_is_unjudged_by_both(self):
+        self.plan({"name": "brief", "command": "true", "per": "gpu"})
+        reason = self.answer("check", "plan.json")["runs"][0]["reason"]
+        self.assertIn("too short", reason)
+        self.assertEqual([(item["reason"], len(item["targets"]))
+                          for item in self.answer("analyze")["unjudged"]], [(reason, 4)])
+
     def test_editing_a_benchmark_is_no_regression(self):
         self.check(100, 101, 70, 100, status=1)
         self.plan(scored("gemm", COMMAND + " # smaller", per="gpu"))
