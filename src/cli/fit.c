@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "base/suggest.h"
 #include "cli/advice_view.h"
 #include "cli/commands.h"
 #include "cli/packing_view.h"
@@ -16,12 +15,12 @@
 #include "sweep/packing_mix.h"
 #include "sweep/packing_table.h"
 #include "sweep/readout_table.h"
+#include "cli/advice_args.h"
 
 struct fit_args {
-    const char *overhead_w, *pue, *max_slowdown_pct, *power_budget_w, *window;
+    struct advice_args advice;
+    const char *window, *save;
     struct strlist mix;
-    const char *objective, *save;
-    bool keep_plateau, wall_power;
     struct readout_request table;
 };
 
@@ -34,23 +33,23 @@ struct fit_args {
 #define UNIT_OPTION(option, reading, words) TEXT_OPTION(option, "UNIT", table.units[reading], words)
 
 static const struct option_spec fit_options[] = {
-    TEXT_OPTION("overhead-w", "WATTS", overhead_w,
+    TEXT_OPTION("overhead-w", "WATTS", advice.overhead_w,
                 "What the rest of the node adds to each target's power"),
-    TEXT_OPTION("pue", "X", pue, "The facility's power over that of its nodes"),
-    TEXT_OPTION("max-slowdown", "PCT", max_slowdown_pct,
+    TEXT_OPTION("pue", "X", advice.pue, "The facility's power over that of its nodes"),
+    TEXT_OPTION("max-slowdown", "PCT", advice.max_slowdown_pct,
                 "Recommend a setting that loses at most this much speed"),
-    TEXT_OPTION("power-budget-w", "WATTS", power_budget_w,
+    TEXT_OPTION("power-budget-w", "WATTS", advice.power_budget_w,
                 "Share this among the targets, so that the slowest is fastest"),
     {.name = "objective",
      .value_name = "GOAL",
      .help = "What to recommend for: efficiency, edp or ed2p (default: as swept, else efficiency)",
-     OPT_TEXT(struct fit_args, objective)},
+     OPT_TEXT(struct fit_args, advice.objective)},
     {.name = "wall-power",
      .help = "Answer with the power that recorded meters saw at the wall",
-     OPT_FLAG(struct fit_args, wall_power)},
+     OPT_FLAG(struct fit_args, advice.wall_power)},
     {.name = "keep-plateau",
      .help = "Fit the model also to the points at the power limit",
-     OPT_FLAG(struct fit_args, keep_plateau)},
+     OPT_FLAG(struct fit_args, advice.keep_plateau)},
     TEXT_OPTION("window", "TIME", window,
                 "Of packings: the fixed time that holds a run, then idling"),
     {.name = "mix",
@@ -99,33 +98,9 @@ static const struct option_spec fit_options[] = {
     {0},
 };
 
-/* A number, which may end in its unit; NaN if it was not given. The advice checks its range. */
-static int read_amount(const char *option, const char *text, const char *unit, double *out,
-                       struct error *err)
-{
-    *out = NAN;
-    if (!text)
-        return 0;
-    AUTO(drop_memory)
-    char *number = xstrndup(text, strlen(text) - (str_ends(text, unit) ? strlen(unit) : 0));
-    return parse_number(number, out, err) < 0 ? error_wrap(err, "--%s", option) : 0;
-}
-
 static int read_request(const struct fit_args *args, struct advice_request *out, struct error *err)
 {
-    if (saved_check_name(args->save, err) < 0)
-        return -1;
-    int objective = args->objective
-                        ? choice_find("objective", args->objective, objective_names, err)
-                        : OBJECTIVE_EFFICIENCY;
-    if (objective < 0)
-        return error_wrap(err, "--objective");
-    *out = (struct advice_request){.keep_plateau = args->keep_plateau,
-                                   .wall_power = args->wall_power,
-                                   .objective = (enum objective)objective};
-    if (read_amount("overhead-w", args->overhead_w, "W", &out->overhead_w, err) < 0 ||
-        read_amount("pue", args->pue, "", &out->pue, err) < 0 ||
-        read_amount("power-budget-w", args->power_budget_w, "W", &out->power_budget_w, err) < 0)
+    if (saved_check_name(args->save, err) < 0 || advice_args_read(&args->advice, out, err) < 0)
         return -1;
     int64_t window_ns = 0;
     if (args->window && parse_duration_ns(args->window, &window_ns, err) < 0)
@@ -135,7 +110,7 @@ static int read_request(const struct fit_args *args, struct advice_request *out,
         error_set(err, ERR_INPUT, "--window must be longer than 0 s");
         return error_hint(err, "give the time that a node is paid for, such as 1h");
     }
-    return read_amount("max-slowdown", args->max_slowdown_pct, "%", &out->max_slowdown_pct, err);
+    return 0;
 }
 
 /* Does what the options ask of packings alone, and refuses them for any other answer. */
@@ -226,11 +201,10 @@ static int fit_main(const struct invocation *call, struct error *err)
         return -1;
     const struct readout_request *table = &((const struct fit_args *)call->args)->table;
     const char *name = call->operands.items[0];
-    if (names_a_sweep(name)) {
-        if (!((const struct fit_args *)call->args)->objective)
-            request.objective = OBJECTIVE_AS_SWEPT;
+    if (names_a_sweep(name))
         return fit_sweep(call, &request, err);
-    }
+    if (request.objective == OBJECTIVE_AS_SWEPT)
+        request.objective = OBJECTIVE_EFFICIENCY;
     if (request.wall_power) {
         error_set(err, ERR_INPUT, "--wall-power is for a stored sweep, and '%s' is a file", name);
         return error_hint(err, "if its power is that of whole nodes, say --node-power");

@@ -93,9 +93,10 @@ static int print_answer(const struct invocation *call, const struct workspace *w
                         const struct sweep_record *record, const struct sweep_stops *stops,
                         bool recorded, struct error *err)
 {
+    const struct sweep_args *args = call->args;
     AUTO(drop_json) json_t *answer = NULL;
     struct advice_request request;
-    if (sweep_args_request(call->args, &request, err) < 0)
+    if (advice_args_read(&args->advice, &request, err) < 0)
         return -1;
     bool as_asked = sweep_answer(workspace, record->id, &request, &answer, err) == 0;
     if (!as_asked && (!request.wall_power || err->kind != ERR_UNAVAILABLE))
@@ -113,7 +114,6 @@ static int print_answer(const struct invocation *call, const struct workspace *w
         json_put_text(item, "node", stops->items[i].node);
         json_put_text(item, "reason", reason);
     }
-    const struct sweep_args *args = call->args;
     AUTO(drop_report_notice) struct report_notice report = {0};
     if (!args->dry_run)
         report = report_refresh(workspace, 0, recorded);
@@ -172,7 +172,7 @@ static int sweep_main(const struct invocation *call, struct error *err)
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_sweep) struct sweep sweep = SWEEP_NONE;
     struct advice_request request;
-    if (sweep_args_request(args, &request, err) < 0 ||
+    if (advice_args_read(&args->advice, &request, err) < 0 ||
         workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0)
         return -1;
     if (args->resume

@@ -6,10 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/hostlist.h"
-#include "base/quantity.h"
-#include "base/suggest.h"
 #include "meter/sampler.h"
-#include "sweep/answer.h"
 #include "sweep/axes.h"
 
 static bool varies_packing(const struct sweep_args *args)
@@ -20,42 +17,6 @@ static bool varies_packing(const struct sweep_args *args)
 bool sweep_args_vary(const struct sweep_args *args)
 {
     return args->knobs.count || args->params.count || varies_packing(args);
-}
-
-/* NaN if `text` is NULL. It may end with its unit. */
-static int read_amount(const char *text, const char *unit, double below, double *out,
-                       struct error *err)
-{
-    *out = NAN;
-    if (!text)
-        return 0;
-    AUTO(drop_memory) char *digits =
-        xstrndup(text, strlen(text) - (str_ends(text, unit) ? strlen(unit) : 0));
-    if (parse_number(digits, out, err) < 0)
-        return -1;
-    return *out >= 0 && *out < below
-               ? 0
-               : error_set(err, ERR_INPUT, "must be at least 0 and less than %.0f", below);
-}
-
-int sweep_args_request(const struct sweep_args *args, struct advice_request *out, struct error *err)
-{
-    int objective =
-        args->objective ? choice_find("objective", args->objective, objective_names, err) : 0;
-    if (objective < 0)
-        return error_wrap(err, "--objective");
-    *out = (struct advice_request){
-        .objective = args->objective ? (enum objective)objective : OBJECTIVE_AS_SWEPT,
-        .pue = args->pue > 0 ? args->pue : NAN,
-        .power_budget_w = args->power_budget_w > 0 ? args->power_budget_w : NAN,
-        .keep_plateau = args->keep_plateau,
-        .wall_power = args->wall_power,
-    };
-    if (read_amount(args->overhead_w, "W", 1e6, &out->overhead_w, err) < 0)
-        return error_wrap(err, "--overhead-w");
-    if (read_amount(args->max_slowdown_pct, "%", 100, &out->max_slowdown_pct, err) < 0)
-        return error_wrap(err, "--max-slowdown");
-    return 0;
 }
 
 static bool is_changed(const struct option_spec *option, const void *args, const void *defaults)
@@ -122,7 +83,7 @@ static int read_spec(const struct invocation *call, struct sweep_spec *out, stru
     AUTO(drop_strlist) struct strlist gpus = {0};
     struct advice_request request;
     double restore_mhz = NAN;
-    if (read_axes(args, json, err) < 0 || sweep_args_request(args, &request, err) < 0)
+    if (read_axes(args, json, err) < 0 || advice_args_read(&args->advice, &request, err) < 0)
         return -1;
     if (args->restore_clock &&
         knob_parse_value(&knobs[KNOB_GPU_CLOCK], args->restore_clock, &restore_mhz, err) < 0)
@@ -135,7 +96,7 @@ static int read_spec(const struct invocation *call, struct sweep_spec *out, stru
     json_put_integer(json, "settle_ms", args->settle_ns / NS_PER_MS);
     json_put_bool(json, "search", args->search);
     json_put_text(json, "objective",
-                  objective_names[args->objective ? request.objective : OBJECTIVE_EFFICIENCY]);
+                  objective_names[args->advice.objective ? request.objective : OBJECTIVE_EFFICIENCY]);
     json_put_text(json, "via", args->via == VIA_SRUN ? "srun" : "direct");
     json_put_number(json, "restore_clock_mhz", restore_mhz);
     json_object_set_new(json, "gpus", json_from_strlist(&gpus));

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/placing.h"
-#include "sweep/advice.h"
+#include "cli/advice_args.h"
 #include "sweep/sweep.h"
 
 enum sweep_route { VIA_DIRECT, VIA_SRUN };
@@ -13,12 +13,11 @@ struct sweep_args {
     struct strlist knobs, params, gpus, meters;
     const char *jobs, *cores, *smt, *pinning, *stagger;
     const char *plan, *benchmark, *probe, *perf_regex, *perf_unit, *parser, *restore_clock;
-    const char *overhead_w, *max_slowdown_pct, *objective;
     int64_t duration_ns, time_limit_ns, interval_ns, settle_ns, idle_ns, window_ns;
     int64_t repeats, warmups;
-    double pue, power_budget_w;
     int via;
-    bool search, lower_is_better, knob_epilog, keep_plateau, wall_power, resume, dry_run;
+    bool search, lower_is_better, knob_epilog, resume, dry_run;
+    struct advice_args advice;
     struct placing_args placing;
 };
 
@@ -26,8 +25,6 @@ extern const struct option_spec sweep_options[];
 
 /* Whether the options say what to vary. */
 bool sweep_args_vary(const struct sweep_args *args);
-MUST_CHECK int sweep_args_request(const struct sweep_args *args, struct advice_request *out,
-                                  struct error *err);
 /* For a --resume that does not describe its sweep. Fails on an option that it would pass over. */
 MUST_CHECK int sweep_args_check_resume(const struct sweep_args *args, struct error *err);
 /* Fills in `out->plan` and `out->spec`. */

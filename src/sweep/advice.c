@@ -17,7 +17,7 @@ struct question {
     size_t boundary_count;
 };
 
-static int check_request(const struct advice_request *request, struct error *err)
+int advice_request_check(const struct advice_request *request, struct error *err)
 {
     if (request->overhead_w < 0 || isinf(request->overhead_w)) {
         error_set(err, ERR_INPUT, "the overhead cannot be %g W", request->overhead_w);
@@ -187,7 +187,7 @@ int advice_make(const struct readout *readout, const struct advice_request *requ
     AUTO(drop_curves) struct curves targets = {0};
     AUTO(drop_strlist) struct strlist notes = {0};
     strlist_add_all(&notes, &readout->notes);
-    if (check_request(request, err) < 0 || curves_pool(readout, &axes, &targets, &notes, err) < 0)
+    if (advice_request_check(request, err) < 0 || curves_pool(readout, &axes, &targets, &notes, err) < 0)
         return -1;
     for (size_t i = 0; i < targets.count; i++) {
         curve_mark_glitches(&targets.items[i]);

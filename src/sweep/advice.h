@@ -15,6 +15,8 @@ struct advice_request {
     bool wall_power;          /* of a stored sweep: take the power from the recorded feeds */
 };
 
+/* Fails with ERR_INPUT if an amount is out of range. */
+MUST_CHECK int advice_request_check(const struct advice_request *request, struct error *err);
 /* Gives the JSON answer that docs/fit.md describes, without `format_version`, for the caller to
  * release. Fails with ERR_INPUT if nothing can be said. */
 MUST_CHECK int advice_make(const struct readout *readout, const struct advice_request *request,

@@ -318,11 +318,8 @@ static int fail_without_rows(const struct packing_data *data, struct error *err)
 int packing_make(const struct packing_data *data, const struct advice_request *request,
                  json_t **out, struct error *err)
 {
-    if (request->overhead_w < 0 || request->pue < 1 || request->max_slowdown_pct < 0 ||
-        request->max_slowdown_pct > 100)
-        return error_set(err, ERR_INPUT,
-                         "the overhead must be at least 0 W, the PUE at least 1, and the "
-                         "slowdown from 0 to 100 %%");
+    if (advice_request_check(request, err) < 0)
+        return -1;
     if (!data->row_count)
         return fail_without_rows(data, err);
     AUTO(drop_strlist) struct strlist notes = {0};

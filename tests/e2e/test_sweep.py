@@ -206,6 +206,7 @@ class Stops(SweepCase):
             (["--param=thread=1", "--probe=flops"], "did you mean 'threads'?"),
             (["--param=a=1:50:1", "--param=b=1:50:1", "--", "true"], "more than 2000 settings"),
             ([clock, "--window=1m", "--", "true"], "only with a packing sweep"),
+            ([clock, "--power-budget-w=0W", "--", "true"], "the power budget cannot be 0 W"),
             (["--resume"], "no sweep to resume"),
             (["--resume", "last", "--exclude=n3"], "cannot change --exclude"),
             (["--resume", "--repeat=5"], "cannot change --repeat"),
