@@ -126,6 +126,15 @@ char *setting_words(const json_t *setting)
     return text_take(&words);
 }
 
+void setting_add_variable(struct text *line, const char *name, const char *value)
+{
+    text_add(line, "RACKDYNO_PARAM_");
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+        text_format(line, "%c", isalnum(*at) ? toupper(*at) : '_');
+    text_add(line, "=");
+    text_add_shell_word(line, value);
+}
+
 static void add_gpu(struct text *line, const char *gpu)
 {
     if (!gpu)
@@ -145,11 +154,8 @@ static void add_step(struct text *line, const struct setting_axis *axis, const j
         add_gpu(line, axis->knob->per_gpu ? gpu : NULL);
         return;
     }
-    text_add(line, "export RACKDYNO_PARAM_");
-    for (const unsigned char *at = (const unsigned char *)axis->name; *at; at++)
-        text_format(line, "%c", isalnum(*at) ? toupper(*at) : '_');
-    text_add(line, "=");
-    text_add_shell_word(line, spelt);
+    text_add(line, "export ");
+    setting_add_variable(line, axis->name, spelt);
 }
 
 char *setting_command(const struct setting_axes *axes, const json_t *setting, const char *gpu)

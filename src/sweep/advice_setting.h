@@ -3,6 +3,7 @@
 
 #include "knob/knob.h"
 #include "sweep/readout.h"
+#include "base/text.h"
 
 /* A name that settings use. */
 struct setting_axis {
@@ -29,6 +30,8 @@ NEVER_NULL json_t *setting_tidy(const json_t *setting);
 /* NaN if the setting leaves the knob alone, or `knob` is NULL. */
 double setting_knob_value(const json_t *setting, const struct knob *knob);
 bool setting_has_knobs(const json_t *setting);
+/* Adds the shell's assignment of a parameter: RACKDYNO_PARAM_NAME=VALUE. */
+void setting_add_variable(struct text *line, const char *name, const char *value);
 
 /* The caller frees what these return. */
 

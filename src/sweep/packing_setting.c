@@ -1,6 +1,5 @@
 #include "sweep/packing_setting.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "job/pack.h"
@@ -66,16 +65,6 @@ static void add_knob(const char *key, const char *value, struct text *line)
     text_add(line, " && ");
 }
 
-static void add_parameter(const char *key, const char *value, struct text *line)
-{
-    text_add(line, "RACKDYNO_PARAM_");
-    for (const unsigned char *at = (const unsigned char *)key; *at; at++)
-        text_format(line, "%c", isalnum(*at) ? toupper(*at) : '_');
-    text_add(line, "=");
-    text_add_shell_word(line, value);
-    text_add(line, " ");
-}
-
 static void add_srun(const struct packing_row *row, struct text *line)
 {
     const char *pinning = json_get_text(row->setting, "pinning");
@@ -117,10 +106,12 @@ char *packing_setting_command(const struct packing_row *row)
     for (size_t i = 0; i < keys.count; i++) {
         const char *key = keys.items[i];
         AUTO(drop_memory) char *value = packing_value_name(key, json_object_get(row->setting, key));
-        if (knob_named(key))
+        if (knob_named(key)) {
             add_knob(key, value, &line);
-        else if (!pack_is_key(key) && !str_equal(key, "threads"))
-            add_parameter(key, value, &parameters);
+        } else if (!pack_is_key(key) && !str_equal(key, "threads")) {
+            setting_add_variable(&parameters, key, value);
+            text_add(&parameters, " ");
+        }
     }
     text_add(&line, text_str(&parameters));
     if (pack_in_setting(row->setting))

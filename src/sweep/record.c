@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "job/job.h"
+#include "campaign/catalog.h"
 
 static int load_description(const struct workspace *workspace, const char *id, json_t **out,
                             struct error *err)
@@ -16,24 +16,16 @@ static int load_description(const struct workspace *workspace, const char *id, j
 
 int sweep_list(const struct workspace *workspace, struct strlist *ids, struct error *err)
 {
-    AUTO(drop_strlist) struct strlist names = {0};
-    AUTO(drop_strlist) struct strlist dated = {0};
-    if (folder_exists(workspace->campaigns_folder) &&
-        folder_list(workspace->campaigns_folder, &names, err) < 0)
+    AUTO(drop_strlist) struct strlist all = {0};
+    if (catalog_list(workspace, &all, err) < 0)
         return -1;
-    /* An id has only the second in which its sweep began. */
-    for (size_t i = 0; i < names.count; i++) {
+    for (size_t i = 0; i < all.count; i++) {
         AUTO(drop_json) json_t *description = NULL;
         struct error damaged;
-        if (campaign_is_sweep(names.items[i]) &&
-            load_description(workspace, names.items[i], &description, &damaged) == 0)
-            strlist_adopt(
-                &dated, xformat("%s %s", time_format(json_get_time_ns(description, "started")).text,
-                                names.items[i]));
+        if (campaign_is_sweep(all.items[i]) &&
+            load_description(workspace, all.items[i], &description, &damaged) == 0)
+            strlist_add(ids, all.items[i]);
     }
-    strlist_sort_unique(&dated);
-    for (size_t i = 0; i < dated.count; i++)
-        strlist_add(ids, dated.items[i] + strcspn(dated.items[i], " ") + 1);
     return 0;
 }
 
