@@ -3,24 +3,21 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "table/unit.h"
+#include "sweep/readout_units.h"
 
 const char *const reading_names[READING_COUNT] = {"clock", "cap",  "power",   "energy",
                                                   "perf",  "time", "achieved"};
 
-static const struct {
-    const char *usual_names; /* the first wins; any two others are a doubt */
-    const char *unit;
-} readings[READING_COUNT] = {
-    [READING_CLOCK] = {"clock locked_clock nvml_gr_clock frequency freq gpu_freq gpu_frequency "
-                       "cpu_freq cpu_frequency",
-                       "MHz"},
-    [READING_CAP] = {"cap power_cap power_limit limit nvml_pwr_limit", "W"},
-    [READING_POWER] = {"power mean_power average_power avg_power power_draw nvml_power watts", "W"},
-    [READING_ENERGY] = {"energy nvml_energy", "J"},
-    [READING_PERF] = {"perf performance throughput tokens_per_s gflops tflops ns_per_day", NULL},
-    [READING_TIME] = {"elapsed runtime duration time time_per_epoch", "s"},
-    [READING_ACHIEVED] = {"achieved achieved_clock core_freq median_sm_clock", "MHz"},
+/* The first wins; any two others are a doubt. */
+static const char *const usual_names[READING_COUNT] = {
+    [READING_CLOCK] = "clock locked_clock nvml_gr_clock frequency freq gpu_freq gpu_frequency "
+                      "cpu_freq cpu_frequency",
+    [READING_CAP] = "cap power_cap power_limit limit nvml_pwr_limit",
+    [READING_POWER] = "power mean_power average_power avg_power power_draw nvml_power watts",
+    [READING_ENERGY] = "energy nvml_energy",
+    [READING_PERF] = "perf performance throughput tokens_per_s gflops tflops ns_per_day",
+    [READING_TIME] = "elapsed runtime duration time time_per_epoch",
+    [READING_ACHIEVED] = "achieved achieved_clock core_freq median_sm_clock",
 };
 
 bool header_has_word(const char *header, const char *words)
@@ -34,38 +31,6 @@ bool header_has_word(const char *header, const char *words)
         if (strlist_has(&wanted, own.items[i]))
             return true;
     return false;
-}
-
-/* Endings that are units for certain only once it is known what the column holds. */
-static const char *ending_unit(const char *key, size_t *stem_length)
-{
-    static const char *const endings[][2] = {
-        {"_s", "s"}, {"_sec", "s"}, {"_secs", "s"},  {"_seconds", "s"}, {"_min", "min"},
-        {"_h", "h"}, {"_hz", "Hz"}, {"_watts", "W"}, {"_joules", "J"},  {"_minutes", "min"},
-    };
-    *stem_length = strlen(key);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (str_ends(key, endings[i][0])) {
-            *stem_length -= strlen(endings[i][0]);
-            return endings[i][1];
-        }
-    }
-    return NULL;
-}
-
-static bool converts(const char *from, const char *to)
-{
-    double value = 1;
-    return from && to && unit_convert(&value, from, to);
-}
-
-static bool is_called(const struct sheet_column *column, const char *name, const char *unit)
-{
-    AUTO(drop_memory) char *key = cell_key(column->name);
-    size_t stem_length;
-    if (converts(ending_unit(key, &stem_length), unit))
-        key[stem_length] = '\0';
-    return cell_names_match(key, name);
 }
 
 static int claim(struct readout_columns *columns, const char *name, enum column_use use,
@@ -106,11 +71,11 @@ static int claim_usual(struct readout_columns *columns, enum reading reading, st
     if (columns->request->columns[reading])
         return 0;
     AUTO(drop_strlist) struct strlist names = {0};
-    strlist_split(&names, readings[reading].usual_names, " ");
+    strlist_split(&names, usual_names[reading], " ");
     for (size_t n = 0; n < names.count && !(n == 1 && *found >= 0); n++) {
         for (size_t i = 0; i < sheet->column_count; i++) {
             if (columns->roles[i].use != USE_NONE ||
-                !is_called(&sheet->columns[i], names.items[n], readings[reading].unit))
+                !readout_units_is_called(&sheet->columns[i], names.items[n], reading))
                 continue;
             if (*found >= 0) {
                 error_set(err, ERR_INPUT, "%s: the %s may be column '%s' or column '%s'",
@@ -304,62 +269,6 @@ static int check_knob_option(const struct readout_columns *columns, struct error
     return error_hint(err, "name it with --clock-column or --cap-column");
 }
 
-/* Settles the unit of the column's bare numbers, and starts reading it in the reading's own. */
-static int open_numbers(struct readout_columns *columns, size_t place, enum reading reading,
-                        struct error *err)
-{
-    struct sheet_column *column = &columns->sheet.columns[place];
-    const char *given = columns->request->units[reading], *goal = readings[reading].unit;
-    AUTO(drop_memory) char *key = cell_key(column->name);
-    size_t stem_length;
-    const char *ending = ending_unit(key, &stem_length);
-    if (!column->unit[0] && converts(ending, goal))
-        snprintf(column->unit, UNIT_SIZE, "%s", ending);
-    if (given && goal && !converts(given, goal)) {
-        error_set(err, ERR_INPUT, "--%s-unit: cannot convert '%s' to %s", reading_names[reading],
-                  given, goal);
-        return error_hint(err, "write the unit with its usual capitals, as in kW, mJ, GHz or ms");
-    }
-    double ratio = 1;
-    if (given && goal && column->unit[0] &&
-        (!unit_convert(&ratio, column->unit, given) || ratio != 1)) {
-        error_set(err, ERR_INPUT, "column '%s' is in %s, but --%s-unit says %s", column->header,
-                  column->unit, reading_names[reading], given);
-        return error_hint(err, "leave the option out, or correct the header");
-    }
-    if (given && goal)
-        snprintf(column->unit, UNIT_SIZE, "%s", given);
-    else if (goal && !column->unit[0] && !cell_names_match(column->header, "watts"))
-        sheet_note(&columns->sheet, "bare numbers in '%s' are taken to be in %s", column->header,
-                   goal);
-    columns->roles[place].trusted = given != NULL;
-    if (goal && column->unit[0] && unit_convert(&ratio, column->unit, goal))
-        columns->roles[place].trusted |= ratio != 1;
-    columns->roles[place].numbers = number_column(&columns->sheet, place, goal ? goal : given);
-    return 0;
-}
-
-static int open_all_numbers(struct readout_columns *columns, struct error *err)
-{
-    for (size_t i = 0; i < columns->sheet.column_count; i++) {
-        const struct knob *knob = columns->roles[i].knob;
-        if (knob && columns->ours && !columns->sheet.columns[i].unit[0])
-            snprintf(columns->sheet.columns[i].unit, UNIT_SIZE, "%s", knob->unit);
-        if (knob && knob->kind != KNOB_IS_SWITCH &&
-            open_numbers(columns, i, knob->kind == KNOB_IS_CAP ? READING_CAP : READING_CLOCK, err) <
-                0)
-            return -1;
-        if (columns->roles[i].use == USE_PARAM)
-            columns->roles[i].numbers = number_column(&columns->sheet, i, NULL);
-    }
-    for (enum reading reading = READING_POWER; reading < READING_COUNT; reading++) {
-        int place = columns->readings[reading];
-        if (place >= 0 && open_numbers(columns, (size_t)place, reading, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 int readout_columns_open(const char *path, const struct readout_request *request,
                          struct readout_columns *out, struct error *err)
 {
@@ -378,7 +287,7 @@ int readout_columns_open(const char *path, const struct readout_request *request
         choose_knob(out, READING_CAP, err) < 0 || check_complete(out, err) < 0 ||
         check_knob_option(out, err) < 0)
         return -1;
-    return open_all_numbers(out, err);
+    return readout_units_open(out, err);
 }
 
 void drop_readout_columns(struct readout_columns *columns)

@@ -9,15 +9,11 @@
 #include "sweep/readout_columns.h"
 #include "sweep/readout_filter.h"
 #include "sweep/readout_review.h"
-#include "table/unit.h"
+#include "sweep/readout_units.h"
 
 #define ROW_LIMIT 200000
 
-/* A value outside these was almost surely written in another unit. */
-#define LEAST_MHZ 50
-#define MOST_MHZ 10000
-#define LEAST_W 2
-#define MOST_W 20000
+/* A longer time is a date, or in another unit. */
 #define MOST_S 3e7
 
 struct reader {
@@ -65,24 +61,6 @@ static const char *read_name(struct reader *reader, int place)
     return json_get_text(reader->spellings, key);
 }
 
-static int check_magnitude(const struct reader *reader, int place, enum reading reading,
-                           double value, struct error *err)
-{
-    bool clock = reading == READING_CLOCK || reading == READING_ACHIEVED;
-    bool trusted = !clock && value > 0 && reader->columns.roles[place].trusted;
-    if (trusted || isnan(value) ||
-        (value >= (clock ? LEAST_MHZ : LEAST_W) && value <= (clock ? MOST_MHZ : MOST_W)))
-        return 0;
-    error_set_(err, ERR_INPUT, "%g %s is an unlikely %s", value, clock ? "MHz" : "W",
-               clock ? "clock" : "power");
-    if (value <= 0)
-        error_hint_(err, "write 'default' where nothing was set");
-    else
-        error_hint_(err, "correct the cell, or state the unit in the header or with --%s-unit%s",
-                    reading_names[reading], reading == READING_ENERGY ? " and --time-unit" : "");
-    return sheet_blame_cell(&reader->columns.sheet, (size_t)place, err);
-}
-
 static json_t *json_plain_number(double value)
 {
     /* 1.005 GHz must be the same setting as 1005 MHz. */
@@ -115,7 +93,7 @@ static int read_knob(struct reader *reader, int place, json_t *setting, struct e
     double value;
     enum reading reading = role->knob->kind == KNOB_IS_CAP ? READING_CAP : READING_CLOCK;
     if (number_column_read(&role->numbers, &value, err) < 0 ||
-        check_magnitude(reader, place, reading, value, err) < 0)
+        readout_units_check(&reader->columns, place, reading, value, err) < 0)
         return -1;
     json_object_set_new(setting, role->knob->name, json_plain_number(value));
     return 1;
@@ -221,10 +199,10 @@ static int read_figures(struct reader *reader, struct readout_row *row, struct e
     if (source == READING_ENERGY)
         columns->roles[at[source]].trusted =
             columns->request->units[READING_ENERGY] && columns->request->units[READING_TIME];
-    if (!columns->ours && check_magnitude(reader, at[source], source, row->power_w, err) < 0)
+    if (!columns->ours && readout_units_check(&reader->columns, at[source], source, row->power_w, err) < 0)
         return -1;
     return at[READING_ACHIEVED] < 0 ? 0
-                                    : check_magnitude(reader, at[READING_ACHIEVED],
+                                    : readout_units_check(&reader->columns, at[READING_ACHIEVED],
                                                       READING_ACHIEVED, row->achieved_mhz, err);
 }
 
@@ -344,42 +322,6 @@ static int account_for_rows(struct reader *reader, struct error *err)
     return 0;
 }
 
-/* A rate's unit, which must be that of no time and no efficiency. */
-static int name_perf_unit(struct reader *reader, struct error *err)
-{
-    struct readout_columns *columns = &reader->columns;
-    if (!columns->has_perf)
-        return 0;
-    int place = columns->readings[columns->perf_from_time ? READING_TIME : READING_PERF];
-    const struct sheet_column *column = &columns->sheet.columns[place];
-    if (columns->perf_from_time) {
-        const char *given = columns->request->units[READING_PERF];
-        reader->readout->perf_unit = xstrdup(given ? given : "1/s");
-        sheet_note(&columns->sheet, "the performance is 1 / '%s'", column->header);
-        return 0;
-    }
-    const char *unit = columns->roles[place].numbers.unit;
-    double ignored = 1;
-    if (unit_convert(&ignored, unit, "s") || str_starts(unit, "s/") || str_starts(unit, "ms/")) {
-        error_set(err, ERR_INPUT, "%s: '%s' is a time, in %s, and not a rate", columns->sheet.path,
-                  column->header, unit);
-        return error_hint(err, "name it with --time-column; its header may hold only s, ms, us, "
-                               "min or h as a unit");
-    }
-    AUTO(drop_memory) char *key = cell_key(column->header);
-    if (str_ends(unit, "/W") || str_ends(unit, "/J") || str_ends(key, "_per_w") ||
-        str_ends(key, "_per_watt") || str_ends(key, "_per_j") || str_ends(key, "_per_joule")) {
-        error_set(err, ERR_INPUT,
-                  "%s: '%s' is an efficiency, and would be divided by the power twice",
-                  columns->sheet.path, column->header);
-        return error_hint(err, "give --perf-column the work done in a unit of time");
-    }
-    if (!unit[0] && !header_has_word(column->header, "perf performance throughput"))
-        unit = column->header;
-    reader->readout->perf_unit = unit[0] ? xstrdup(unit) : NULL;
-    return 0;
-}
-
 int readout_table_read(const char *path, const struct readout_request *request, struct readout *out,
                        struct error *err)
 {
@@ -400,7 +342,7 @@ int readout_table_read(const char *path, const struct readout_request *request, 
         else if (read_row(&reader, err) < 0)
             return -1;
     }
-    if (status < 0 || account_for_rows(&reader, err) < 0 || name_perf_unit(&reader, err) < 0 ||
+    if (status < 0 || account_for_rows(&reader, err) < 0 || readout_units_name_perf(&reader.columns, &out->perf_unit, err) < 0 ||
         readout_review(&reader.columns, out, &reader.trail, err) < 0)
         return -1;
     strlist_add_all(&out->notes, &sheet->notes);
