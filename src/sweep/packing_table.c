@@ -1,22 +1,16 @@
 #include "sweep/packing_table.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/quantity.h"
 #include "sweep/packing_cells.h"
 #include "sweep/packing_setting.h"
 #include "sweep/readout_filter.h"
+#include "sweep/packing_review.h"
 
 #define S_PER_H 3600
 #define ROW_LIMIT 100000
-
-/* How far two columns may differ beyond their rounding: if one is the other times a count, and if
- * they may come from different samples. */
-#define ARITHMETIC_SLACK 0.002
-#define SAMPLING_SLACK 0.02
 
 struct reader {
     struct packing_sheet table;
@@ -24,9 +18,8 @@ struct reader {
     struct packing_data *data;
     struct packing_cell cells[ROLE_SINGLE_COUNT]; /* of the current row */
     json_t *targets;    /* from each name in lower case to its first spelling */
-    json_t *first_rows; /* from each target and setting to the unknown cells of its first row */
+    struct packing_review review;
     bool nameless;      /* the target column is empty so far */
-    bool *reported;     /* for each column: that it splits repeats */
 };
 
 static void drop_reader(struct reader *reader)
@@ -34,8 +27,7 @@ static void drop_reader(struct reader *reader)
     drop_packing_sheet(&reader->table);
     drop_readout_filter(&reader->filter);
     json_decref(reader->targets);
-    json_decref(reader->first_rows);
-    free(reader->reported);
+    drop_packing_review(&reader->review);
 }
 
 static bool has(const struct reader *reader, enum packing_role role)
@@ -43,32 +35,14 @@ static bool has(const struct reader *reader, enum packing_role role)
     return reader->table.place[role] >= 0;
 }
 
-static const char *header_of(const struct reader *reader, enum packing_role role)
-{
-    return reader->table.sheet.columns[reader->table.place[role]].header;
-}
-
-/* NaN for 0 too, which is what spreadsheets and meters give where they have nothing. */
 static double measured(const struct reader *reader, enum packing_role role)
 {
-    return reader->cells[role].value > 0 ? reader->cells[role].value : NAN;
+    return packing_cell_measured(reader->cells[role]);
 }
 
 static double first_known(double preferred, double otherwise)
 {
     return isnan(preferred) ? otherwise : preferred;
-}
-
-PRINTF(2, 3) static void warn(struct reader *reader, const char *format, ...)
-{
-    const struct sheet *sheet = &reader->table.sheet;
-    struct text sentence = {0};
-    va_list args;
-    text_format(&sentence, "%s %" PRId64, sheet->place_word, sheet->place);
-    va_start(args, format);
-    text_vformat(&sentence, format, args);
-    va_end(args);
-    strlist_adopt(&reader->data->warnings, text_take(&sentence));
 }
 
 static char *list_unknown(const struct reader *reader)
@@ -148,7 +122,7 @@ static void add_idle(struct reader *reader, const char *target)
         first_known(first_known(measured(reader, ROLE_POWER), measured(reader, ROLE_IDLE_POWER)),
                     first_known(over_run_w, over_hour_w));
     if (isnan(power_w))
-        warn(reader, " is left out: it has no jobs, and gives no idle power");
+        packing_review_warn(&reader->review, " is left out: it has no jobs, and gives no idle power");
     packing_add_idle(reader->data, target, power_w);
 }
 
@@ -234,70 +208,6 @@ static int read_provenance(struct reader *reader, struct packing_row *row, struc
     return 0;
 }
 
-static char *row_name(const struct packing_row *row)
-{
-    AUTO(drop_memory) char *setting = packing_setting_name(row->setting);
-    return xformat("%s%s%s", row->target ? row->target : "", row->target ? ", " : "", setting);
-}
-
-static void check_agreement(struct reader *reader, struct packing_row *row)
-{
-    const struct packing_cell *cells = reader->cells;
-    AUTO(drop_memory) char *name = row_name(row);
-    enum packing_role used =
-        isnan(measured(reader, ROLE_JOB_ENERGY)) ? ROLE_ENERGY : ROLE_JOB_ENERGY;
-    double total_j = measured(reader, ROLE_ENERGY);
-    double by_power_j = measured(reader, ROLE_POWER) * measured(reader, ROLE_TIME);
-    double per_job_wh = row->energy_j / row->jobs / S_PER_H;
-    if (fabs(total_j / row->energy_j - 1) >
-        cells[used].rounding + cells[ROLE_ENERGY].rounding + ARITHMETIC_SLACK)
-        warn(reader,
-             " (%s) contradicts itself: '%s' gives %s Wh a job, and '%s', which is used, %s", name,
-             header_of(reader, ROLE_ENERGY), format_number(total_j / row->jobs / S_PER_H).text,
-             header_of(reader, used), format_number(per_job_wh).text);
-    if (fabs(by_power_j / row->energy_j - 1) > cells[used].rounding + cells[ROLE_POWER].rounding +
-                                                   cells[ROLE_TIME].rounding + SAMPLING_SLACK)
-        warn(reader,
-             " (%s) contradicts itself: '%s' times '%s' gives %s Wh a job, and '%s', which is "
-             "used, %s",
-             name, header_of(reader, ROLE_POWER), header_of(reader, ROLE_TIME),
-             format_number(by_power_j / row->jobs / S_PER_H).text, header_of(reader, used),
-             format_number(per_job_wh).text);
-    if (row->active_energy_j > row->energy_j) {
-        warn(reader,
-             " (%s) contradicts itself: '%s' is more than the whole energy, and is not used", name,
-             header_of(reader, ROLE_JOB_ACTIVE_ENERGY));
-        row->active_energy_j = NAN;
-    }
-    if (row->job_time_s > row->elapsed_s * (1 + SAMPLING_SLACK + cells[ROLE_JOB_TIME].rounding))
-        warn(reader, " (%s) contradicts itself: '%s' is longer than the whole run of %s s", name,
-             header_of(reader, ROLE_JOB_TIME), format_number(row->elapsed_s).text);
-}
-
-/* Rows of one setting are averaged, which is wrong if a column that we do not know sets them apart.
- */
-static void check_repeat(struct reader *reader, const struct packing_row *row)
-{
-    const struct sheet *sheet = &reader->table.sheet;
-    AUTO(drop_memory) char *name = row_name(row);
-    json_t *first = json_object_get(reader->first_rows, name);
-    json_t *cells = first ? first : json_put_array(reader->first_rows, name);
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        bool unknown = reader->table.headers[i].role == ROLE_UNKNOWN && sheet->columns[i].header[0];
-        const char *cell = unknown ? sheet->cells[i] : "";
-        if (!first) {
-            json_array_append_new(cells, json_text(cell));
-        } else if (!reader->reported[i] &&
-                   !str_equal(cell, json_string_value(json_array_get(cells, i)))) {
-            reader->reported[i] = true;
-            warn(reader,
-                 " is taken for a repeat of %s, although its '%s' differs; choose one value "
-                 "with --where, or if it is a setting, give --param-column or name it 'param_%s'",
-                 name, sheet->columns[i].header, sheet->columns[i].name);
-        }
-    }
-}
-
 static bool says_idle(const char *cell)
 {
     return cell_names_match(cell, "idle") || cell_names_match(cell, "baseline");
@@ -340,46 +250,28 @@ static int read_row(struct reader *reader, struct error *err)
         return -1;
     read_measurements(reader, row);
     if (isnan(row->elapsed_s)) {
-        AUTO(drop_memory) char *name = row_name(row);
-        warn(reader, " (%s) is left out: it has no time, nor both energy and power", name);
+        AUTO(drop_memory) char *name = packing_setting_name(row->setting);
+        packing_review_warn(&reader->review, " (%s) is left out: it has no time, nor both energy and power", name);
         free(row->target);
         json_decref(row->setting);
         reader->data->row_count--;
         return 0;
     }
-    check_agreement(reader, row);
-    check_repeat(reader, row);
+    packing_review_row(&reader->review, reader->cells, row);
     return 0;
-}
-
-/* Such a row is most often a server's name that is spelt in two ways. */
-static void check_lone_idles(struct packing_data *data)
-{
-    AUTO(drop_json) json_t *busy = json_object();
-    for (size_t i = 0; i < data->row_count; i++)
-        if (data->rows[i].target)
-            json_put_bool(busy, data->rows[i].target, true);
-    for (size_t i = 0; i < data->idle_count; i++) {
-        const char *target = data->idles[i].target;
-        if (!target || json_object_get(busy, target))
-            continue;
-        json_put_bool(busy, target, false);
-        strlist_adopt(&data->warnings,
-                      xformat("'%s' has an idle row but no jobs; is it spelt right?", target));
-    }
 }
 
 int packing_table_read(const char *path, const struct readout_request *request,
                        struct packing_data *out, struct error *err)
 {
     AUTO(drop_reader) struct reader reader = {
-        .data = out, .targets = json_object(), .first_rows = json_object()};
+        .data = out, .targets = json_object()};
     struct sheet *sheet = &reader.table.sheet;
     if (packing_sheet_open(path, request, &reader.table, err) < 0 ||
         readout_filter_open(sheet, &request->where, &reader.filter, err) < 0 ||
         check_columns(&reader, err) < 0)
         return -1;
-    reader.reported = xcalloc(sheet->column_count, sizeof *reader.reported);
+    reader.review = packing_review_new(&reader.table, &out->warnings);
     for (int status; (status = sheet_next(sheet, err)) != 0;) {
         if (status < 0 || (is_chosen(&reader) && read_row(&reader, err) < 0))
             return -1;
@@ -394,7 +286,7 @@ int packing_table_read(const char *path, const struct readout_request *request,
         const char *unit = reader.table.numbers[reader.table.place[ROLE_PERF]].unit;
         out->rate_unit = xstrdup(*unit ? unit : NULL);
     }
-    check_lone_idles(out);
+    packing_review_idles(out);
     strlist_add_all(&out->notes, &sheet->notes);
     return 0;
 }

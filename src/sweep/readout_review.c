@@ -157,6 +157,11 @@ static bool splits_repeats(const struct review *review, size_t column, bool powe
            (before - after) / (double)(class_count - 1) > SPLIT_EVIDENCE * after / freedom;
 }
 
+bool header_names_workload(const char *header)
+{
+    return header_has_word(header, workload_words) && !header_has_word(header, outcome_words);
+}
+
 static bool names_a_part(const char *header)
 {
     AUTO(drop_strlist) struct strlist names = {0};
@@ -176,8 +181,7 @@ static int check_other_columns(const struct review *review, struct error *err)
         if (!unused || !varies_in_target(review, i))
             continue;
         bool telling =
-            names_a_part(header) || (int)i == review->columns->uuid ||
-            (header_has_word(header, workload_words) && !header_has_word(header, outcome_words));
+            names_a_part(header) || (int)i == review->columns->uuid || header_names_workload(header);
         bool repeats =
             review->columns->request->as_repeats || header_has_word(header, repeat_words);
         if (!repeats &&

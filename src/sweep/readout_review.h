@@ -15,3 +15,5 @@ void drop_readout_trail(struct readout_trail *trail);
 /* Fails with ERR_INPUT and the options that mend it, or adds to the sheet's notes. */
 MUST_CHECK int readout_review(struct readout_columns *columns, const struct readout *readout,
                               const struct readout_trail *trail, struct error *err);
+/* Whether a column of that name is likely to tell workloads apart. */
+bool header_names_workload(const char *header);

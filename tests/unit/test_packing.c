@@ -302,6 +302,7 @@ TEST(doubtful_rows_get_a_warning)
     static const char *const cases[][2] = {
         {"jobs,time_s,power_w,energy_j\n1,100.0,200.0,25000\n", "line 2 (1 job) contradicts"},
         {"jobs,time_s,code\n1,10,a\n1,20,b\n", "although its 'code' differs"},
+        {"jobs,time_s,app\n1,10,a\n2,20,b\n", "line 3 has another 'app'"},
         {"jobs,time_s\n1,10\n1,13\n", "differ by over 20 %"},
         {"node,jobs,time_s,power_w\na.,0,,5\na,1,9,8\n", "'a.' has an idle row but no jobs"},
         {"jobs,time_s\n1,10\n2,0\n", "line 3 (2 jobs) is left out"},
