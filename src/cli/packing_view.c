@@ -47,6 +47,11 @@ static char *describe_gain(const json_t *best)
     return text_take(&line);
 }
 
+static bool has_choice(const json_t *target)
+{
+    return json_array_size(json_object_get(target, "points")) > 1;
+}
+
 static void print_lead(const json_t *answer, const json_t *target)
 {
     const json_t *best = json_object_get(target, "recommendation");
@@ -62,7 +67,7 @@ static void print_lead(const json_t *answer, const json_t *target)
         cli_print(stdout, "Most throughput: %s\n  No energy: %s\n", setting,
                   reason ? reason : "too few runs have it");
     } else {
-        cli_print(stdout, "Best packing");
+        cli_print(stdout, "%s packing", has_choice(target) ? "Best" : "The only");
         if (!str_equal(objective, objective_names[OBJECTIVE_EFFICIENCY]))
             cli_print(stdout, " by %s", objective);
         if (!isnan(max_slowdown_pct))
@@ -253,7 +258,10 @@ static void print_target(const json_t *answer, const json_t *target)
     cli_print(stdout, "\n");
     print_models(target);
     print_mix(target, false);
-    print_command(json_object_get(target, "recommendation"));
+    if (has_choice(target))
+        print_command(json_object_get(target, "recommendation"));
+    else
+        cli_print(stdout, "There is nothing to compare it with: measure more packings.\n");
 }
 
 static void print_fleet(const json_t *answer, const json_t *targets)

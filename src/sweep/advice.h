@@ -4,6 +4,9 @@
 #include "analysis/search.h"
 #include "sweep/readout.h"
 
+/* With no repeats to judge it by, a smaller gain is taken for noise. */
+#define LEAST_UNREPEATED_GAIN_PCT 1.0
+
 struct advice_request {
     double overhead_w;       /* what the rest of the node adds to each target; NaN if not given */
     double pue;              /* NaN if not given */

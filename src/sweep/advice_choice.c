@@ -4,9 +4,7 @@
 
 #include "analysis/stats.h"
 #include "base/text.h"
-
-/* With no repeats to judge it by, a smaller gain is taken for noise. */
-static const double least_gain_pct = 1;
+#include "sweep/advice.h"
 
 double boundary_power_w(const struct power_boundary *boundary, double measured_w)
 {
@@ -262,7 +260,7 @@ json_t *choice_recommend(const struct comparison *comparison, enum objective obj
         verdict = "baseline_is_best";
         text_format(&summary, "Keep %s: no other needs less %s%s.", baseline, aims[objective],
                     text_str(&limit));
-    } else if (gain_pct <= ci95_pct || (isnan(ci95_pct) && gain_pct < least_gain_pct)) {
+    } else if (gain_pct <= ci95_pct || (isnan(ci95_pct) && gain_pct < LEAST_UNREPEATED_GAIN_PCT)) {
         verdict = "within_noise";
         text_format(&summary, "Keep %s: the best other%s, %s, gains %.1f %%, which is ", baseline,
                     text_str(&limit), words, gain_pct);

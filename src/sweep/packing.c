@@ -254,6 +254,9 @@ static void report_target(const struct study *study, json_t *out)
         if (&boundaries[i] == widest) {
             json_object_update(out, best);
             packing_report_points(&points, idle_w, out);
+            if (points.count == 1)
+                say(study->notes, study->rows->target,
+                    "only one packing was measured, so there is nothing to compare");
         }
     }
 }

@@ -114,6 +114,14 @@ static void put_choice(const struct packing_points *points, const struct packing
     json_put_text(entry, "command", command);
 }
 
+static bool may_be_noise(const struct goal *goal, const struct packing_point *best,
+                         const struct packing_point *reference)
+{
+    double gain_pct = 100 * fabs(score_of(goal, reference) / score_of(goal, best) - 1);
+    return isnan(score_ci95(goal, best)) ? gain_pct < LEAST_UNREPEATED_GAIN_PCT
+                                         : ties_with(goal, best, reference);
+}
+
 static void recommend(const struct packing_points *points, const struct packing_point *reference,
                       struct goal goal, json_t *out)
 {
@@ -121,7 +129,7 @@ static void recommend(const struct packing_points *points, const struct packing_
         goal = (struct goal){PACKING_PERF, -1, 0, goal.within, goal.kept};
     const struct packing_point *best = find_best(points, &goal);
     bool from_default = json_object_size(reference->row->setting) == 0;
-    if (!best || (from_default && ties_with(&goal, best, reference)))
+    if (!best || (from_default && may_be_noise(&goal, best, reference)))
         best = reference;
     put_choice(points, reference, best, &goal, "recommendation", out);
     json_t *recommendation = json_object_get(out, "recommendation");

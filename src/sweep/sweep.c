@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sys/file.h>
 
 #include "base/env.h"
@@ -13,6 +14,7 @@
 #include "job/setting.h"
 #include "job/sweep_targets.h"
 #include "store/journal.h"
+#include "sweep/packing_setting.h"
 
 void drop_sweep(struct sweep *sweep)
 {
@@ -142,6 +144,34 @@ static int add_baseline(struct sweep *sweep, struct error *err)
     return 0;
 }
 
+/* Else the default setting would be measured alone, and pass for the best. */
+static int check_some_packing_fits(const struct host *host, struct course *course, struct error *err)
+{
+    AUTO(drop_memory) char *least = NULL;
+    double least_cores = INFINITY;
+    for (;;) {
+        AUTO(drop_step) struct step step = course_next(course);
+        struct error cause;
+        if (!step.setting || step.repeat > 1)
+            break;
+        course_note(course, &step, NAN, NAN);
+        if (!pack_in_setting(step.setting))
+            continue;
+        if (pack_check_fit(host, step.setting, &cause) == 0)
+            return 0;
+        double cores = fmax(json_get_number(step.setting, "jobs"), 1) *
+                       fmax(json_get_number(step.setting, "cores"), 1);
+        if (cores < least_cores) {
+            AUTO(drop_memory) char *name = packing_setting_name(step.setting);
+            free(least);
+            least = xformat("%s: %s", name, cause.message);
+            least_cores = cores;
+        }
+    }
+    error_set(err, ERR_INPUT, "no packing can run here, not even %s", least ? least : "the smallest");
+    return error_hint(err, "give fewer --jobs or --cores");
+}
+
 /* A value that the device lacks is then refused before anything is written. */
 static int look_at_devices(struct sweep *sweep, struct error *err)
 {
@@ -150,7 +180,9 @@ static int look_at_devices(struct sweep *sweep, struct error *err)
     if (sweep_targets_open(&sweep->spec, job->benchmarks[0], job->gpu_count, &targets, err) < 0)
         return -1;
     sweep->local_values = json_incref(targets.items[0].course.values);
-    return 0;
+    return sweep_has_axis(&sweep->spec, AXIS_PACKING)
+               ? check_some_packing_fits(targets.host, &targets.items[0].course, err)
+               : 0;
 }
 
 static int place(struct sweep *sweep, const struct workspace *workspace, struct error *err)

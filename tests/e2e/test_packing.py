@@ -22,6 +22,10 @@ class Packing(Case):
         self.assertRegex(lines[-3], r"pinning spread, against compact: energy -6\.[23] ± ")
         self.assertRegex(lines[-1], r"srun .*--ntasks=4 --cpus-per-task=8 .*block:cyclic COMMAND$")
 
+    def test_one_packing_is_not_called_the_best(self):
+        text = self.rackdyno("fit", self.write("t.csv", "jobs,time_s,power_w\n2,9,80\n")).stdout
+        self.assertRegex(text, r"(?s)^The only packing: 2 jobs.*measure more packings.\n$")
+
     def test_the_csv_can_be_fitted_again(self):
         text = self.rackdyno("fit", self.write("t.csv", TABLE), "--format=csv").stdout
         rows = list(csv.DictReader(io.StringIO(text)))

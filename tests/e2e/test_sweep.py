@@ -207,6 +207,7 @@ class Stops(SweepCase):
             (["--param=a=1:50:1", "--param=b=1:50:1", "--", "true"], "more than 2000 settings"),
             ([clock, "--window=1m", "--", "true"], "only with a packing sweep"),
             ([clock, "--power-budget-w=0W", "--", "true"], "the power budget cannot be 0 W"),
+            (["--jobs=4096,4000", "--cores=9", "--", "true"], "not even 4000 jobs × 9 cores"),
             (["--resume"], "no sweep to resume"),
             (["--resume", "last", "--exclude=n3"], "cannot change --exclude"),
             (["--resume", "--repeat=5"], "cannot change --repeat"),

@@ -196,6 +196,25 @@ TEST(a_gain_within_the_noise_leaves_the_default)
     expect(answer, "recommendation/command", "null");
 }
 
+TEST(one_packing_is_no_choice_and_one_run_shows_no_small_gain)
+{
+    AUTO(drop_packing_data) struct packing_data data = {0};
+    json_t *unpacked = result_of(1, 100, 100);
+    json_object_clear(at(unpacked, "setting"));
+    add(&data, unpacked, NULL, NULL);
+    AUTO(drop_json) json_t *alone = answer_of(&data, &plain);
+    expect(alone, "notes", "nothing to compare");
+
+    add(&data, result_of(2, 200, 99.5), NULL, NULL);
+    AUTO(drop_json) json_t *close = answer_of(&data, &plain);
+    expect(close, "best_efficiency/setting", "'jobs':2");
+    expect(close, "recommendation/setting", "{}");
+
+    add(&data, result_of(3, 300, 98), NULL, NULL);
+    AUTO(drop_json) json_t *clear = answer_of(&data, &plain);
+    expect(clear, "recommendation/setting", "'jobs':3");
+}
+
 TEST(what_was_not_measured_is_null_with_its_reason)
 {
     AUTO(drop_packing_data) struct packing_data data = {0};
@@ -370,7 +389,7 @@ RUN_TESTS(CASE(a_line_is_fitted_by_least_squares),
           CASE(stagger_is_judged_on_several_jobs_only),
           CASE(a_gain_within_the_noise_leaves_the_default),
           CASE(repeats_give_intervals_ties_and_effects),
-          CASE(what_was_not_measured_is_null_with_its_reason), CASE(doubtful_energy_is_not_used),
+          CASE(one_packing_is_no_choice_and_one_run_shows_no_small_gain), CASE(what_was_not_measured_is_null_with_its_reason), CASE(doubtful_energy_is_not_used),
           CASE(jobs_of_fixed_time_are_ranked_by_their_metric),
           CASE(headers_may_be_spelt_in_many_ways), CASE(bad_tables_are_refused_with_the_cause),
           CASE(doubtful_rows_get_a_warning), CASE(a_clock_sweep_is_not_taken_for_packing),
