@@ -6,7 +6,7 @@
 #include "cli/knob_view.h"
 #include "knob/helper.h"
 #include "knob/hold.h"
-#include "knob/journal.h"
+#include "knob/recovery.h"
 
 struct knob_args {
     struct strlist gpus;
@@ -100,37 +100,17 @@ static bool is_meant(const struct session *session, const char *key)
     return !session->args->gpus.count;
 }
 
-/* What restoring would do, as far as a user can tell. True if rackdyno-knob may have work. */
+/* True if rackdyno-knob may have work. */
 static bool foresee(const struct session *session, json_t *reports)
 {
     AUTO(drop_strlist) struct strlist keys = {0};
-    knob_journal_list(session->host, &keys);
+    struct caller caller = {.restricted = helper_needs_sudo(session->host), .uid = geteuid()};
+    struct recovery recovery = {.caller = &caller, .all = session->args->all};
     bool work = false;
-    for (size_t i = 0; i < keys.count; i++) {
-        AUTO(drop_entry) struct entry entry = {0};
-        struct error cause;
-        int found = is_meant(session, keys.items[i])
-                        ? knob_journal_read(session->host, keys.items[i], &entry, &cause)
-                        : 0;
-        if (found < 0) {
-            json_t *report = json_append_object(reports);
-            AUTO(drop_memory) char *reason = error_sentence(&cause);
-            json_put_text(report, "knob", keys.items[i]);
-            json_put_text(report, "action", "failed");
-            json_put_text(report, "reason", reason);
-        }
-        if (found <= 0)
-            continue;
-        enum entry_state state = entry_state(session->host, &entry);
-        bool ours = !helper_needs_sudo(session->host) || entry.setter.uid == geteuid();
-        bool due = state == ENTRY_ABANDONED || (state == ENTRY_LEFT && session->args->all && ours);
-        json_t *report = entry_describe(&entry, state);
-        json_put_text(report, "action", due ? "due" : "kept");
-        json_put_text(report, "reason", NULL);
-        json_array_append_new(reports, report);
-        /* Only root can see whether the job is still there. */
-        work = work || due || (state == ENTRY_LEFT && entry.setter.job[0]);
-    }
+    knob_journal_list(session->host, &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        if (is_meant(session, keys.items[i]))
+            work |= recovery_foresee(session->host, &recovery, keys.items[i], reports);
     return work;
 }
 

@@ -97,6 +97,7 @@ void knob_print_settings(const json_t *answer)
 
 void knob_print_reports(const json_t *reports, bool all, FILE *out)
 {
+    bool left = false;
     for (size_t i = 0; i < json_array_size(reports); i++) {
         const json_t *report = json_array_get(reports, i);
         const char *action = json_get_text(report, "action");
@@ -109,6 +110,7 @@ void knob_print_reports(const json_t *reports, bool all, FILE *out)
         AUTO(drop_memory) char *who = describe_owner(report);
         bool set = !json_is_null(json_object_get(report, "value"));
         bool kept = str_equal(action, "kept");
+        left |= kept && str_equal(json_get_text(report, "state"), "left");
         if (all || !kept)
             cli_print(out, "%s %s: %s%s%s\n",
                       kept                            ? "Kept"
@@ -116,6 +118,8 @@ void knob_print_reports(const json_t *reports, bool all, FILE *out)
                                                       : "Would restore",
                       name, set ? value_of(report, "value").text : "", set ? ", " : "", who);
     }
+    if (all && left)
+        cli_print(out, "Whoever set it, or root, can undo it: rackdyno knob restore --all\n");
     if (all && !json_array_size(reports))
         cli_print(out, "Nothing to restore.\n");
 }

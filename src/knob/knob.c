@@ -235,6 +235,8 @@ int knob_range_check(const struct knob *knob, const struct knob_range *range, do
         error_set(err, ERR_INPUT, "%s %s is not on offer; the range is %s to %s", knob->name,
                   knob_format(knob, value).text, knob_format(knob, range->min).text,
                   knob_format(knob, range->max).text);
+    if (knob->kind == KNOB_IS_CLOCK && value * 1e3 >= range->min && value * 1e3 <= range->max)
+        return error_hint(err, "a bare number is in MHz; write %gGHz if you mean that", value);
     return error_hint(err, "'rackdyno knob list --format json' gives every value");
 }
 

@@ -6,12 +6,15 @@
 #include "knob/change.h"
 #include "knob/owner.h"
 
+static bool is_asked_back(const struct recovery *recovery, const struct entry *entry)
+{
+    return recovery->all && caller_may_undo(recovery->caller, entry->setter.uid);
+}
+
 static bool setting_is_over(const struct host *host, const struct recovery *recovery,
                             const struct entry *entry)
 {
-    if (isnan(entry->left_value))
-        return true;
-    if (recovery->all && caller_may_undo(recovery->caller, entry->setter.uid))
+    if (isnan(entry->left_value) || is_asked_back(recovery, entry))
         return true;
     return entry->setter.job[0] && !slurm_job_is_here(host, entry->setter.job);
 }
@@ -35,6 +38,35 @@ int recovery_settle(const struct host *host, const struct recovery *recovery, st
     if (state == ENTRY_ABANDONED)
         owner_remove(host, holder.token);
     return over;
+}
+
+/* `failure` may be NULL. */
+static void put_action(json_t *report, const char *action, const struct error *failure)
+{
+    AUTO(drop_memory) char *reason = failure ? error_sentence(failure) : NULL;
+    json_put_text(report, "action", failure ? "failed" : action);
+    json_put_text(report, "reason", reason);
+}
+
+bool recovery_foresee(const struct host *host, const struct recovery *recovery, const char *key, json_t *reports)
+{
+    AUTO(drop_entry) struct entry entry = {0};
+    struct error cause;
+    int found = knob_journal_read(host, key, &entry, &cause);
+    if (found < 0) {
+        json_t *report = json_append_object(reports);
+        json_put_text(report, "knob", key);
+        put_action(report, NULL, &cause);
+    }
+    if (found <= 0)
+        return false;
+    enum entry_state state = entry_state(host, &entry);
+    bool due = state == ENTRY_ABANDONED || (state == ENTRY_LEFT && is_asked_back(recovery, &entry));
+    json_t *report = entry_describe(&entry, state);
+    put_action(report, due ? "due" : "kept", NULL);
+    json_array_append_new(reports, report);
+    /* Only root can see whether the job is still there. */
+    return due || (state == ENTRY_LEFT && entry.setter.job[0]);
 }
 
 struct task {
@@ -63,12 +95,7 @@ static void *recover_entry(void *argument)
         task->report = json_object();
         json_put_text(task->report, "knob", task->key);
     }
-    AUTO(drop_memory) char *reason = result < 0 ? error_sentence(&err) : NULL;
-    json_put_text(task->report, "action",
-                  reason                ? "failed"
-                  : result || abandoned ? "restored"
-                                        : "kept");
-    json_put_text(task->report, "reason", reason);
+    put_action(task->report, result || abandoned ? "restored" : "kept", result < 0 ? &err : NULL);
     return NULL;
 }
 

@@ -72,6 +72,7 @@ class Command(KnobCase):
         for name, value in values.items():
             self.knob("set", name, value)
         self.assertEqual({row["action"] for row in self.rows("restore")}, {"kept"})
+        self.assertIn("knob restore --all", self.knob("restore").stdout)
         self.assertEqual({(row["knob"], row["current"]) for row in self.rows("list")},
                          set(values.items()))
         self.assertEqual(self.gpus.history(1), [("lock", 1110), ("limit", 300)])
@@ -90,7 +91,7 @@ class Command(KnobCase):
             (["set", "gpu-clock", "1111"], "1110 MHz and 1125 MHz"),
             (["set", "gpu-clock", "900", "--gpu", "2"], "no GPU '2'"),
             (["set", "gpu-clock", "900", "--restore-clock", "7"], "--restore-clock"),
-            (["set", "cpu-clock", "2.4"], "1000 MHz to 3000 MHz"),
+            (["set", "cpu-clock", "2.4"], "1000 MHz to 3000 MHz\nhint: a bare number is in MHz"),
             (["set", "cpu-clock", "2000", "--gpu", "0"], "--gpu does not go"),
             (["set", "cpu-clock"], "needs NAME and VALUE"),
             (["restor"], "did you mean 'restore'"),
