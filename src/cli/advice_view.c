@@ -124,6 +124,13 @@ static void add_remarks(struct table *table, const json_t *point)
     table_text(table, words);
 }
 
+/* Repeats that differ only by rounding have an interval of 0, not of 4e-14. */
+static void add_interval(struct table *table, const json_t *point, const char *key, const char *of)
+{
+    double width = json_get_number(point, key);
+    table_number(table, width < 1e-9 * json_get_number(point, of) ? 0 : width);
+}
+
 static void print_points(const json_t *answer)
 {
     const json_t *points = json_object_get(answer, "points");
@@ -143,10 +150,10 @@ static void print_points(const json_t *answer)
             table_number(&table, json_get_number(point, "achieved_mhz"));
         table_number(&table, json_get_number(point, "perf"));
         if (intervals)
-            table_number(&table, json_get_number(point, "ci95"));
+            add_interval(&table, point, "ci95", "perf");
         table_number(&table, json_get_number(point, "power_w"));
         if (intervals)
-            table_number(&table, json_get_number(point, "power_ci95_w"));
+            add_interval(&table, point, "power_ci95_w", "power_w");
         add_percent(&table, json_get_number(point, "gain_pct"));
         add_remarks(&table, point);
     }
@@ -225,10 +232,10 @@ static void print_caps(const json_t *each)
     }
 }
 
-static void print_more(size_t count, size_t shown, const char *prefix)
+static void print_more(size_t count, size_t shown, const char *prefix, FILE *out)
 {
     if (count > shown)
-        printf("%sand %zu more; --format json has them all\n", prefix, count - shown);
+        fprintf(out, "%sand %zu more; --format json has them all\n", prefix, count - shown);
 }
 
 static void print_targets(const json_t *targets)
@@ -246,17 +253,17 @@ static void print_targets(const json_t *targets)
     }
     fputs("\nEach target's own sweet spot:", stdout);
     print_table(&table);
-    print_more(json_array_size(targets), MOST_TARGETS, "  ");
+    print_more(json_array_size(targets), MOST_TARGETS, "  ", stdout);
 }
 
-static void print_sentences(const char *label, const struct strlist *sentences)
+static void print_sentences(const char *label, const struct strlist *sentences, FILE *out)
 {
     for (size_t i = 0; i < sentences->count && i < MOST_SENTENCES; i++)
-        cli_print(stdout, "%s%s\n", label, sentences->items[i]);
-    print_more(sentences->count, MOST_SENTENCES, label);
+        cli_print(out, "%s%s\n", label, sentences->items[i]);
+    print_more(sentences->count, MOST_SENTENCES, label, out);
 }
 
-static void print_warnings(const json_t *answer)
+static void print_warnings(const json_t *answer, FILE *out)
 {
     AUTO(drop_strlist) struct strlist notes = {0};
     AUTO(drop_strlist) struct strlist warnings = {0};
@@ -272,11 +279,11 @@ static void print_warnings(const json_t *answer)
         for (size_t k = 0; k < own.count; k++)
             strlist_adopt(&of_targets, xformat("%s: %s", name ? name : "unnamed", own.items[k]));
     }
-    if (notes.count + warnings.count + of_targets.count)
+    if (out == stdout && notes.count + warnings.count + of_targets.count)
         putchar('\n');
-    print_sentences("note: ", &notes);
-    print_sentences("warning: ", &warnings);
-    print_sentences("warning: ", &of_targets);
+    print_sentences("note: ", &notes, out);
+    print_sentences("warning: ", &warnings, out);
+    print_sentences("warning: ", &of_targets, out);
 }
 
 static void print_command(const json_t *choice)
@@ -352,7 +359,7 @@ static void print_text(const json_t *answer)
     print_caps(json_object_get(answer, "knobs"));
     if (json_array_size(targets) > 1 && !json_is_object(budget))
         print_targets(targets);
-    print_warnings(answer);
+    print_warnings(answer, stdout);
     if (json_is_object(budget))
         print_shares(budget);
     else
@@ -362,6 +369,7 @@ static void print_text(const json_t *answer)
 void advice_print(json_t *answer, enum format format)
 {
     if (format == FORMAT_CSV) {
+        print_warnings(answer, stderr);
         advice_print_csv(answer);
     } else if (format == FORMAT_JSON) {
         AUTO(drop_json) json_t *document = json_document();

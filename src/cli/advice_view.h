@@ -3,5 +3,5 @@
 
 #include "cli/command.h"
 
-/* On standard output. CSV is the table of points. */
+/* On standard output. CSV is the table of points, with notes and warnings on standard error. */
 void advice_print(json_t *answer, enum format format);

@@ -57,11 +57,23 @@ static void print_headline(const struct finding *findings, size_t count)
               findings->summary, findings->confirmed ? " (confirmed)" : "", id);
 }
 
+/* `ack` needs them, and `show` leads from many targets to one. */
+static void print_ids(const struct finding *findings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!str_equal(findings[i].target, findings->target))
+            return;
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (findings[i].severity > SEVERITY_INFO)
+            cli_print(stdout, "      in %s [%s]\n", findings[i].benchmark, finding_id(&findings[i]).text);
+}
+
 /* With the evidence of the first. */
 static void print_alike(const struct workspace *workspace, const struct finding *findings,
                         size_t count)
 {
     print_headline(findings, count);
+    print_ids(findings, count);
     for (size_t i = 0; i < findings->evidence.count; i++)
         print_indented(findings->evidence.items[i]);
     if (findings->likely_cause)

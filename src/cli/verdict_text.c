@@ -11,7 +11,7 @@
 #include "cli/wall_view.h"
 #include "output/table.h"
 
-enum { LISTED_RUNS = 16, LISTED_RETESTS = 48, MOST_NOTES = 12 };
+enum { LISTED_RUNS = 16, LISTED_RETESTS = 48, MOST_NOTES = 12, NOTE_WIDTH = 94 };
 
 static void add_telemetry(struct table *table, struct telemetry telemetry)
 {
@@ -161,31 +161,40 @@ static void print_idle_ratios(const struct verdict_view *view)
 }
 
 /* `notes` maps each sentence to the targets that it is true of. */
-static void add_note(json_t *notes, const char *lead, const char *sentence, const struct run *run)
+static void add_note(json_t *notes, const char *lead, const char *sentence, const char *target)
 {
     AUTO(drop_memory) char *key = xformat("%s%s", lead, sentence);
     json_t *targets = json_object_get(notes, key);
-    json_array_append_new(targets ? targets : json_put_array(notes, key), json_text(run->target));
+    json_array_append_new(targets ? targets : json_put_array(notes, key), json_text(target));
 }
 
-/* Each meter that is absent has its own sentence, which gets a line. The caller frees it. */
+/* Each meter that is absent has its own sentence, which starts a line. The caller frees it. */
 static char *break_sentences(const char *reason)
 {
+    AUTO(drop_strlist) struct strlist words = {0};
     struct text lines = {0};
-    for (const char *end; (end = strstr(reason, ". ")); reason = end + 2)
-        text_format(&lines, "%.*s.\n      ", (int)(end - reason), reason);
-    text_add(&lines, reason);
+    size_t column = 0;
+    strlist_split(&words, reason, " ");
+    for (size_t i = 0; i < words.count; i++) {
+        size_t length = strlen(words.items[i]) + 1;
+        bool starts = i && str_ends(words.items[i - 1], ".");
+        bool full = i && column + length > NOTE_WIDTH;
+        text_add(&lines, starts ? "\n      " : full ? "\n        " : i ? " " : "");
+        text_add(&lines, words.items[i]);
+        column = (starts ? 0 : full ? 2 : column) + length;
+    }
     return text_take(&lines);
 }
 
-/* A pair's reason starts with its first node if that has no meter; each would be a new note. */
+/* The reason of a run on several nodes starts with the node at fault, whose note it joins. */
 static void add_energy_note(json_t *notes, const struct run *run)
 {
-    size_t length = strcspn(run->target, "+");
-    bool named = run->target[length] && strncmp(run->energy_reason, run->target, length) == 0 &&
-                 str_starts(run->energy_reason + length, ": ");
-    AUTO(drop_memory) char *reason = break_sentences(run->energy_reason + (named ? length + 2 : 0));
-    add_note(notes, named ? "no energy: on the first node, " : "no energy: ", reason, run);
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    AUTO(drop_memory) char *node = xstrndup(run->energy_reason, strcspn(run->energy_reason, ":"));
+    strlist_split(&nodes, run->target, "+");
+    bool named = strlist_has(&nodes, node) && run->energy_reason[strlen(node)];
+    AUTO(drop_memory) char *reason = break_sentences(run->energy_reason + (named ? strlen(node) + 1 : 0));
+    add_note(notes, "no energy: ", reason, named ? node : run->target);
 }
 
 static void print_notes(const struct verdict_view *view)
@@ -195,7 +204,7 @@ static void print_notes(const struct verdict_view *view)
         const struct run *run = &view->runs->items[i];
         AUTO(drop_memory) char *lead = xformat("%s was ", run->benchmark);
         if (view->verdict->judgements[i].note)
-            add_note(notes, lead, view->verdict->judgements[i].note, run);
+            add_note(notes, lead, view->verdict->judgements[i].note, run->target);
     }
     for (size_t i = 0; i < view->runs->count; i++) {
         const struct run *run = &view->runs->items[i];
@@ -204,18 +213,18 @@ static void print_notes(const struct verdict_view *view)
             continue;
         AUTO(drop_memory) char *lead = xformat("%s is unjudged: ", run->benchmark);
         if (judgement->health == HEALTH_UNJUDGED && judgement->why_unjudged && !judgement->note)
-            add_note(notes, lead, judgement->why_unjudged, run);
+            add_note(notes, lead, judgement->why_unjudged, run->target);
         if (run->energy_reason)
             add_energy_note(notes, run);
         const struct wall_power *wall = &view->walls->items[i];
         if (view->walls->recorded && isnan(wall->node_power_w))
-            add_note(notes, "no wall power: ", wall->reason, run);
+            add_note(notes, "no wall power: ", wall->reason, run->target);
         if (wall->rest_reason)
-            add_note(notes, "the rest of the wall power is unknown: ", wall->rest_reason, run);
+            add_note(notes, "the rest of the wall power is unknown: ", wall->rest_reason, run->target);
         if (run->estimated)
-            add_note(notes, "", "power and energy are estimates", run);
+            add_note(notes, "", "power and energy are estimates", run->target);
         for (size_t j = 0; j < run->warnings.count; j++)
-            add_note(notes, "", run->warnings.items[j], run);
+            add_note(notes, "", run->warnings.items[j], run->target);
     }
     size_t shown = 0;
     const char *sentence;

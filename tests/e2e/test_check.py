@@ -178,8 +178,9 @@ class Runs(Local):
         run = self.runs(scored("x", "echo score: 1"))["x"]
         self.assertEqual((run["status"], run["energy_j"], run["mean_power_w"]), ("ok", None, None))
         self.assertIn("rapl", run["energy_reason"])
-        self.assertRegex(self.rackdyno("check", "plan.json").stdout,
-                         r"no energy: no energy meter could be read\.\n {6}\w")
+        text = self.rackdyno("check", "plan.json").stdout
+        self.assertRegex(text, r"no energy: no energy meter could be read\.\n {6}\w")
+        self.assertNotRegex(text, r"\n {6}.{95}")
 
     def test_a_run_has_its_energy_and_hardware(self):
         zone = "sysroot/sys/class/powercap/intel-rapl:0"

@@ -68,14 +68,20 @@ class OwnTables(Case):
     def test_its_csv_reads_back(self):
         options = (self.fleet(), "--param-column", "batch", "--overhead-w", "50W")
         first = self.answer("fit", *options)
-        printed = self.rackdyno("fit", "--format", "csv", *options).stdout
-        second = self.answer("fit", self.write("points.csv", printed))
+        printed = self.rackdyno("fit", "--format", "csv", *options)
+        self.assertIn("note: 'clock_mhz' is taken to be gpu-clock", printed.stderr)
+        second = self.answer("fit", self.write("points.csv", printed.stdout))
         self.assertEqual(second["boundary"], "node")
         for before, after in zip(first["targets"], second["targets"], strict=True):
             self.assertEqual(after["target"], before["target"])
             self.assertEqual(after["best_efficiency"]["setting"], {"gpu-clock": 900, "batch": 2})
             self.assertAlmostEqual(after["best_efficiency"]["gain_pct"],
                                    before["best_efficiency"]["gain_pct"])
+
+    def test_equal_repeats_have_no_interval(self):
+        rows = "".join(f"{clock},100.1,0.1,{run}\n" for clock in (600, 900) for run in range(3))
+        text = self.rackdyno("fit", self.write("t.csv", "clock,power,perf,run\n" + rows)).stdout
+        self.assertRegex(text, r"600 MHz +0\.1 +0 +100\.1 +0 ")
 
     def test_the_options_reach_the_advice(self):
         options = (self.fleet(), "--where", "batch=1")

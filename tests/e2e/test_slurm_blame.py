@@ -43,6 +43,7 @@ class Blame(RigCase):
         self.assertRegex(text, r"n3\+n4 .* suspect, due to n4\n")
         self.assertRegex(text, r"(?s)tested again\n.*n1\+n3 +2 +100.* healthy\n")
         self.assertEqual((text.count("outlier:"), text.count("no energy:")), (1, 1))
+        self.assertRegex(text, r"\n  n\[[-,\d]+\]: no energy: no energy meter")
         self.assertEqual(
             self.rows("SELECT benchmark, count(*) FROM runs WHERE round > 1 GROUP BY 1"),
             [("net", 2)],
