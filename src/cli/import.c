@@ -8,6 +8,7 @@
 #include "store/import_review.h"
 #include "store/imports.h"
 #include "store/results_db.h"
+#include "table/unit.h"
 
 struct import_args {
     const char *benchmark, *cluster, *metric, *unit, *target, *remove;
@@ -171,10 +172,23 @@ static void print_text(const json_t *answer, const struct import_review *review,
     print_list(answer, "notes", "", "\n");
 }
 
+/* If a time is taken for a score, the slowest part passes for the best. */
+static void doubt_direction(const struct import_args *args, json_t *answer)
+{
+    const char *metric = json_get_text(answer, "metric");
+    if (args->lower_is_better || !unit_suggests_time(metric, json_get_text(answer, "unit")))
+        return;
+    AUTO(drop_memory) char *note =
+        xformat("'%s' looks like a time, but more of it counts as better; if it is one, import it "
+                "with --lower-is-better%s.", metric, args->dry_run ? "" : " --replace");
+    json_array_append_new(json_object_get(answer, "notes"), json_text(note));
+}
+
 static void print_answer(const struct invocation *call, json_t *answer,
                          const struct import_review *review)
 {
     const struct import_args *args = call->args;
+    doubt_direction(args, answer);
     json_object_del(answer, "labels");
     json_object_del(answer, "started");
     json_put_integer(answer, "new_runs", review->new_runs);

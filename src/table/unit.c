@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/strlist.h"
 
 enum family { POWER, ENERGY, FREQUENCY, TIME, DATA, DATA_RATE, FLOP_RATE, TEMPERATURE, SHARE };
 
@@ -99,6 +100,23 @@ bool unit_convert(double *value, const char *from, const char *to)
     if (source.factor != goal.factor || source.offset != goal.offset)
         *value = (*value * source.factor + source.offset - goal.offset) / goal.factor;
     return true;
+}
+
+bool unit_suggests_time(const char *name, const char *unit)
+{
+    static const char *const times[] = {"time", "runtime", "walltime", "elapsed", "duration", "latency", "seconds", "ms"};
+    struct base found;
+    if (unit)
+        return look_up(unit, &found) && found.family == TIME;
+    AUTO(drop_memory) char *key = cell_key(name);
+    AUTO(drop_strlist) struct strlist words = {0};
+    strlist_split(&words, key, "_");
+    /* "time_per_step" is one, and "steps_per_ms" is not. */
+    for (size_t i = 0; i < words.count && !str_equal(words.items[i], "per"); i++)
+        for (size_t j = 0; j < COUNT_OF(times); j++)
+            if (str_equal(words.items[i], times[j]))
+                return true;
+    return false;
 }
 
 /* Not "_s" or "_h", which also end rates such as "gb_s". */

@@ -38,6 +38,14 @@ class Import(Case):
                       " count(DISTINCT series) FROM internal.result GROUP BY ALL"),
             [(answer["id"], "imported", "value", "ms", "lower", 3, 2)])
 
+    def test_a_time_that_is_taken_for_a_score_gets_a_note(self):
+        self.write("t.csv", "node,runtime_s,x (ms),steps_per_ms\nn1,1,2,3\n")
+        for column, more, doubted in (("runtime_s", (), True), ("x", (), True),
+                                      ("x", ("--lower-is-better",), False),
+                                      ("steps_per_ms", (), False)):
+            notes = self.take("t.csv", "--dry-run", "--value-column", column, *more)["notes"]
+            self.assertEqual("looks like a time" in " ".join(notes), doubted, column)
+
     def test_an_unfinished_kernel_tuner_cache(self):
         self.write("cache.json", '{"tune_params_keys": ["block"], "cache": {\n'
                    '"32": {"block": 32, "time": 2.5, "times": [2, 3], "nvml_power": 140},\n'
