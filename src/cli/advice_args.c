@@ -22,8 +22,9 @@ static int read_amount(const char *option, const char *text, const char *unit, d
 
 int advice_args_read(const struct advice_args *args, struct advice_request *out, struct error *err)
 {
-    int objective = args->objective ? choice_find("objective", args->objective, objective_names, err)
-                                    : (int)OBJECTIVE_AS_SWEPT;
+    int objective = args->objective
+                        ? choice_find("objective", args->objective, objective_names, err)
+                        : (int)OBJECTIVE_AS_SWEPT;
     if (objective < 0)
         return error_wrap(err, "--objective");
     *out = (struct advice_request){.objective = (enum objective)objective,

@@ -65,7 +65,8 @@ static void print_ids(const struct finding *findings, size_t count)
             return;
     for (size_t i = 0; count > 1 && i < count; i++)
         if (findings[i].severity > SEVERITY_INFO)
-            cli_print(stdout, "      in %s [%s]\n", findings[i].benchmark, finding_id(&findings[i]).text);
+            cli_print(stdout, "      in %s [%s]\n", findings[i].benchmark,
+                      finding_id(&findings[i]).text);
 }
 
 /* With the evidence of the first. */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "cli/advice_args.h"
 #include "cli/advice_view.h"
 #include "cli/commands.h"
 #include "cli/packing_view.h"
@@ -15,7 +16,6 @@
 #include "sweep/packing_mix.h"
 #include "sweep/packing_table.h"
 #include "sweep/readout_table.h"
-#include "cli/advice_args.h"
 
 struct fit_args {
     struct advice_args advice;

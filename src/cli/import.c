@@ -180,7 +180,8 @@ static void doubt_direction(const struct import_args *args, json_t *answer)
         return;
     AUTO(drop_memory) char *note =
         xformat("'%s' looks like a time, but more of it counts as better; if it is one, import it "
-                "with --lower-is-better%s.", metric, args->dry_run ? "" : " --replace");
+                "with --lower-is-better%s.",
+                metric, args->dry_run ? "" : " --replace");
     json_array_append_new(json_object_get(answer, "notes"), json_text(note));
 }
 

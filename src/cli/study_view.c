@@ -106,7 +106,8 @@ static void print_json(const struct study *study, const struct study_request *re
 /* For a person, two decimals are all that a correlation or a share is good for. */
 static void add_rounded(struct table *table, double value, enum format format)
 {
-    AUTO(drop_memory) char *digits = isfinite(value) ? xformat("%.2f", fabs(value) < 0.005 ? 0 : value) : NULL;
+    AUTO(drop_memory) char *digits =
+        isfinite(value) ? xformat("%.2f", fabs(value) < 0.005 ? 0 : value) : NULL;
     if (format == FORMAT_CSV && digits)
         table_number(table, value);
     else

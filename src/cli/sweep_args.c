@@ -95,8 +95,9 @@ static int read_spec(const struct invocation *call, struct sweep_spec *out, stru
     json_put_integer(json, "warmups", args->warmups);
     json_put_integer(json, "settle_ms", args->settle_ns / NS_PER_MS);
     json_put_bool(json, "search", args->search);
-    json_put_text(json, "objective",
-                  objective_names[args->advice.objective ? request.objective : OBJECTIVE_EFFICIENCY]);
+    json_put_text(
+        json, "objective",
+        objective_names[args->advice.objective ? request.objective : OBJECTIVE_EFFICIENCY]);
     json_put_text(json, "via", args->via == VIA_SRUN ? "srun" : "direct");
     json_put_number(json, "restore_clock_mhz", restore_mhz);
     json_object_set_new(json, "gpus", json_from_strlist(&gpus));

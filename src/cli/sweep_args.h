@@ -1,9 +1,9 @@
 /* The options of `sweep`, and the plan and the description that they stand for. */
 #pragma once
 
+#include "cli/advice_args.h"
 #include "cli/command.h"
 #include "cli/placing.h"
-#include "cli/advice_args.h"
 #include "sweep/sweep.h"
 
 enum sweep_route { VIA_DIRECT, VIA_SRUN };

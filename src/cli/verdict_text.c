@@ -193,7 +193,8 @@ static void add_energy_note(json_t *notes, const struct run *run)
     AUTO(drop_memory) char *node = xstrndup(run->energy_reason, strcspn(run->energy_reason, ":"));
     strlist_split(&nodes, run->target, "+");
     bool named = strlist_has(&nodes, node) && run->energy_reason[strlen(node)];
-    AUTO(drop_memory) char *reason = break_sentences(run->energy_reason + (named ? strlen(node) + 1 : 0));
+    AUTO(drop_memory) char *reason =
+        break_sentences(run->energy_reason + (named ? strlen(node) + 1 : 0));
     add_note(notes, "no energy: ", reason, named ? node : run->target);
 }
 
@@ -220,7 +221,8 @@ static void print_notes(const struct verdict_view *view)
         if (view->walls->recorded && isnan(wall->node_power_w))
             add_note(notes, "no wall power: ", wall->reason, run->target);
         if (wall->rest_reason)
-            add_note(notes, "the rest of the wall power is unknown: ", wall->rest_reason, run->target);
+            add_note(notes, "the rest of the wall power is unknown: ", wall->rest_reason,
+                     run->target);
         if (run->estimated)
             add_note(notes, "", "power and energy are estimates", run->target);
         for (size_t j = 0; j < run->warnings.count; j++)

@@ -36,7 +36,7 @@ static const char *theirs(const struct finding *finding)
 }
 
 void evidence_add_reading(struct finding *finding, const char *name, double own, double reference,
-                        const char *unit)
+                          const char *unit)
 {
     if (!isnan(own) && !isnan(reference))
         strlist_adopt(&finding->evidence,
@@ -49,8 +49,9 @@ static void add_readings(struct finding *finding)
     struct telemetry own = finding->telemetry;
     struct telemetry reference = finding->reference_telemetry;
     evidence_add_reading(finding, finding->estimated ? "estimated power" : "power", own.power_w,
-                reference.power_w, "W");
-    evidence_add_reading(finding, "memory power", own.memory_power_w, reference.memory_power_w, "W");
+                         reference.power_w, "W");
+    evidence_add_reading(finding, "memory power", own.memory_power_w, reference.memory_power_w,
+                         "W");
     evidence_add_reading(finding, "clock", own.clock_mhz, reference.clock_mhz, "MHz");
     evidence_add_reading(finding, "temperature", round(own.temp_c), round(reference.temp_c), "C");
 }

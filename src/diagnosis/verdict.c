@@ -4,8 +4,8 @@
 
 #include "base/quantity.h"
 #include "diagnosis/evidence.h"
-#include "diagnosis/settle.h"
 #include "diagnosis/peers.h"
+#include "diagnosis/settle.h"
 
 const char *const health_names[] = {"unjudged", "healthy", "suspect", "untested"};
 
@@ -65,8 +65,8 @@ static void report_outlier(struct judge *judge, const struct group *group,
     const struct group *peers = peers_of(group);
     size_t *earlier = &judge->outlier_of[place_of(judge, member->observations->run)];
     if (*earlier) {
-        evidence_add_reading(&findings->items[*earlier - 1], metric->name, member->value, group->centre,
-                    metric->unit);
+        evidence_add_reading(&findings->items[*earlier - 1], metric->name, member->value,
+                             group->centre, metric->unit);
         return;
     }
     struct finding *finding = findings_add_for_run(

@@ -48,7 +48,8 @@ static void put_action(json_t *report, const char *action, const struct error *f
     json_put_text(report, "reason", reason);
 }
 
-bool recovery_foresee(const struct host *host, const struct recovery *recovery, const char *key, json_t *reports)
+bool recovery_foresee(const struct host *host, const struct recovery *recovery, const char *key,
+                      json_t *reports)
 {
     AUTO(drop_entry) struct entry entry = {0};
     struct error cause;

@@ -21,7 +21,8 @@ MUST_CHECK int recovery_settle(const struct host *host, const struct recovery *r
 void recovery_run(const struct host *host, const struct recovery *recovery, json_t *reports);
 /* Adds the report on one entry as far as a user can foresee it, with "due" for "restored", and
  * changes nothing. True if recovery_run() may have work on it. */
-bool recovery_foresee(const struct host *host, const struct recovery *recovery, const char *key, json_t *reports);
+bool recovery_foresee(const struct host *host, const struct recovery *recovery, const char *key,
+                      json_t *reports);
 
 /* Calls `work` on each of `count` items of `size` bytes, all at once, and waits for them: one GPU
  * that is slow or stuck must not delay the others. */

@@ -187,7 +187,8 @@ int advice_make(const struct readout *readout, const struct advice_request *requ
     AUTO(drop_curves) struct curves targets = {0};
     AUTO(drop_strlist) struct strlist notes = {0};
     strlist_add_all(&notes, &readout->notes);
-    if (advice_request_check(request, err) < 0 || curves_pool(readout, &axes, &targets, &notes, err) < 0)
+    if (advice_request_check(request, err) < 0 ||
+        curves_pool(readout, &axes, &targets, &notes, err) < 0)
         return -1;
     for (size_t i = 0; i < targets.count; i++) {
         curve_mark_glitches(&targets.items[i]);

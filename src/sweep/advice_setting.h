@@ -1,9 +1,9 @@
 /* Settings: their order, their words, and the command that applies one. */
 #pragma once
 
+#include "base/text.h"
 #include "knob/knob.h"
 #include "sweep/readout.h"
-#include "base/text.h"
 
 /* A name that settings use. */
 struct setting_axis {

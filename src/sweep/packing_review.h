@@ -13,11 +13,14 @@ struct packing_review {
 };
 
 /* `table` is open. Both must outlive the review. */
-struct packing_review packing_review_new(const struct packing_sheet *table, struct strlist *warnings);
+struct packing_review packing_review_new(const struct packing_sheet *table,
+                                         struct strlist *warnings);
 void drop_packing_review(struct packing_review *review);
 /* Adds a warning that goes on from the current row's place. */
 PRINTF(2, 3) void packing_review_warn(struct packing_review *review, const char *format, ...);
-/* `row` was made from the current row, whose numbers are `cells`. Clears a figure that cannot be. */
-void packing_review_row(struct packing_review *review, const struct packing_cell *cells, struct packing_row *row);
+/* `row` was made from the current row, whose numbers are `cells`. Clears a figure that cannot be.
+ */
+void packing_review_row(struct packing_review *review, const struct packing_cell *cells,
+                        struct packing_row *row);
 /* After the last row. */
 void packing_review_idles(struct packing_data *data);

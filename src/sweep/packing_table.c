@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "sweep/packing_cells.h"
+#include "sweep/packing_review.h"
 #include "sweep/packing_setting.h"
 #include "sweep/readout_filter.h"
-#include "sweep/packing_review.h"
 
 #define S_PER_H 3600
 #define ROW_LIMIT 100000
@@ -17,9 +17,9 @@ struct reader {
     struct readout_filter filter;
     struct packing_data *data;
     struct packing_cell cells[ROLE_SINGLE_COUNT]; /* of the current row */
-    json_t *targets;    /* from each name in lower case to its first spelling */
+    json_t *targets; /* from each name in lower case to its first spelling */
     struct packing_review review;
-    bool nameless;      /* the target column is empty so far */
+    bool nameless; /* the target column is empty so far */
 };
 
 static void drop_reader(struct reader *reader)
@@ -122,7 +122,8 @@ static void add_idle(struct reader *reader, const char *target)
         first_known(first_known(measured(reader, ROLE_POWER), measured(reader, ROLE_IDLE_POWER)),
                     first_known(over_run_w, over_hour_w));
     if (isnan(power_w))
-        packing_review_warn(&reader->review, " is left out: it has no jobs, and gives no idle power");
+        packing_review_warn(&reader->review,
+                            " is left out: it has no jobs, and gives no idle power");
     packing_add_idle(reader->data, target, power_w);
 }
 
@@ -251,7 +252,8 @@ static int read_row(struct reader *reader, struct error *err)
     read_measurements(reader, row);
     if (isnan(row->elapsed_s)) {
         AUTO(drop_memory) char *name = packing_setting_name(row->setting);
-        packing_review_warn(&reader->review, " (%s) is left out: it has no time, nor both energy and power", name);
+        packing_review_warn(&reader->review,
+                            " (%s) is left out: it has no time, nor both energy and power", name);
         free(row->target);
         json_decref(row->setting);
         reader->data->row_count--;
@@ -264,8 +266,7 @@ static int read_row(struct reader *reader, struct error *err)
 int packing_table_read(const char *path, const struct readout_request *request,
                        struct packing_data *out, struct error *err)
 {
-    AUTO(drop_reader) struct reader reader = {
-        .data = out, .targets = json_object()};
+    AUTO(drop_reader) struct reader reader = {.data = out, .targets = json_object()};
     struct sheet *sheet = &reader.table.sheet;
     if (packing_sheet_open(path, request, &reader.table, err) < 0 ||
         readout_filter_open(sheet, &request->where, &reader.filter, err) < 0 ||

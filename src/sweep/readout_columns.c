@@ -10,8 +10,8 @@ const char *const reading_names[READING_COUNT] = {"clock", "cap",  "power",   "e
 
 /* The first wins; any two others are a doubt. */
 static const char *const usual_names[READING_COUNT] = {
-    [READING_CLOCK] = "clock locked_clock nvml_gr_clock frequency freq gpu_freq gpu_frequency "
-                      "cpu_freq cpu_frequency",
+    [READING_CLOCK] = ("clock locked_clock nvml_gr_clock frequency freq gpu_freq gpu_frequency "
+                       "cpu_freq cpu_frequency"),
     [READING_CAP] = "cap power_cap power_limit limit nvml_pwr_limit",
     [READING_POWER] = "power mean_power average_power avg_power power_draw nvml_power watts",
     [READING_ENERGY] = "energy nvml_energy",

@@ -180,8 +180,8 @@ static int check_other_columns(const struct review *review, struct error *err)
         bool unused = review->columns->roles[i].use == USE_NONE || (int)i == review->columns->uuid;
         if (!unused || !varies_in_target(review, i))
             continue;
-        bool telling =
-            names_a_part(header) || (int)i == review->columns->uuid || header_names_workload(header);
+        bool telling = names_a_part(header) || (int)i == review->columns->uuid ||
+                       header_names_workload(header);
         bool repeats =
             review->columns->request->as_repeats || header_has_word(header, repeat_words);
         if (!repeats &&

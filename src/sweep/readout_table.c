@@ -199,11 +199,12 @@ static int read_figures(struct reader *reader, struct readout_row *row, struct e
     if (source == READING_ENERGY)
         columns->roles[at[source]].trusted =
             columns->request->units[READING_ENERGY] && columns->request->units[READING_TIME];
-    if (!columns->ours && readout_units_check(&reader->columns, at[source], source, row->power_w, err) < 0)
+    if (!columns->ours &&
+        readout_units_check(&reader->columns, at[source], source, row->power_w, err) < 0)
         return -1;
     return at[READING_ACHIEVED] < 0 ? 0
                                     : readout_units_check(&reader->columns, at[READING_ACHIEVED],
-                                                      READING_ACHIEVED, row->achieved_mhz, err);
+                                                          READING_ACHIEVED, row->achieved_mhz, err);
 }
 
 /* What the power covers, where the table says so. */
@@ -342,7 +343,8 @@ int readout_table_read(const char *path, const struct readout_request *request, 
         else if (read_row(&reader, err) < 0)
             return -1;
     }
-    if (status < 0 || account_for_rows(&reader, err) < 0 || readout_units_name_perf(&reader.columns, &out->perf_unit, err) < 0 ||
+    if (status < 0 || account_for_rows(&reader, err) < 0 ||
+        readout_units_name_perf(&reader.columns, &out->perf_unit, err) < 0 ||
         readout_review(&reader.columns, out, &reader.trail, err) < 0)
         return -1;
     strlist_add_all(&out->notes, &sheet->notes);

@@ -14,8 +14,8 @@
 
 /* The performance keeps the unit that it has. */
 static const char *const own_units[READING_COUNT] = {
-    [READING_CLOCK] = "MHz", [READING_CAP] = "W", [READING_POWER] = "W",
-    [READING_ENERGY] = "J", [READING_TIME] = "s", [READING_ACHIEVED] = "MHz",
+    [READING_CLOCK] = "MHz", [READING_CAP] = "W",  [READING_POWER] = "W",
+    [READING_ENERGY] = "J",  [READING_TIME] = "s", [READING_ACHIEVED] = "MHz",
 };
 
 /* Endings that are units for certain only once it is known what the column holds. */
@@ -41,7 +41,8 @@ static bool converts(const char *from, const char *to)
     return from && to && unit_convert(&value, from, to);
 }
 
-bool readout_units_is_called(const struct sheet_column *column, const char *name, enum reading reading)
+bool readout_units_is_called(const struct sheet_column *column, const char *name,
+                             enum reading reading)
 {
     AUTO(drop_memory) char *key = cell_key(column->name);
     size_t stem_length;
@@ -107,7 +108,7 @@ int readout_units_open(struct readout_columns *columns, struct error *err)
 }
 
 int readout_units_check(const struct readout_columns *columns, int place, enum reading reading,
-                           double value, struct error *err)
+                        double value, struct error *err)
 {
     bool clock = reading == READING_CLOCK || reading == READING_ACHIEVED;
     bool trusted = !clock && value > 0 && columns->roles[place].trusted;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "job/job.h"
 #include "campaign/catalog.h"
+#include "job/job.h"
 
 static int load_description(const struct workspace *workspace, const char *id, json_t **out,
                             struct error *err)

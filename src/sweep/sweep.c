@@ -145,7 +145,8 @@ static int add_baseline(struct sweep *sweep, struct error *err)
 }
 
 /* Else the default setting would be measured alone, and pass for the best. */
-static int check_some_packing_fits(const struct host *host, struct course *course, struct error *err)
+static int check_some_packing_fits(const struct host *host, struct course *course,
+                                   struct error *err)
 {
     AUTO(drop_memory) char *least = NULL;
     double least_cores = INFINITY;
@@ -168,7 +169,8 @@ static int check_some_packing_fits(const struct host *host, struct course *cours
             least_cores = cores;
         }
     }
-    error_set(err, ERR_INPUT, "no packing can run here, not even %s", least ? least : "the smallest");
+    error_set(err, ERR_INPUT, "no packing can run here, not even %s",
+              least ? least : "the smallest");
     return error_hint(err, "give fewer --jobs or --cores");
 }
 

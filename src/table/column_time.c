@@ -57,7 +57,9 @@ static int from_local(struct time_column *column, int64_t local_ns, int64_t *utc
     }
     column->local_ns = local_ns;
     if (!column->takes_repeats)
-        return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0 ? sheet_blame_cell(column->sheet, column->index, err) : 0;
+        return zone_to_utc(column->zone, local_ns, utc_ns, err) < 0
+                   ? sheet_blame_cell(column->sheet, column->index, err)
+                   : 0;
     int64_t later_utc_ns;
     if (zone_moments(column->zone, local_ns, utc_ns, &later_utc_ns, err) < 0)
         return sheet_blame_cell(column->sheet, column->index, err);

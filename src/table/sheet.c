@@ -41,7 +41,8 @@ int sheet_blame(const struct sheet *sheet, struct error *err)
 
 int sheet_blame_cell(const struct sheet *sheet, size_t column, struct error *err)
 {
-    error_wrap(err, "'%.60s' in column '%.60s'", sheet->cells[column], sheet->columns[column].header);
+    error_wrap(err, "'%.60s' in column '%.60s'", sheet->cells[column],
+               sheet->columns[column].header);
     return sheet_blame(sheet, err);
 }
 

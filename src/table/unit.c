@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "base/strlist.h"
+#include "base/text.h"
 
 enum family { POWER, ENERGY, FREQUENCY, TIME, DATA, DATA_RATE, FLOP_RATE, TEMPERATURE, SHARE };
 
@@ -104,7 +104,8 @@ bool unit_convert(double *value, const char *from, const char *to)
 
 bool unit_suggests_time(const char *name, const char *unit)
 {
-    static const char *const times[] = {"time", "runtime", "walltime", "elapsed", "duration", "latency", "seconds", "ms"};
+    static const char *const times[] = {"time",     "runtime", "walltime", "elapsed",
+                                        "duration", "latency", "seconds",  "ms"};
     struct base found;
     if (unit)
         return look_up(unit, &found) && found.family == TIME;

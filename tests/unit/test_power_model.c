@@ -3,12 +3,12 @@
 
 #include "analysis/glitch.h"
 #include "analysis/least_squares.h"
+#include "analysis/line_fit.h"
 #include "analysis/pareto.h"
 #include "analysis/plateau.h"
 #include "analysis/power_model.h"
 #include "analysis/stats.h"
 #include "made_sweep.h"
-#include "analysis/line_fit.h"
 
 enum { ROOM = 64, TRIALS = 100 };
 
