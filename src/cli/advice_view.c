@@ -59,9 +59,9 @@ static void print_headline(const json_t *answer)
         printf(", with %g W of overhead", json_get_number(answer, "overhead_w"));
     if (!isnan(json_get_number(answer, "pue")))
         printf(", at a PUE of %g", json_get_number(answer, "pue"));
-    size_t targets = json_array_size(json_object_get(answer, "targets"));
-    if (targets > 1)
-        printf(", for the mean of %zu targets", targets);
+    size_t targets = (size_t)json_get_integer(answer, "targets_in_mean");
+    if (targets)
+        printf(", for the mean of %zu target%s", targets, plural(targets));
     puts(".");
 }
 

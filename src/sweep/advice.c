@@ -170,6 +170,7 @@ static void put_fleet(json_t *answer, const struct question *question, const str
     AUTO(drop_curve) struct curve fleet = fleet_curve(targets);
     curve_mark_plateaus(&fleet);
     put_curve(answer, question, &fleet, warnings);
+    json_put_integer(answer, "targets_in_mean", (int64_t)fleet.mean_of);
     json_t *recommendation = json_object_get(answer, "recommendation");
     fleet_put_effects(recommendation, targets, outermost(question));
     double worst_pct = json_get_number(recommendation, "worst_perf_loss_pct");

@@ -94,6 +94,7 @@ struct curve fleet_curve(const struct curves *targets)
     struct members members = {targets, places, 0};
     choose_members(&members, &fleet.warnings);
     fleet.nodes = nodes_of(&members);
+    fleet.mean_of = members.count;
     const struct curve *first = member(&members, 0);
     fleet.gpu_clocked = first->gpu_clocked;
     for (size_t i = 0; i < first->count; i++) {

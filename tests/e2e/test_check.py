@@ -174,6 +174,11 @@ class Runs(Local):
         self.plan(scored("odd", r"printf '=cmd()\033[2J\xff\0 end'; false"))
         self.assertIn("=cmd()?[2J?? end", self.rackdyno("check", "plan.json", status=1).stdout)
 
+    def test_findings_of_one_target_that_are_printed_as_one_keep_their_ids(self):
+        self.plan(*(scored(name, "echo score: 1", per="pair") for name in "ab"))
+        self.assertRegex(self.rackdyno("check", "plan.json", status=1).stdout,
+                         r"untested: \S+ in a, b: .*\n +in a \[f-\w+\]\n +in b \[f-\w+\]\n")
+
     def test_without_a_meter_there_are_results_and_a_reason(self):
         run = self.runs(scored("x", "echo score: 1"))["x"]
         self.assertEqual((run["status"], run["energy_j"], run["mean_power_w"]), ("ok", None, None))

@@ -83,6 +83,12 @@ class OwnTables(Case):
         text = self.rackdyno("fit", self.write("t.csv", "clock,power,perf,run\n" + rows)).stdout
         self.assertRegex(text, r"600 MHz +0\.1 +0 +100\.1 +0 ")
 
+    def test_a_target_that_is_left_out_of_the_mean_is_not_counted(self):
+        rows = "".join(f"{node},{clock},{clock / 5},{clock}\n" for node in "abc"
+                       for clock in (600, 900, 1200) if node != "c" or clock == 900)
+        text = self.rackdyno("fit", self.write("t.csv", "node,clock,power,perf\n" + rows)).stdout
+        self.assertRegex(text, "(?s)for the mean of 2 targets.*c ran only 1 setting")
+
     def test_the_options_reach_the_advice(self):
         options = (self.fleet(), "--where", "batch=1")
         answer = self.answer("fit", *options, "--pue", "2", "--power-budget-w", "530",

@@ -34,6 +34,27 @@ TEST(a_slow_group_is_confirmed_as_a_whole)
     assert_true(check.verdict.findings.items->confirmed);
 }
 
+TEST(power_is_evidence_only_if_the_odd_node_was_metered_like_its_kin)
+{
+    AUTO(drop_simulated_check) struct simulated_check check = {0};
+    run(PLAN("", "'per': 'node'"), 9, 0, &check);
+    struct run copies[9];
+    assert_int_equal(check.runs.count, COUNT_OF(copies));
+    for (int alike = 0; alike < 2; alike++) {
+        for (size_t i = 0; i < COUNT_OF(copies); i++) {
+            bool odd = str_equal(check.runs.items[i].target, "n9");
+            copies[i] = check.runs.items[i];
+            copies[i].hardware_class = odd ? "2 x CPU, 8 cores" : "2 x CPU, 16 cores";
+            copies[i].scopes = odd && !alike ? "gpu" : "gpu+package";
+            copies[i].telemetry.power_w = odd ? 200 : 300;
+        }
+        struct runs runs = {.items = copies, .count = COUNT_OF(copies)};
+        AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, &check.plan);
+        assert_int_equal(verdict.findings.count, 1);
+        assert_int_equal(verdict.findings.items->reference_telemetry.power_w == 300, alike);
+    }
+}
+
 TEST(each_node_is_in_one_group_or_named_and_is_not_left_over_twice_running)
 {
     for (size_t count = 2; count < 14; count++) {
@@ -112,6 +133,7 @@ TEST(messages_of_nodes_are_whole_though_their_pieces_are_mixed)
 }
 
 RUN_TESTS(CASE(a_slow_group_is_confirmed_as_a_whole),
+          CASE(power_is_evidence_only_if_the_odd_node_was_metered_like_its_kin),
           CASE(each_node_is_in_one_group_or_named_and_is_not_left_over_twice_running),
           CASE(a_retry_keeps_a_failed_group_and_makes_one_for_those_left_over),
           CASE(a_thousand_nodes_fit_a_folder_name),
