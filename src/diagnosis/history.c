@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "diagnosis/distribution.h"
 #include "diagnosis/laggards.h"
+#include "diagnosis/node_series.h"
 #include "diagnosis/peers.h"
 
 /* Readings are compared over this many runs on either side of a change. */
@@ -273,42 +274,17 @@ static int64_t judge_changes(struct part *parts, size_t count, double least_pct,
     return shift && shift->kind == CHANGE_STEP ? shift->time_ns : 0;
 }
 
-/* Pairings rotate, so a pair has next to no history. A node's is that of all its pairs: a sick
- * partner is one stray run in it. Who is to blame for a bad pair is for `check` to find out. */
+/* A sick partner is one stray run in a node's history. Who is to blame for a bad pair is for
+ * `check` to find out. */
 static void judge_pairs(const struct part *parts, size_t count, double least_pct, json_t *names,
                         struct findings *findings)
 {
-    AUTO(drop_json) json_t *pairs_of = json_object();
-    for (size_t i = 0; i < count; i++) {
-        AUTO(drop_strlist) struct strlist nodes = {0};
-        strlist_split(&nodes, parts[i].series->target, "+");
-        for (size_t j = 0; parts[i].current && j < nodes.count; j++) {
-            json_t *places = json_object_get(pairs_of, nodes.items[j]);
-            json_array_append_new(places ? places : json_put_array(pairs_of, nodes.items[j]),
-                                  json_integer((json_int_t)i));
-        }
-    }
-    size_t node_count = 0;
-    AUTO(drop_memory) struct result_series *merged =
-        xcalloc(json_object_size(pairs_of), sizeof *merged);
-    AUTO(drop_memory) struct part *nodes = xcalloc(json_object_size(pairs_of), sizeof *nodes);
-    const char *node;
-    json_t *places;
-    json_object_foreach (pairs_of, node, places) {
-        AUTO(drop_memory) const struct result_series **own =
-            xcalloc(json_array_size(places), sizeof(void *));
-        for (size_t i = 0; i < json_array_size(places); i++)
-            own[i] = parts[json_integer_value(json_array_get(places, i))].series;
-        if (!json_object_get(names, node))
-            json_put_text(names, node, node);
-        merged[node_count] = series_merge(own, json_array_size(places), json_get_text(names, node));
-        nodes[node_count] = (struct part){.series = &merged[node_count], .current = true};
-        node_count++;
-    }
-    if (node_count)
-        judge_changes(nodes, node_count, least_pct, true, findings);
-    for (size_t i = 0; i < node_count; i++)
-        drop_result_series(&merged[i]);
+    AUTO(drop_node_series) struct node_series merged = node_series_of(parts, count, true, names);
+    AUTO(drop_memory) struct part *nodes = xcalloc(merged.count, sizeof *nodes);
+    for (size_t i = 0; i < merged.count; i++)
+        nodes[i] = (struct part){.series = &merged.items[i], .current = true};
+    if (merged.count)
+        judge_changes(nodes, merged.count, least_pct, true, findings);
 }
 
 void history_judge(struct part *parts, size_t count, double least_change_pct, json_t *names,
@@ -316,9 +292,7 @@ void history_judge(struct part *parts, size_t count, double least_change_pct, js
 {
     const char *doubt = doubt_metric(parts, count);
     bool judged = !doubt;
-    /* A larger group keeps its members, and is judged as a whole. */
-    const char *joint = strchr(parts->series->target, '+');
-    bool pairs = !str_equal(parts->series->origin, "imported") && joint && !strchr(joint + 1, '+');
+    bool pairs = node_series_applies(parts);
     int64_t shift_ns =
         judged && !pairs ? judge_changes(parts, count, least_change_pct, false, findings) : 0;
     if (judged && pairs)

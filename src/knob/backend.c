@@ -48,7 +48,8 @@ int knob_range_read(const struct host *host, const struct knob *knob, const stru
         return error_set(err, ERR_INPUT, "%s needs a GPU", knob->name);
     if (knob->per_gpu && gpu->partitioned) {
         error_set(err, ERR_UNAVAILABLE,
-                  "%s: the GPU is partitioned (MIG or compute partitions), so a setting would reach every instance",
+                  "%s: the GPU is partitioned (MIG or compute partitions), so a setting would "
+                  "reach every instance",
                   knob_label(knob, gpu).text);
         return error_hint(err, "use a whole GPU, with MIG off or in SPX mode");
     }

@@ -22,7 +22,7 @@ struct curve {
     char *gpu;                 /* what --gpu takes; NULL if unknown */
     char *nodes;               /* a host list; NULL if unknown */
     bool gpu_clocked;          /* `achieved_mhz` is a GPU's */
-    size_t mean_of; /* how many targets a fleet's curve is the mean of; else 0 */
+    size_t mean_of;            /* how many targets a fleet's curve is the mean of; else 0 */
     struct curve_point *items;
     size_t count;
     struct strlist warnings;

@@ -38,17 +38,16 @@ TEST(power_is_evidence_only_if_the_odd_node_was_metered_like_its_kin)
 {
     AUTO(drop_simulated_check) struct simulated_check check = {0};
     run(PLAN("", "'per': 'node'"), 9, 0, &check);
-    struct run copies[9];
-    assert_int_equal(check.runs.count, COUNT_OF(copies));
+    AUTO(drop_memory) struct run *copies = xcalloc(check.runs.count, sizeof *copies);
     for (int alike = 0; alike < 2; alike++) {
-        for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        for (size_t i = 0; i < check.runs.count; i++) {
             bool odd = str_equal(check.runs.items[i].target, "n9");
             copies[i] = check.runs.items[i];
             copies[i].hardware_class = odd ? "2 x CPU, 8 cores" : "2 x CPU, 16 cores";
             copies[i].scopes = odd && !alike ? "gpu" : "gpu+package";
             copies[i].telemetry.power_w = odd ? 200 : 300;
         }
-        struct runs runs = {.items = copies, .count = COUNT_OF(copies)};
+        struct runs runs = {.items = copies, .count = check.runs.count};
         AUTO(drop_verdict) struct verdict verdict = verdict_make(&runs, &check.plan);
         assert_int_equal(verdict.findings.count, 1);
         assert_int_equal(verdict.findings.items->reference_telemetry.power_w == 300, alike);
