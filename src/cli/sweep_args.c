@@ -119,27 +119,33 @@ static int check_usage(const struct invocation *call, struct error *err)
     const struct {
         const char *option, *needs;
         bool misplaced;
+        const char *plan_key; /* that does the same, or NULL */
     } rules[] = {
-        {"benchmark", "--plan", args->benchmark && !args->plan},
-        {"duration", "--probe", args->duration_ns && !args->probe},
-        {"perf-regex", "a command", args->perf_regex && !typed},
-        {"parser", "a command and no --perf-regex", args->parser && (!typed || args->perf_regex)},
-        {"perf-unit", "--perf-regex", args->perf_unit && !args->perf_regex},
-        {"lower-is-better", "--perf-regex", args->lower_is_better && !args->perf_regex},
-        {"time-limit", "a command or --probe", args->time_limit_ns && args->plan},
-        {"meter", "a command or --probe", args->meters.count && args->plan},
-        {"interval", "a command or --probe", args->interval_ns && args->plan},
-        {"window", "a packing sweep", args->window_ns && !varies_packing(args)},
-        {"restore-clock", "--via direct", args->restore_clock && args->via == VIA_SRUN},
+        {"benchmark", "--plan", args->benchmark && !args->plan, NULL},
+        {"duration", "--probe", args->duration_ns && !args->probe, NULL},
+        {"perf-regex", "a command", args->perf_regex && !typed, NULL},
+        {"parser", "a command and no --perf-regex", args->parser && (!typed || args->perf_regex),
+         NULL},
+        {"perf-unit", "--perf-regex", args->perf_unit && !args->perf_regex, NULL},
+        {"lower-is-better", "--perf-regex", args->lower_is_better && !args->perf_regex, NULL},
+        {"time-limit", "a command or --probe", args->time_limit_ns && args->plan, "time_limit"},
+        {"meter", "a command or --probe", args->meters.count && args->plan, "meters"},
+        {"interval", "a command or --probe", args->interval_ns && args->plan, "interval"},
+        {"window", "a packing sweep", args->window_ns && !varies_packing(args), NULL},
+        {"restore-clock", "--via direct", args->restore_clock && args->via == VIA_SRUN, NULL},
     };
     if (typed + !!args->probe + !!args->plan != 1) {
         error_set(err, ERR_INPUT, "a sweep needs one thing to run");
         return error_hint(err, "give either -- COMMAND, or --probe NAME, or --plan PLAN");
     }
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i].misplaced)
-            return error_set(err, ERR_INPUT, "--%s goes only with %s", rules[i].option,
-                             rules[i].needs);
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (!rules[i].misplaced)
+            continue;
+        error_set(err, ERR_INPUT, "--%s goes only with %s", rules[i].option, rules[i].needs);
+        return rules[i].plan_key
+                   ? error_hint(err, "give the plan's benchmark \"%s\"", rules[i].plan_key)
+                   : -1;
+    }
     return 0;
 }
 

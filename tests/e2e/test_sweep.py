@@ -208,6 +208,7 @@ class Stops(SweepCase):
             ([clock, "--window=1m", "--", "true"], "only with a packing sweep"),
             ([clock, "--power-budget-w=0W", "--", "true"], "the power budget cannot be 0 W"),
             (["--jobs=4096,4000", "--cores=9", "--", "true"], "not even 4000 jobs × 9 cores"),
+            ([clock, "--plan=p.json", "--meter=rapl"], 'benchmark "meters"'),
             (["--resume"], "no sweep to resume"),
             (["--resume", "last", "--exclude=n3"], "cannot change --exclude"),
             (["--resume", "--repeat=5"], "cannot change --repeat"),
