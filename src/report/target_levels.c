@@ -1,12 +1,10 @@
 /* Findings tell only of what still holds. A history also shows what was undone or overtaken. */
 #include "report/target_levels.h"
 
-#include <string.h>
-
 #include "analysis/levels.h"
 #include "analysis/observations.h"
 #include "base/clock.h"
-#include "diagnosis/labels.h"
+#include "diagnosis/node_series.h"
 #include "diagnosis/study.h"
 
 #define FALSE_ALARM_RATE 0.005
@@ -48,29 +46,12 @@ void earlier_levels_add(const struct part *part, size_t index, size_t peers, jso
 
 void pair_levels_add(const struct part *parts, size_t count, json_t *rows)
 {
-    const char *joint = strchr(parts->series->target, '+');
-    if (!joint || strchr(joint + 1, '+') || str_equal(parts->series->origin, "imported") ||
-        !history_is_judged(parts, count))
+    if (!node_series_applies(parts) || !history_is_judged(parts, count))
         return;
-    AUTO(drop_json) json_t *pairs_of = json_object();
-    for (size_t i = 0; i < count; i++) {
-        AUTO(drop_strlist) struct strlist nodes = {0};
-        target_nodes(parts[i].series->target, &nodes);
-        for (size_t n = 0; n < nodes.count; n++) {
-            json_t *places = json_object_get(pairs_of, nodes.items[n]);
-            json_array_append_new(places ? places : json_put_array(pairs_of, nodes.items[n]),
-                                  json_integer((json_int_t)i));
-        }
-    }
-    const char *node;
-    json_t *places;
-    json_object_foreach (pairs_of, node, places) {
-        size_t pairs = json_array_size(places);
-        AUTO(drop_memory) const struct result_series **own = xcalloc(pairs, sizeof(void *));
-        for (size_t i = 0; i < pairs; i++)
-            own[i] = parts[json_integer_value(json_array_get(places, i))].series;
-        AUTO(drop_result_series) struct result_series merged = series_merge(own, pairs, node);
-        AUTO(drop_json) json_t *owner = json_text(node);
-        add_levels(&merged, merged.count, owner, json_object_size(pairs_of), rows);
+    AUTO(drop_json) json_t *names = json_object();
+    AUTO(drop_node_series) struct node_series nodes = node_series_of(parts, count, false, names);
+    for (size_t i = 0; i < nodes.count; i++) {
+        AUTO(drop_json) json_t *owner = json_text(nodes.items[i].target);
+        add_levels(&nodes.items[i], nodes.items[i].count, owner, nodes.count, rows);
     }
 }
