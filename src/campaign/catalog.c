@@ -109,6 +109,25 @@ int catalog_jobs(const char *campaign_folder, json_t **out, struct error *err)
     return 0;
 }
 
+int catalog_open_jobs(const char *campaign_folder, json_t *open, struct error *err)
+{
+    AUTO(drop_json) json_t *jobs = NULL;
+    const char *number;
+    json_t *event;
+    if (catalog_jobs(campaign_folder, &jobs, err) < 0)
+        return -1;
+    json_object_foreach (jobs, number, event)
+        if (ledger_event_is_open(event))
+            json_array_append(open, event);
+    return 0;
+}
+
+bool catalog_job_status(const char *campaign_folder, int64_t number, struct job_status *out)
+{
+    AUTO(drop_memory) char *folder = xformat("%s/jobs/%lld", campaign_folder, (long long)number);
+    return job_status_load(&(struct job){.folder = folder}, out);
+}
+
 bool catalog_any_job(const char *campaign_folder, bool (*matches)(const json_t *event))
 {
     AUTO(drop_json) json_t *jobs = NULL;

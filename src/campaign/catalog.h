@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "job/job.h"
 #include "store/workspace.h"
 
 enum campaign_state {
@@ -31,5 +32,10 @@ enum campaign_state catalog_state(const struct workspace *workspace, const char 
 json_t *catalog_ending(const struct workspace *workspace, const char *id);
 /* The last line of the journal on each job, by its number. The caller releases `*out`. */
 MUST_CHECK int catalog_jobs(const char *campaign_folder, json_t **out, struct error *err);
-/* Whether one of those lines matches; also true if the journal cannot be read. */
+/* Adds those lines whose jobs are open to the array `open`. */
+MUST_CHECK int catalog_open_jobs(const char *campaign_folder, json_t *open, struct error *err);
+/* job_status_load(), by the job's number. */
+MUST_CHECK bool catalog_job_status(const char *campaign_folder, int64_t number,
+                                   struct job_status *out);
+/* Whether one of the last lines matches; also true if the journal cannot be read. */
 bool catalog_any_job(const char *campaign_folder, bool (*matches)(const json_t *event));

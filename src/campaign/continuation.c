@@ -1,7 +1,6 @@
 /* Going on with a stored sweep. */
 #include "campaign/campaign.h"
-#include "campaign/ledger.h"
-#include "store/journal.h"
+#include "campaign/catalog.h"
 
 static void adopt_if_queued(struct placed_job *placed, const json_t *events,
                             const struct queue *queue)
@@ -19,35 +18,18 @@ static void adopt_if_queued(struct placed_job *placed, const json_t *events,
     }
 }
 
-/* A job that has ended for us may linger in the queue, while it is being cancelled. */
-static json_t *keep_open_jobs(const json_t *events)
-{
-    AUTO(drop_json) json_t *latest = json_object();
-    json_t *open = json_array();
-    const char *token;
-    json_t *event;
-    for (size_t i = 0; i < json_array_size(events); i++)
-        json_object_set(latest, json_get_text(json_array_get(events, i), "token"),
-                        json_array_get(events, i));
-    json_object_foreach (latest, token, event)
-        if (ledger_event_is_open(event))
-            json_array_append(open, event);
-    return open;
-}
-
 int campaign_continue(struct campaign *campaign, const char *id, size_t last_job, struct error *err)
 {
-    AUTO(drop_json) json_t *events = json_array();
+    /* Only these: one that has ended for us may linger in the queue, while it is cancelled. */
+    AUTO(drop_json) json_t *open = json_array();
     AUTO(drop_queue) struct queue queue = {0};
-    int64_t offset = 0;
     campaign_set_id(campaign, id);
     if (follower_take(campaign->folder, &campaign->follower, err) < 0 ||
-        journal_read(campaign->folder, &offset, events, err) < 0 ||
+        catalog_open_jobs(campaign->folder, open, err) < 0 ||
         campaign->scheduler.ops->queue(&campaign->scheduler, &queue, err) < 0)
         return -1;
     cancel_withdraw(campaign->folder);
     queue_sort(&queue);
-    AUTO(drop_json) json_t *open = keep_open_jobs(events);
     for (size_t i = 0; i < campaign->placement.count; i++) {
         campaign->placement.jobs[i].job.number += last_job;
         adopt_if_queued(&campaign->placement.jobs[i], open, &queue);

@@ -16,6 +16,7 @@ struct tally {
     int64_t jobs[STAGES];
     int64_t runs, runs_done;
     size_t sweep_nodes;
+    bool open_ended; /* some runs repeat for a time, so only their jobs know how many there are */
 };
 
 void drop_queue_view(struct queue_view *view)
@@ -42,11 +43,13 @@ static bool has_left_the_queue(struct queue_view *view, const json_t *event)
  * `event` is NULL for a job that has no line yet. */
 static void count_job(struct tally *tally, int64_t number, const json_t *event, int64_t runs)
 {
-    AUTO(drop_memory) char *folder = xformat("%s/jobs/%lld", tally->folder, (long long)number);
     struct job_status status = {0};
     bool closed = event && !ledger_event_is_open(event);
     bool waiting = !event || str_equal(json_get_text(event, "state"), "waiting");
-    bool started = !closed && !waiting && job_status_load(&(struct job){.folder = folder}, &status);
+    bool started = (!closed || tally->open_ended) && !waiting &&
+                   catalog_job_status(tally->folder, number, &status);
+    if (tally->open_ended && (int64_t)status.runs > runs)
+        runs = (int64_t)status.runs;
     enum stage stage = waiting ? STAGE_WAITING
                        : closed || status.done || has_left_the_queue(tally->view, event)
                            ? STAGE_ENDED
@@ -87,12 +90,11 @@ static void put_sweep_runs(json_t *overview, const struct tally *tally, json_t *
             json_object_set(latest, node, event);
     }
     json_object_foreach (latest, key, event) {
-        AUTO(drop_memory) char *folder =
-            xformat("%s/jobs/%lld", tally->folder, (long long)json_get_integer(event, "job"));
         struct job_status status = {0};
         if (was_skipped(event))
             continue;
-        if (!job_status_load(&(struct job){.folder = folder}, &status) || !status.runs)
+        if (!catalog_job_status(tally->folder, json_get_integer(event, "job"), &status) ||
+            !status.runs)
             return;
         runs += status.runs;
         runs_done += status.runs_done;
@@ -134,6 +136,15 @@ static int put_progress(json_t *overview, struct tally *tally, struct error *err
     return 0;
 }
 
+static bool repeats_for_a_time(const json_t *description)
+{
+    const json_t *items = json_object_get(description, "benchmarks");
+    for (size_t i = 0; i < json_array_size(items); i++)
+        if (json_get_text(json_object_get(json_array_get(items, i), "benchmark"), "repeat_for"))
+            return true;
+    return false;
+}
+
 json_t *overview_make(const struct workspace *workspace, const char *id, struct queue_view *view)
 {
     static const char *const copied[] = {"plan", "cluster", "scheduler", "started"};
@@ -171,6 +182,7 @@ json_t *overview_make(const struct workspace *workspace, const char *id, struct 
                str_equal(json_get_text(description, "scheduler"), slurm_scheduler.name);
     struct tally tally = {
         .folder = folder, .view = ask ? view : NULL, .open = json_put_array(overview, "open_jobs")};
+    tally.open_ended = repeats_for_a_time(description);
     tally.sweep_nodes =
         json_array_size(json_object_get(json_object_get(description, "placing"), "nodes"));
     if (!readable || put_progress(overview, &tally, &cause) < 0)

@@ -3,11 +3,18 @@
 #include "campaign/catalog.h"
 #include "campaign/saved_placement.h"
 
-static size_t count_lacking(const json_t *jobs, const struct runs *runs)
+static size_t count_lacking(const char *folder, const json_t *jobs, const struct runs *runs)
 {
+    bool open_ended = false;
+    for (size_t i = 0; i < runs->count; i++)
+        open_ended = open_ended || runs->items[i].burn_in;
     size_t planned = 0;
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        planned += (size_t)json_get_integer(json_array_get(jobs, i), "runs");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        size_t placed = (size_t)json_get_integer(json_array_get(jobs, i), "runs");
+        struct job_status status;
+        bool told = open_ended && catalog_job_status(folder, (int64_t)i + 1, &status);
+        planned += told && status.runs > placed ? status.runs : placed;
+    }
     return runs_lacking(runs, planned);
 }
 
@@ -42,7 +49,7 @@ int shortfall_load_runs(const struct workspace *workspace, const char *id, struc
     AUTO(drop_json) json_t *jobs = saved_placement_jobs(folder);
     if (runs_load(workspace, id, out, err) < 0)
         return -1;
-    size_t lacking = count_lacking(jobs, out);
+    size_t lacking = count_lacking(folder, jobs, out);
     if (lacking)
         strlist_adopt(&out->damaged, xformat("campaign %s lacks the results of %zu run%s; only a "
                                              "new check makes up for that",

@@ -1,7 +1,7 @@
 #include "campaign/withdraw.h"
 
+#include "campaign/campaign.h"
 #include "campaign/catalog.h"
-#include "campaign/ledger.h"
 #include "scheduler/receipt.h"
 #include "store/journal.h"
 
@@ -35,9 +35,9 @@ static int journal_ends(const char *folder, const json_t *open, struct error *er
     AUTO(drop_fd) int journal = journal_open(folder, err);
     for (size_t i = 0; journal >= 0 && i < json_array_size(open); i++) {
         json_t *event = json_array_get(open, i);
-        AUTO(drop_memory) char *job_folder = folder_of(folder, event);
         struct job_status status;
-        bool done = job_status_load(&(struct job){.folder = job_folder}, &status) && status.done;
+        bool done =
+            catalog_job_status(folder, json_get_integer(event, "job"), &status) && status.done;
         json_put_time(event, "time", clock_utc_ns());
         json_put_text(event, "state",
                       !done                 ? "cancelled"
@@ -50,23 +50,10 @@ static int journal_ends(const char *folder, const json_t *open, struct error *er
     return journal < 0 ? -1 : 0;
 }
 
-static int list_open(const char *folder, json_t *open, struct error *err)
-{
-    AUTO(drop_json) json_t *jobs = NULL;
-    const char *number;
-    json_t *event;
-    if (catalog_jobs(folder, &jobs, err) < 0)
-        return -1;
-    json_object_foreach (jobs, number, event)
-        if (ledger_event_is_open(event))
-            json_array_append(open, event);
-    return 0;
-}
-
 int withdraw_from_queue(const char *campaign_folder, const char *scheduler, struct error *err)
 {
     AUTO(drop_json) json_t *open = json_array();
-    if (list_open(campaign_folder, open, err) < 0)
+    if (catalog_open_jobs(campaign_folder, open, err) < 0)
         return -1;
     if (!str_equal(scheduler, local_scheduler.name))
         return json_array_size(open) ? cancel_listed(scheduler, open, err) : 0;
@@ -83,7 +70,7 @@ int withdraw_jobs(const struct workspace *workspace, const char *id, struct erro
     AUTO(drop_json) json_t *description = NULL;
     AUTO(drop_json) json_t *open = json_array();
     if (campaign_read_description(workspace, id, &description, err) < 0 ||
-        list_open(folder, open, err) < 0)
+        catalog_open_jobs(folder, open, err) < 0)
         return -1;
     const char *scheduler = json_get_text(description, "scheduler");
     if (!scheduler)
