@@ -4,15 +4,21 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
 #define MARK_FILE "no-space"
 #define STATUS_FILE "status.json"
 
+bool no_space_is_told(const char *message)
+{
+    return strstr(message, strerror(ENOSPC)) || strstr(message, strerror(EDQUOT));
+}
+
 void no_space_note(const struct job *job, const struct error *failure)
 {
-    if (!strstr(failure->message, strerror(ENOSPC)) && !strstr(failure->message, strerror(EDQUOT)))
+    if (!no_space_is_told(failure->message))
         return;
     AUTO(drop_memory) char *mark = path_join(job->folder, MARK_FILE);
     AUTO(drop_memory) char *status = path_join(job->folder, STATUS_FILE);
@@ -32,6 +38,11 @@ void no_space_clear(const struct job *job)
 {
     AUTO(drop_memory) char *mark = path_join(job->folder, MARK_FILE);
     AUTO(drop_memory) char *status = path_join(job->folder, STATUS_FILE);
+    AUTO(drop_memory) char *aside = path_join(job->folder, NO_SPACE_STATUS_FILE);
+    struct stat info;
+    /* A mark that is not empty was the status. */
+    if (rename(status, aside) < 0 && stat(mark, &info) == 0 && info.st_size > 0)
+        rename(mark, aside);
     unlink(status);
     unlink(mark);
 }

@@ -102,15 +102,13 @@ static int run_repeat(struct runner *runner, int repeat, struct error *err)
     return batch_run(&batch, err);
 }
 
-/* Gives a result to the repeat's runs that have none: if they failed, to those that were begun. */
+/* Gives a result to the repeat's runs that have none. */
 static int file_repeat(const struct runner *runner, int repeat, enum run_status status,
                        const char *reason, struct error *err)
 {
     for (size_t i = 0; i < runner->count; i++) {
         AUTO(drop_attempt) struct attempt attempt =
             attempt_latest(runner->job, run_at(runner, i, repeat));
-        if (status == RUN_FAILED && !folder_exists(attempt.folder))
-            continue;
         AUTO(drop_json) json_t *result = result_new(&attempt);
         result_set_status(result, status, reason);
         result_add_output_tail(result, &attempt);
@@ -145,12 +143,30 @@ static int note_stop(struct runner *runner, const struct error *cause)
     return -1;
 }
 
-/* A node that crashes under load is what a burn-in looks for, and a requeue must not hide it. */
-static int file_crash(const struct runner *runner, struct error *err)
+static bool has_all_results(const struct runner *runner, int repeat)
+{
+    for (size_t i = 0; i < runner->count; i++) {
+        AUTO(drop_attempt) struct attempt attempt =
+            attempt_latest(runner->job, run_at(runner, i, repeat));
+        if (!attempt_has_result(&attempt))
+            return false;
+    }
+    return true;
+}
+
+/* A node that crashes under load is what a burn-in looks for, and a requeue must not hide it. A
+ * crash between two repeats fails the second. */
+static int file_crash(struct runner *runner, struct error *err)
 {
     struct stint stint = load_stint(runner);
     if (!stint.repeat || stint.done || stint.stopped)
         return 0;
+    if (runner->runs.items[runner->first].benchmark->pacing.repeat_for_ns &&
+        stint.repeat <= JOB_MOST_REPEATS && has_all_results(runner, stint.repeat)) {
+        stint.repeat++;
+        if (save_stint(runner, stint, err) < 0)
+            return -1;
+    }
     return file_repeat(runner, stint.repeat, RUN_FAILED,
                        "the job died in this repeat without being told to stop, as when its node "
                        "crashes; it was started again",

@@ -1,6 +1,7 @@
 #include "job/stint.h"
 
 #include "base/file.h"
+#include "job/no_space.h"
 
 static char *key_of(struct job_run run)
 {
@@ -8,15 +9,30 @@ static char *key_of(struct job_run run)
     return xformat("%s/%d", name, run.benchmark->pacing.repeat_for_ns ? 1 : run.repeat);
 }
 
-json_t *stints_load(const struct job *job)
+/* NULL if the file has none. */
+static json_t *load_from(const struct job *job, const char *name)
 {
     struct error not_started;
     AUTO(drop_json) json_t *status = NULL;
-    AUTO(drop_memory) char *path = job->folder ? path_join(job->folder, "status.json") : NULL;
+    AUTO(drop_memory) char *path = job->folder ? path_join(job->folder, name) : NULL;
     if (!path || json_load_document(path, 64 * MIB, &status, &not_started) < 0)
-        return json_object();
+        return NULL;
     json_t *stints = json_object_get(status, "stints");
-    return json_is_object(stints) ? json_incref(stints) : json_object();
+    return json_is_object(stints) ? json_incref(stints) : NULL;
+}
+
+json_t *stints_load(const struct job *job)
+{
+    json_t *stints = load_from(job, "status.json");
+    if (stints)
+        return stints;
+    /* A job that a full disk ended could not write that it had not crashed. */
+    stints = load_from(job, NO_SPACE_STATUS_FILE);
+    const char *key;
+    json_t *stint;
+    json_object_foreach (stints, key, stint)
+        json_put_bool(stint, "stopped", true);
+    return stints ? stints : json_object();
 }
 
 struct stint stint_get(const json_t *stints, struct job_run run)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/env.h"
 #include "base/file.h"
@@ -13,6 +14,7 @@
 #include "device/numa.h"
 #include "job/companion.h"
 #include "job/harvest.h"
+#include "job/no_space.h"
 #include "job/pack.h"
 #include "job/shell.h"
 #include "job/shell_facts.h"
@@ -332,6 +334,24 @@ static bool is_excused(const struct worker *worker)
     return !str_equal(json_get_text(result, "status"), run_status_names[RUN_OK]);
 }
 
+/* If our own files met a full disk, so may the benchmark's and its output: a failure is then not
+ * the node's, and a figure may be cut short. Gives the message that says so, or NULL. */
+static const char *find_full_disk(const struct worker *worker, const char *failure)
+{
+    const json_t *telemetry = json_object_get(worker->result, "telemetry");
+    const json_t *metered = json_object_get(telemetry, "warnings");
+    const struct strlist *own = &worker->station.warnings;
+    for (size_t i = 0; i < own->count + json_array_size(metered); i++) {
+        const char *said = i < own->count
+                               ? own->items[i]
+                               : json_string_value(json_array_get(metered, i - own->count));
+        if (said && strstr(said, worker->attempt->id) && no_space_is_told(said))
+            return said;
+    }
+    return failure && strstr(failure, worker->attempt->id) && no_space_is_told(failure) ? failure
+                                                                                        : NULL;
+}
+
 int worker_run(const struct attempt *attempt, size_t run_index, struct error *err)
 {
     AUTO(drop_worker) struct worker worker = {
@@ -372,6 +392,9 @@ int worker_run(const struct attempt *attempt, size_t run_index, struct error *er
     if (interrupt_signal())
         return error_set(err, ERR_SYSTEM, "run %s was stopped by signal %d", attempt->id,
                          interrupt_signal());
+    const char *full = find_full_disk(&worker, prepared ? NULL : cause.message);
+    if (full)
+        return error_set(err, ERR_SYSTEM, "%s", full);
 
     json_put_text(worker.result, "fault", worker.station.fault);
     AUTO(drop_memory) char *here = host_node_name();

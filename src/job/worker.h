@@ -14,5 +14,6 @@ enum { WORKER_BARRIER_FD = SPAWN_CONTROL_FD };
 void worker_command(const struct attempt *attempt, size_t run_index, struct strlist *argv);
 
 /* Runs the attempt, whose folder exists, and commits its result, good or bad. It commits nothing if
- * it is told to stop, since that says nothing about the node. Ends every child of this process. */
+ * it is told to stop or the workspace's disk was full, since that says nothing about the node. Ends
+ * every child of this process. */
 MUST_CHECK int worker_run(const struct attempt *attempt, size_t run_index, struct error *err);

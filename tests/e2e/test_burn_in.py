@@ -1,6 +1,7 @@
 """Groups, common starts, loads at once and repeats for a time, and output without end."""
 import json
 import os
+import subprocess
 import time
 import unittest
 from datetime import datetime
@@ -53,6 +54,10 @@ class OneMachine(Case):
                   repeat=2)
         runs = self.answer("check", "plan.json", status=1)["runs"]
         self.assertEqual([run["status"] for run in runs], ["failed", "ok"] + ["failed"] * 5)
+        seen = self.answer("status", "last")["campaigns"][0]
+        self.assertEqual((seen["runs_done"], seen["runs"]), (7, 7))
+        (self.run_folder(runs[0]) / "result.json").unlink()
+        self.assertIn("lacks the results of 1 run", self.rackdyno("resume", status=3).stderr)
 
     def test_a_job_that_died_under_load_owns_up_when_started_again(self):
         self.plan(scored("burn", "echo score: 1", repeat_for="1ms"),
@@ -70,6 +75,33 @@ class OneMachine(Case):
         self.assertEqual([(run["repeat"], run["status"]) for run in results(self, "burn/*")],
                          [(1, "ok"), (2, "failed"), (3, "ok")])
         self.assertEqual(["crashes" in run["reason"] for run in results(self, "single/*")], [True])
+
+        # A crash after the third repeat's result, and one before the sixth has a folder.
+        for repeat in (3, 6):
+            self.write(status, {"format_version": 1,
+                                "stints": {**stints, "burn/1": {"repeat": repeat, "left_ns": 1}}})
+            self.rackdyno("job", status.parent, program=RACKDYNO_NODE)
+        self.assertEqual([run["repeat"] for run in results(self, "burn/*")
+                          if run["status"] == "failed"], [2, 4, 6])
+
+        # A run whose trace meets a full disk gets no result, though there is room for one.
+        full = self.run_folder(burn).with_name("1.9.1")
+        full.mkdir()
+        (full / "trace.csv").symlink_to("/dev/full")
+        self.rackdyno("job", status.parent, "--run=1", "--repeat=9", program=RACKDYNO_NODE,
+                      status=3, stdin=subprocess.DEVNULL)
+        self.assertFalse((full / "result.json").exists())
+        self.assertTrue(status.with_name("no-space").exists())
+
+    def test_it_goes_on_after_a_full_disk(self):
+        # The mark is what a worker leaves when a write fails.
+        mark = "$(echo $RACKDYNO_PLAN_DIR/rackdyno-data/campaigns/*/jobs/1)/no-space"
+        self.plan(scored("burn", f"case {REPEAT} in 1.2.1) touch {mark}; kill -KILL $PPID;; "
+                         "1.[12].*) echo score: 1;; esac", repeat_for="1h"))
+        self.answer("check", "plan.json", status=1)
+        self.assertEqual([(run["repeat"], run["attempt"], run["status"])
+                          for run in results(self)[:3]],
+                         [(1, 1, "ok"), (2, 2, "ok"), (3, 1, "failed")])
 
     def use_gpus(self):
         self.env.update(RACKDYNO_NVML=str(FAKE_NVML), FAKE_NVML_GPUS="1",
@@ -178,7 +210,9 @@ class Cluster(RigCase):
         self.assertIn("too late", str(late["warnings"]))
 
     def test_a_requeue_repeats_no_result_and_a_cancel_leaves_the_rest_untested(self):
-        hold = f"case {REPEAT} in 1.3.1|1.5.1) touch $RACKDYNO_PLAN_DIR/{REPEAT}; sleep 600;; esac"
+        # Slurm may signal sleep before its shell, which must not go on to a result.
+        hold = (f"case {REPEAT} in 1.3.1|1.5.1) touch $RACKDYNO_PLAN_DIR/{REPEAT};"
+                " sleep 600 || exit;; esac")
         self.plan(scored("burn", f"{hold}; echo score: 1", repeat_for="1h"), nodes="n1")
         check = self.start("check", "plan.json")
         wait_until((self.folder / "1.3.1").exists, "the third repeat runs")
