@@ -89,6 +89,21 @@ static char *find_obstacle(const struct drains *drains, const struct campaign *c
                    count == 1 ? " is" : "s are");
 }
 
+/* Slurm has no lock for the limit, so another workspace or a health check may have seen the same
+ * room. Whoever sees too many afterwards steps back, and gets an `*obstacle` to free. */
+static int take_within_limit(struct drains *drains, const struct campaign *campaign,
+                             const char *node, json_t *findings, char **obstacle, struct error *err)
+{
+    int64_t limit = campaign->plan->on_finding.max_drained;
+    if (drains_take(drains, node, findings, err) < 0 || drains_refresh(drains, err) < 0)
+        return -1;
+    if (service_count_ours(drains->states) <= (size_t)limit || !drains_is(drains, node, DRAIN_HELD))
+        return 0;
+    *obstacle = xformat("max_drained is %lld, and another node was drained at the same moment",
+                        (long long)limit);
+    return drains_release(drains, node, *obstacle, err);
+}
+
 static int settle_trials(struct drains *drains, const struct campaign *campaign,
                          const struct runs *runs, const struct verdict *verdict,
                          struct strlist *notes, struct error *err)
@@ -163,24 +178,20 @@ static json_t *confirmed_faults(const struct campaign *campaign, const struct ru
 static int drain_faulty(struct drains *drains, const struct campaign *campaign, json_t *faults,
                         struct strlist *notes, struct error *err)
 {
-    bool changed = false;
     const char *node;
     json_t *findings;
     json_object_foreach (faults, node, findings) {
         if (!came_after(campaign, json_object_get(drains->nodes, node)))
             continue;
-        /* Others may have drained nodes while Slurm dealt with our last. */
-        if (changed && drains_refresh(drains, err) < 0)
-            return -1;
         AUTO(drop_memory) char *obstacle = find_obstacle(drains, campaign, node);
         if ((obstacle ? act_record_log(&drains->record, "spared", node, campaign->id, obstacle, err)
-                      : drains_take(drains, node, findings, err)) < 0)
+                      : take_within_limit(drains, campaign, node, findings, &obstacle, err)) < 0)
             return -1;
-        changed = !obstacle;
+        const char *reason = service_reason(drains->states, node);
         strlist_adopt(notes, obstacle
                                  ? xformat("%s is faulty but was not drained: %s", node, obstacle)
                                  : xformat("drained %s (%s); 'rackdyno undrain %s' resumes it",
-                                           node, service_reason(drains->states, node), node));
+                                           node, reason ? reason : "since resumed", node));
     }
     return 0;
 }

@@ -155,6 +155,13 @@ class Draining(DrainCase):
         self.assertEqual([line["action"] for line in self.answer("actions")["journal"]],
                          ["drained", "on_trial", "drained", "on_trial", "resumed"])
 
+        # Another workspace takes the last place just as we do.
+        self.draining(max_drained=2)
+        self.wrap("scontrol", '[[ $3 != state=drain ]] || "$real" update nodename=n3 state=drain '
+                  'reason="rackdyno: theirs"\nexec "$real" "$@"')
+        self.assertIn("n2 is faulty but was not drained", self.check("n2").stderr)
+        self.assertEqual(list(self.reasons()), ["n3", "n4"])
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,4 +1,5 @@
 """Names with spaces, quotes, substitutions, slashes and other scripts, on real Slurm daemons."""
+import json
 import shlex
 import unittest
 
@@ -66,6 +67,30 @@ class OddNames(RigCase):
         for kind in ("duckdb", "parquet", "csv"):
             self.rackdyno("export", f"{FOLDER}/{FOLDER}.{kind}")
             self.assertTrue((self.folder / FOLDER / f"{FOLDER}.{kind}").stat().st_size)
+
+    def test_odd_names_pass_through_the_daemon_a_drain_and_health(self):
+        odd = f"{FOLDER}|\nstate=down"
+        speed = scored("x", "[ $RACKDYNO_TARGET = n2 ] && echo score: 1 || echo score: 9",
+                       expect={"min": 5})
+        speed["metrics"][0]["name"] = odd
+        plan = self.write(f"{odd}/{odd}.json", {
+            "scheduler": "slurm", "cluster": odd, "nodes": "n[1-3]",
+            "benchmarks": [speed, scored(odd, SCORE)],
+            "on_finding": {"command": "cat >told.json", "drain": True, "max_drained": 2}})
+        self.env["RACKDYNO_DIR"] = f"{odd}/data"
+        self.addCleanup(self.rig.run, "scontrol", "update", "nodename=n2,n4", "state=undrain")
+        log = self.rackdyno("daemon", "--once", plan, status=2).stdout
+        self.assertRegex(log, r"\A(\d{4}-\S+Z .*\n)+\Z", "an event is one line")
+        told = json.loads(plan.with_name("told.json").read_text())
+        self.assertEqual({(found["cluster"], found["metric"]) for found in told["findings"]},
+                         {(odd, odd)})
+
+        self.refused("--node", "health", "--node", odd)
+        self.rackdyno("health", "--node", "n4", "--gpus", 5, "--drain", "--max-drained", 2,
+                      "--output", f"{odd}/{odd}.out", status=1)
+        rows = self.rig.run("sinfo", "-hN", "-p", "cpu,gpu", "-t", "drain", "-o", "%N %E")
+        self.assertRegex(rows, r"\An2 rackdyno: f-.* \$\(touch \$TRAP\) .*\nn4 rackdyno health: ")
+        self.assertEqual(self.answer("undrain", "--all")["resumed"], ["n2"])
 
 
 if __name__ == "__main__":
