@@ -79,7 +79,7 @@ static int cancel_main(const struct invocation *call, struct error *err)
     AUTO(drop_workspace) struct workspace workspace = {0};
     AUTO(drop_memory) char *id = NULL;
     if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        choose(call, &workspace, &id, err) < 0 || workspace_open(&workspace, false, err) < 0)
+        workspace_open(&workspace, false, err) < 0 || choose(call, &workspace, &id, err) < 0)
         return -1;
     bool over = campaign_is_over(catalog_state(&workspace, id));
     int status = over ? EXIT_FINE : cancel(&workspace, id, err);

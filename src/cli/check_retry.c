@@ -51,8 +51,8 @@ int check_retry_open(const char *word, struct workspace *workspace, struct plan 
                      struct campaign *campaign, struct error *err)
 {
     AUTO(drop_json) json_t *description = NULL;
-    if (retry_find(workspace, word, &campaign->retry_of, err) < 0 ||
-        workspace_open(workspace, false, err) < 0 ||
+    if (workspace_open(workspace, false, err) < 0 ||
+        retry_find(workspace, word, &campaign->retry_of, err) < 0 ||
         campaign_read_description(workspace, newest(campaign), &description, err) < 0)
         return -1;
     if (campaign->retry_of.count > 1)

@@ -100,8 +100,8 @@ static int resume(const struct invocation *call, struct plan *plan, struct works
     struct fail_on fail_on;
     if (fail_on_read(args->fail_on, &fail_on, err) < 0 ||
         workspace_locate(call->workspace, call->db_folder, workspace, err) < 0 ||
-        simulated_refuse(workspace, err) < 0 || choose(call, workspace, &id, err) < 0 ||
-        workspace_open(workspace, false, err) < 0)
+        simulated_refuse(workspace, err) < 0 || workspace_open(workspace, false, err) < 0 ||
+        choose(call, workspace, &id, err) < 0)
         return -1;
     if (campaign_is_sweep(id))
         return resume_sweep(call, id, err);

@@ -2,6 +2,7 @@
 #include "campaign/catalog.h"
 #include "campaign/overview.h"
 #include "cli/commands.h"
+#include "cli/simulated_notice.h"
 #include "cli/status_view.h"
 
 enum { NEWEST_SHOWN = 10 };
@@ -59,6 +60,21 @@ static void print_text(const struct invocation *call, const struct workspace *wo
     }
 }
 
+/* Programs ask before their first check has made the workspace, and count on an empty list. So only
+ * a person who names a folder that is not there gets an error. */
+static int open_if_there(const struct invocation *call, struct workspace *workspace,
+                         struct error *err)
+{
+    if (workspace_open(workspace, false, err) == 0)
+        return 0;
+    bool mistyped = call->format == FORMAT_TEXT && !folder_exists(workspace->root) &&
+                    !str_equal(call->workspace, default_workspace("status"));
+    if (mistyped || call->operands.count || folder_exists(workspace->campaigns_folder))
+        return -1;
+    cli_report("warning", err);
+    return 0;
+}
+
 static int status_main(const struct invocation *call, struct error *err)
 {
     AUTO(drop_workspace) struct workspace workspace = {0};
@@ -66,8 +82,7 @@ static int status_main(const struct invocation *call, struct error *err)
     AUTO(drop_queue_view) struct queue_view view = {0};
     AUTO(drop_json) json_t *answer = json_document();
     if (workspace_locate(call->workspace, call->db_folder, &workspace, err) < 0 ||
-        (folder_exists(workspace.campaigns_folder) && workspace_open(&workspace, false, err) < 0) ||
-        choose(call, &workspace, &ids, err) < 0)
+        open_if_there(call, &workspace, err) < 0 || choose(call, &workspace, &ids, err) < 0)
         return -1;
     json_t *overviews = json_put_array(answer, "campaigns");
     for (size_t i = 0; i < ids.count; i++)

@@ -1,6 +1,7 @@
 #include "cli/status_view.h"
 
 #include "base/hostlist.h"
+#include "cli/simulated_notice.h"
 #include "output/table.h"
 
 static const char *const stages[] = {"waiting", "queued", "running", "ended"};
@@ -46,7 +47,7 @@ static char *address(const struct invocation *call, const struct workspace *work
 {
     struct text words = {0};
     text_add(&words, id);
-    if (!str_equal(call->workspace, "rackdyno-data")) {
+    if (!str_equal(call->workspace, default_workspace("status"))) {
         text_add(&words, " --dir ");
         text_add_shell_word(&words, workspace->root);
     }
