@@ -17,8 +17,8 @@
 /* How long an interrupt waits for sbatch. */
 #define INTERRUPT_GRACE_NS (2 * NS_PER_S)
 
-/* The shell's exit statuses. */
-enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED = 128 };
+/* The shell's exit statuses, and sbatch's for a bad option. */
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED = 128, BAD_OPTION = 255 };
 
 static bool any_starts(const struct strlist *args, const char *prefix)
 {
@@ -98,7 +98,10 @@ static enum submit_outcome judge(const struct receipt *receipt, char **id, struc
     /* Its words may have been lost to a full disk, and a site's wrapper may fail after the event.
      */
     AUTO(drop_memory) char *printed = read_id(text_str(&receipt->answer.out));
-    return printed || status > KILLED || !receipt->answer.err.length
+    /* A wrapper's ssh gives that status too, when it may have done its work. */
+    bool bad_option =
+        status == BAD_OPTION && str_starts(text_str(&receipt->answer.err), "sbatch: ");
+    return printed || (status > KILLED && !bad_option) || !receipt->answer.err.length
                ? SUBMIT_UNKNOWN
                : slurm_submit_failure(text_str(&receipt->answer.err));
 }

@@ -204,6 +204,11 @@ class Faults(RigCase):
             self.plan(SCORE, sbatch_args=[argument])
             self.assertIn(words, self.rackdyno("check", "plan.json", status=2).stderr)
 
+    def test_an_option_that_sbatch_does_not_know_is_a_clear_refusal(self):
+        self.plan(SCORE, nodes="n1", sbatch_args=["--bogus"])
+        (run,) = self.answer("check", "plan.json", status=3)["runs"]
+        self.assertIn("unrecognized option '--bogus'", run["reason"])
+
 
 class Accounting(RigCase):
     accounting = True
