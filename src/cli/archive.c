@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "base/suggest.h"
+#include "campaign/catalog.h"
 #include "cli/commands.h"
 
 struct archive_args {
@@ -21,14 +21,12 @@ static const struct option_spec archive_options[] = {
     {0},
 };
 
+/* Not if its end has no time that can be read. */
 static bool is_old_enough(const struct workspace *workspace, const char *campaign, int64_t age_ns)
 {
-    AUTO(drop_memory) char *path =
-        xformat("%s/%s/%s", workspace->campaigns_folder, campaign, FINISHED_FILE);
-    AUTO(drop_json) json_t *marker = NULL;
-    struct error unreadable;
-    return !age_ns || (json_load_document(path, MIB, &marker, &unreadable) == 0 &&
-                       clock_utc_ns() - json_get_time_ns(marker, "time") >= age_ns);
+    AUTO(drop_json) json_t *ending = catalog_ending(workspace, campaign);
+    int64_t ended_ns = json_get_time_ns(ending, "time");
+    return !age_ns || (ended_ns && clock_utc_ns() - ended_ns >= age_ns);
 }
 
 static int choose(const struct workspace *workspace, const struct invocation *call,
@@ -36,18 +34,25 @@ static int choose(const struct workspace *workspace, const struct invocation *ca
 {
     const struct archive_args *args = call->args;
     AUTO(drop_strlist) struct strlist known = {0};
+    AUTO(drop_strlist) struct strlist named = {0};
     if (folder_list(workspace->campaigns_folder, &known, err) < 0 && err->kind != ERR_UNAVAILABLE)
         return -1;
-    for (size_t i = 0; i < call->operands.count; i++)
-        if (!strlist_sorted_has(&known, call->operands.items[i]))
-            return error_unknown(err, "campaign", call->operands.items[i], &known);
+    for (size_t i = 0; i < call->operands.count; i++) {
+        const char *word = call->operands.items[i];
+        /* A whole id needs no campaign.json, which the catalog goes by. */
+        char *id = strlist_sorted_has(&known, word) ? xstrdup(word) : NULL;
+        if (!id && catalog_find(workspace, word, &id, err) < 0)
+            return -1;
+        strlist_adopt(&named, id);
+    }
     for (size_t i = 0; i < known.count; i++) {
         const char *campaign = known.items[i];
         AUTO(drop_memory) char *folder = path_join(workspace->runs_folder, campaign);
-        if (call->operands.count ? !strlist_has(&call->operands, campaign) : !folder_exists(folder))
+        if (named.count ? !strlist_has(&named, campaign) : !folder_exists(folder))
             continue;
-        if (!call->operands.count && !workspace_has_finished(workspace, campaign))
-            strlist_add(unfinished, campaign);
+        /* One that is named is chosen, so that it is refused. */
+        if (!workspace_has_finished(workspace, campaign))
+            strlist_add(named.count ? chosen : unfinished, campaign);
         else if (is_old_enough(workspace, campaign, args->older_than_ns))
             strlist_add(chosen, campaign);
     }
@@ -131,9 +136,9 @@ const struct command archive_command = {
     .summary = "Pack the run folders of finished campaigns, each into one file",
     .operands = "[CAMPAIGN...]",
     .details =
-        "With no campaign named, it takes all that have finished. A file is removed only once\n"
-        "the archive has given it back byte for byte. Every command reads archives, and\n"
-        "'rackdyno show RUN --file stdout.txt' prints a file from one.\n",
+        "CAMPAIGN is an id, the start of one, or 'last'; by default, all that have finished.\n"
+        "A file is removed only once the archive has given it back byte for byte.\n"
+        "Every command reads archives; 'rackdyno show RUN --file stdout.txt' prints a file.\n",
     .example = "archive --older-than 7d",
     .options = archive_options,
     .args_size = sizeof(struct archive_args),

@@ -7,6 +7,7 @@
 #include "cli/store_access.h"
 #include "report/junit.h"
 #include "report/metrics.h"
+#include "store/publish.h"
 
 static int replace_file(const char *path, const struct text *contents, struct error *err)
 {
@@ -18,7 +19,7 @@ static int replace_file(const char *path, const struct text *contents, struct er
         error_set(err, ERR_INPUT, "'%s' is not a plain file", path);
         return error_hint(err, "name a file, which will be replaced");
     }
-    if (file_commit(real ? real : path, text_str(contents), contents->length, err) == 0)
+    if (publish_text(real ? real : path, contents, err) == 0)
         return 0;
     err->kind = err->kind == ERR_UNAVAILABLE ? ERR_INPUT : err->kind;
     return error_hint(err, "its folder must exist, have room, and be writable by you");

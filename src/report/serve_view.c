@@ -8,8 +8,6 @@
 #include "site/wall_db.h"
 #include "store/simulated.h"
 
-#define RESULTS_FILE "results.db"
-
 static int open_copy(const struct workspace *workspace, struct live_view *out, struct error *err)
 {
     const char *parent = getenv("TMPDIR");

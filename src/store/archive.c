@@ -239,7 +239,8 @@ int archive_campaign(const struct workspace *workspace, const char *campaign,
     struct stat info;
     if (!workspace_has_finished(workspace, campaign)) {
         error_set(err, ERR_INPUT, "cannot archive %s: it has not finished", campaign);
-        return error_hint(err, "resume it or cancel it first");
+        return error_hint(err, campaign_is_sweep(campaign) ? "resume it to its end first"
+                                                           : "resume it or cancel it first");
     }
     if (file_exists(folder) && archive_folder(workspace, campaign, path, &report, err) < 0)
         return error_wrap(err, "cannot archive %s, whose runs are all kept", campaign);

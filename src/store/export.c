@@ -10,9 +10,6 @@
 
 const char *const export_kind_names[] = {"duckdb", "parquet", "csv", NULL};
 
-/* No export that is still alive leaves its draft alone for so long. */
-enum { ABANDONED_DRAFT_S = 3600 };
-
 static const char *only_view(const struct export_request *request)
 {
     return request->view ? request->view : "results";
@@ -119,25 +116,13 @@ static int check_place(const struct workspace *workspace, const char *path, enum
         error_set(err, ERR_INPUT, "'%s' is not a plain file", path);
         return error_hint(err, "name a file; for a pipe, use 'rackdyno query SQL --format csv'");
     }
-    const char *const own[] = {"results.db", "scheduler.db", "workspace.json"};
+    const char *const own[] = {RESULTS_FILE, SCHEDULER_FILE, "workspace.json"};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (is_same_file(&info, workspace->db_folder, own[i]) ||
             is_same_file(&info, workspace->root, own[i])) {
             error_set(err, ERR_INPUT, "'%s' is the workspace's own %s", path, own[i]);
             return error_hint(err, "choose another name");
         }
-    return 0;
-}
-
-/* Whoever could read the old file can read the new. */
-static int keep_access(const char *path, const char *draft, struct error *err)
-{
-    struct stat info;
-    if (stat(path, &info) < 0)
-        return 0;
-    if ((chown(draft, (uid_t)-1, info.st_gid) < 0 && errno != EPERM && errno != EINVAL) ||
-        chmod(draft, info.st_mode & 0777) < 0)
-        return error_from_errno(err, errno, "cannot keep its permissions");
     return 0;
 }
 
@@ -158,7 +143,7 @@ int export_publish(const struct workspace *workspace, const struct duck *duck,
                      ? write_snapshot(duck, &views, draft, rows, err)
                      : write_table(duck, request->kind, only_view(request), draft, rows, err);
     if (status == 0)
-        status = keep_access(path, draft, err) < 0 ? -1 : publish_draft(draft, path, true, err);
+        status = publish_draft(draft, path, true, err);
     unlink(draft_log);
     unlink(draft);
     return status < 0 ? error_wrap(err, "cannot export to '%s'", request->path) : 0;

@@ -47,10 +47,22 @@ int publish_flush(const char *path, struct error *err)
     return 0;
 }
 
+/* Whoever could read the old file can read the new. */
+static int keep_access(const char *path, const char *draft, struct error *err)
+{
+    struct stat info;
+    if (stat(path, &info) < 0)
+        return 0;
+    if ((chown(draft, (uid_t)-1, info.st_gid) < 0 && errno != EPERM && errno != EINVAL) ||
+        chmod(draft, info.st_mode & 0777) < 0)
+        return error_from_errno(err, errno, "cannot keep its permissions");
+    return 0;
+}
+
 int publish_draft(const char *draft, const char *path, bool replace, struct error *err)
 {
     AUTO(drop_memory) char *folder = path_parent(path);
-    if (publish_flush(draft, err) < 0)
+    if (publish_flush(draft, err) < 0 || (replace && keep_access(path, draft, err) < 0))
         return -1;
     /* link() is the one step that refuses to replace on NFS too. A few file systems lack it. */
     if (!replace && link(draft, path) == 0)
@@ -60,4 +72,18 @@ int publish_draft(const char *draft, const char *path, bool replace, struct erro
     else if (rename(draft, path) < 0)
         return error_from_errno(err, errno, "cannot replace '%s'", path);
     return publish_flush(folder, err);
+}
+
+int publish_text(const char *path, const struct text *contents, struct error *err)
+{
+    AUTO(drop_memory) char *draft = publish_draft_path(path);
+    publish_clear_drafts(path, ABANDONED_DRAFT_S);
+    AUTO(drop_fd) int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_from_errno(err, errno, "cannot create '%s'", path);
+    int status = fd_write_all(fd, text_str(contents), contents->length, err) < 0
+                     ? error_wrap(err, "'%s'", path)
+                     : publish_draft(draft, path, true, err);
+    unlink(draft);
+    return status;
 }

@@ -12,7 +12,6 @@
 #include "store/results_schema.h"
 #include "store/shared_disk.h"
 
-#define RESULTS_FILE "results.db"
 /* Another host of a shared file system can see that a campaign has finished before it sees all its
  * runs. So they are counted again until the database's time is this much past the finish. */
 #define SETTLING_NS (10 * NS_PER_MIN)

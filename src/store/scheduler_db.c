@@ -144,14 +144,14 @@ static int update(const struct workspace *workspace, const char *path, const cha
 
 int scheduler_db_update(const struct workspace *workspace, const char *campaign, struct error *err)
 {
-    AUTO(drop_memory) char *path = path_join(workspace->db_folder, "scheduler.db");
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, SCHEDULER_FILE);
     AUTO(drop_fd) int lock = workspace_lock(workspace, err);
     return lock < 0 ? -1 : update(workspace, path, campaign, err);
 }
 
 int scheduler_db_rebuild(const struct workspace *workspace, struct error *err)
 {
-    AUTO(drop_memory) char *path = path_join(workspace->db_folder, "scheduler.db");
+    AUTO(drop_memory) char *path = path_join(workspace->db_folder, SCHEDULER_FILE);
     AUTO(drop_memory) char *rollback = xformat("%s-journal", path);
     AUTO(drop_fd) int lock = workspace_lock(workspace, err);
     if (lock < 0)

@@ -19,7 +19,7 @@ static void remove_data(const struct workspace *workspace)
 {
     static const char *const names[] = {"campaigns", "runs",       "readings",    "trials",
                                         "acks",      "fits",       "accounts",    "inputs",
-                                        "green500",  "results.db", "scheduler.db"};
+                                        "green500",  RESULTS_FILE, SCHEDULER_FILE};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO(drop_memory) char *path = path_join(workspace->root, names[i]);
         file_remove(path);

@@ -6,6 +6,8 @@
 
 #define CAMPAIGN_FILE "campaign.json"
 #define FINISHED_FILE "finished.json"
+#define RESULTS_FILE "results.db"
+#define SCHEDULER_FILE "scheduler.db"
 /* The id of a sweep ends with this, which is what keeps its runs out of every history. */
 #define SWEEP_SUFFIX "-sweep"
 #define SQL_NOT_OF_A_SWEEP "NOT ends_with(campaign, '" SWEEP_SUFFIX "')"

@@ -68,12 +68,13 @@ class Archive(Campaign):
         finished = self.data / "campaigns" / self.campaign / "finished.json"
         finished.rename(self.folder / "finished")
         self.assertEqual(self.answer("archive")["unfinished"], [self.campaign])
-        self.assertIn("not finished", self.rackdyno("archive", self.campaign, status=2).stderr)
+        self.assertIn("not finished",
+                      self.rackdyno("archive", "last", "--older-than", "1h", status=2).stderr)
         (self.folder / "finished").rename(finished)
         (report,) = self.answer("archive")["campaigns"]
         self.assertEqual((report["made"], report["files_left"]), (True, 0))
         self.assertEqual(list(self.runs.iterdir()), [self.archive])
-        self.assertIn("already", self.rackdyno("archive", self.campaign).stdout)
+        self.assertIn("already", self.rackdyno("archive", self.campaign[:15]).stdout)
 
         self.rackdyno("rebuild")
         self.assertEqual(self.rows(ALL), rows)
@@ -137,6 +138,10 @@ class Export(Campaign):
         self.assertEqual(list(snapshot.parent.iterdir()), [snapshot])
         self.assertEqual(snapshot.stat().st_mode & 0o777, 0o640)
         self.assertEqual(number_in(snapshot, "SELECT sum(value) FROM results"), 5)
+        verdict = self.write("verdict.xml", "old")
+        verdict.chmod(0o604)
+        self.rackdyno("export", verdict)
+        self.assertEqual(verdict.stat().st_mode & 0o777, 0o604)
 
         for args, words in (
             (["out.xlsx"], "--as"),
