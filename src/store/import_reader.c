@@ -105,7 +105,8 @@ int import_reader_open(const struct import_request *request, struct import_reade
     for (size_t i = 0; i < sheet->column_count; i++) {
         AUTO(drop_memory) char *key = cell_key(sheet->columns[i].header);
         out->column_hashes[i] = hash_string(HASH_START, key);
-        if (!is_taken(out, (int)i))
+        bool is_clock = out->indexes[ROLE_TIME] >= 0 && out->time.clock_index == (int)i;
+        if (!is_taken(out, (int)i) && !is_clock)
             import_labels_add_column(&out->labels, sheet, i);
     }
     return 0;

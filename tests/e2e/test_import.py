@@ -38,6 +38,12 @@ class Import(Case):
                       " count(DISTINCT series) FROM internal.result GROUP BY ALL"),
             [(answer["id"], "imported", "value", "ms", "lower", 3, 2)])
 
+    def test_the_time_that_goes_with_a_date_is_no_label(self):
+        self.write("t.csv", "node,date,time,value,rack\nn1,2024-02-01,10:30:00,1,r1\n")
+        answer = self.take("t.csv", "--dry-run")
+        self.assertEqual((answer["first_time"], answer["label_keys"]),
+                         ("2024-02-01T10:30:00.000Z", ["rack"]))
+
     def test_a_time_that_is_taken_for_a_score_gets_a_note(self):
         self.write("t.csv", "node,runtime_s,x (ms),steps_per_ms\nn1,1,2,3\n")
         for column, more, doubted in (("runtime_s", (), True), ("x", (), True),
