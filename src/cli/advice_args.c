@@ -1,11 +1,9 @@
 #include "cli/advice_args.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/quantity.h"
 #include "base/suggest.h"
-#include "base/text.h"
 #include "sweep/answer.h"
 
 /* A number, which may end in its unit; NaN if it was not given. */
@@ -13,11 +11,7 @@ static int read_amount(const char *option, const char *text, const char *unit, d
                        struct error *err)
 {
     *out = NAN;
-    if (!text)
-        return 0;
-    AUTO(drop_memory)
-    char *number = xstrndup(text, strlen(text) - (str_ends(text, unit) ? strlen(unit) : 0));
-    return parse_number(number, out, err) < 0 ? error_wrap(err, "--%s", option) : 0;
+    return text && parse_number_in(text, unit, out, err) < 0 ? error_wrap(err, "--%s", option) : 0;
 }
 
 int advice_args_read(const struct advice_args *args, struct advice_request *out, struct error *err)

@@ -127,8 +127,8 @@ static int check_scopes(const struct sweep_spec *spec, bool per_gpu, const json_
     else
         return 0;
     return error_hint(err,
-                      "'rackdyno doctor' says how to make a meter readable; --meter names one, "
-                      "such as file:PATH or estimate:IDLE_W,FULL_W");
+                      "'rackdyno doctor' says how to make a meter readable; --meter, or a plan's "
+                      "\"meters\", names one, such as file:PATH or estimate:IDLE_W,FULL_W");
 }
 
 int sweep_targets_check_meters(const struct sweep_targets *targets,

@@ -23,7 +23,7 @@ static int compare_axes(const void *left, const void *right)
 
 struct setting_axes setting_axes_of(const struct readout *readout)
 {
-    struct setting_axes axes = {0};
+    struct setting_axes axes = {.readout = readout};
     AUTO(drop_json) json_t *seen = json_object();
     for (size_t i = 0; i < readout->count; i++) {
         const char *name;
@@ -135,27 +135,37 @@ void setting_add_variable(struct text *line, const char *name, const char *value
     text_add_shell_word(line, value);
 }
 
-static void add_gpu(struct text *line, const char *gpu)
+static void add_gpus(struct text *line, const struct setting_axes *axes, const char *gpu)
 {
-    if (!gpu)
-        return;
-    text_add(line, " --gpu ");
-    text_add_shell_word(line, gpu);
+    const struct strlist *swept = &axes->readout->gpus;
+    for (size_t i = 0; i < (gpu ? 1 : swept->count); i++) {
+        text_add(line, " --gpu ");
+        text_add_shell_word(line, gpu ? gpu : swept->items[i]);
+    }
 }
 
-static void add_step(struct text *line, const struct setting_axis *axis, const json_t *value,
-                     const char *gpu)
+static void add_step(struct text *line, const struct setting_axes *axes,
+                     const struct setting_axis *axis, const json_t *value, const char *gpu)
 {
     AUTO(drop_memory) char *spelt = spell(value);
     text_add(line, line->length ? " && " : "");
-    if (axis->knob) {
-        text_format(line, "rackdyno knob set %s ", axis->name);
-        text_add_shell_word(line, spelt);
-        add_gpu(line, axis->knob->per_gpu ? gpu : NULL);
+    if (!axis->knob) {
+        text_add(line, "export ");
+        setting_add_variable(line, axis->name, spelt);
         return;
     }
-    text_add(line, "export ");
-    setting_add_variable(line, axis->name, spelt);
+    text_format(line, "rackdyno knob set %s ", axis->name);
+    text_add_shell_word(line, spelt);
+    if (axis->knob->per_gpu)
+        add_gpus(line, axes, gpu);
+}
+
+static void add_probe_option(struct text *options, const char *name, const json_t *value)
+{
+    AUTO(drop_memory) char *spelt = spell(value);
+    AUTO(drop_memory) char *word = xformat("--%s=%s", name, spelt);
+    text_add(options, " ");
+    text_add_shell_word(options, word);
 }
 
 char *setting_command(const struct setting_axes *axes, const json_t *setting, const char *gpu)
@@ -170,13 +180,20 @@ char *setting_command(const struct setting_axes *axes, const json_t *setting, co
     struct text line = {0};
     if (!setting_has_knobs(setting) && (any_knob || axes->count == 0)) {
         text_add(&line, "rackdyno knob restore --all");
-        add_gpu(&line, only_gpu_knobs ? gpu : NULL);
+        if (only_gpu_knobs)
+            add_gpus(&line, axes, gpu);
     }
+    const char *probe = axes->readout->probe;
+    AUTO(drop_text) struct text options = {0};
     for (size_t i = axes->count; i-- > 0;) {
         const json_t *value = json_object_get(setting, axes->items[i].name);
-        if (value)
-            add_step(&line, &axes->items[i], value, gpu);
+        if (value && probe && !axes->items[i].knob)
+            add_probe_option(&options, axes->items[i].name, value);
+        else if (value)
+            add_step(&line, axes, &axes->items[i], value, gpu);
     }
+    if (options.length)
+        text_format(&line, "%srackdyno probe %s%s", line.length ? " && " : "", probe, options.data);
     /* With parameters alone, the default is the command as it was given. */
     if (line.length == 0)
         text_add(&line, "true");

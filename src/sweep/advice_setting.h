@@ -15,6 +15,7 @@ struct setting_axis {
 struct setting_axes {
     struct setting_axis *items;
     size_t count;
+    const struct readout *readout;
 };
 
 void drop_setting_axes(struct setting_axes *axes);
@@ -37,7 +38,7 @@ void setting_add_variable(struct text *line, const char *name, const char *value
 
 /* "gpu-clock 1110 MHz, batch=8", or "the default". */
 NEVER_NULL char *setting_words(const json_t *setting);
-/* A line for a POSIX shell. `gpu` is what --gpu takes, or NULL. A setting with no knob returns the
- * knobs to their defaults, if `axes` has any. */
+/* A line for a POSIX shell. `gpu` is what --gpu takes, or NULL for all that were swept. A setting
+ * with no knob returns the knobs to their defaults, if `axes` has any. */
 NEVER_NULL char *setting_command(const struct setting_axes *axes, const json_t *setting,
                                  const char *gpu);

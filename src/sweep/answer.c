@@ -222,6 +222,13 @@ static struct advice_request complete_request(const struct advice_request *given
     return request;
 }
 
+/* NULL for a command. */
+static const char *probe_of(const struct sweep_record *record)
+{
+    const json_t *swept = json_array_get(json_object_get(record->description, "benchmarks"), 0);
+    return json_get_text(json_object_get(swept, "benchmark"), "probe");
+}
+
 static int advise(const struct workspace *workspace, const struct sweep_record *record,
                   const struct advice_request *request, json_t **out, json_t **wall,
                   struct error *err)
@@ -263,6 +270,8 @@ static int advise(const struct workspace *workspace, const struct sweep_record *
         error_set(err, ERR_INPUT, "the sweep %s has no good run", record->id);
         return error_hint(err, "'rackdyno sweep --resume %s' goes on with it", record->id);
     }
+    strlist_add_all(&gathering.readout.gpus, &record->spec.gpus);
+    gathering.readout.probe = xstrdup(probe_of(record));
     note_power(&gathering, notes);
     note_aim(&gathering, request, notes);
     return advice_make(&gathering.readout, request, out, err);

@@ -23,6 +23,8 @@ struct readout {
     char *perf_unit;      /* may be NULL */
     bool node_power;      /* the power is that of the whole node, not of devices */
     bool estimated;       /* it is no measurement */
+    struct strlist gpus;  /* the only ones that were swept, as --gpu takes them; empty for all */
+    char *probe;          /* whose options the parameters are, or NULL */
     struct strlist notes; /* sentences about what was left out or assumed */
 };
 

@@ -100,6 +100,17 @@ class Answers(SweepCase):
         self.assertEqual(([group["runs"] for group in study["groups"]], study["findings"]),
                          ([1], []))
 
+    def test_the_command_sets_only_the_swept_gpus_and_a_probe_gets_its_options(self):
+        knobs.FakeGpus(self, 3, self.write("card.csv", "900,100,90\n1200,300,100\n"))
+        answer = self.answer("sweep", "--knob=gpu-clock=900", "--gpu=0", "--gpu=2", *QUICK, *SCORE,
+                             "--", "sh", "-c", GPU_WORK)
+        self.assertEqual(answer["best_efficiency"]["command"],
+                         "rackdyno knob set gpu-clock 900 --gpu 0 --gpu 2")
+        answer = self.answer("sweep", "--probe=triad", "--param=size=1MiB,2MiB", "--duration=100ms",
+                             "--meter", "command:echo 2000", *QUICK)
+        self.assertRegex(answer["best_efficiency"]["command"],
+                         r"^rackdyno probe triad --size=[12]MiB$")
+
     def test_a_command_keeps_its_words_and_folder_and_is_timed(self):
         self.write("my app", '#!/bin/sh\nnap=$RACKDYNO_PARAM_NAP; echo "got $1 $nap"; sleep $nap',
                    executable=True)
