@@ -2,7 +2,6 @@
 #include "campaign/catalog.h"
 #include "campaign/overview.h"
 #include "cli/commands.h"
-#include "cli/simulated_notice.h"
 #include "cli/status_view.h"
 
 enum { NEWEST_SHOWN = 10 };
@@ -60,16 +59,13 @@ static void print_text(const struct invocation *call, const struct workspace *wo
     }
 }
 
-/* Programs ask before their first check has made the workspace, and count on an empty list. So only
- * a person who names a folder that is not there gets an error. */
+/* Programs ask before their first check has made the workspace, and count on an empty list. */
 static int open_if_there(const struct invocation *call, struct workspace *workspace,
                          struct error *err)
 {
     if (workspace_open(workspace, false, err) == 0)
         return 0;
-    bool mistyped = call->format == FORMAT_TEXT && !folder_exists(workspace->root) &&
-                    !str_equal(call->workspace, default_workspace("status"));
-    if (mistyped || call->operands.count || folder_exists(workspace->campaigns_folder))
+    if (call->operands.count || folder_exists(workspace->campaigns_folder))
         return -1;
     cli_report("warning", err);
     return 0;

@@ -32,10 +32,9 @@ class OnThisMachine(Campaigns, Case):
 
     def test_one_follower_at_a_time_and_an_interrupt_stops_the_load(self):
         self.assertEqual(self.answer("status")["campaigns"], [])
-        self.assertIn("no workspace", self.rackdyno("status").stderr)
-        for words in (["resume"], ["cancel"], ["status", "--dir", "typo"]):
+        self.assertIn("no workspace", self.rackdyno("status", "--dir", "typo").stderr)
+        for words in (["resume"], ["cancel"], ["status", "last"]):
             self.assertIn("no workspace", self.rackdyno(*words, status=2).stderr)
-        self.assertEqual(self.answer("status", "--dir", "later")["campaigns"], [])
         self.gated_plan()
         child = self.start("check", "plan.json", "--format", "json")
         self.await_gate()
