@@ -58,7 +58,10 @@ static int expand_pattern(const char *done, const char *rest, struct strlist *na
         if (valid && *cursor == '-')
             valid = (cursor++, scan_index(&cursor, &last, &last_width));
         if (!valid || (*cursor != ',' && cursor != close))
-            return error_set(err, ERR_INPUT, "brackets hold numbers and ranges, as in n[1-4,07]");
+            return error_set(
+                err, ERR_INPUT,
+                "brackets hold numbers and ranges, as in n[1-4,07], of up to %d digits",
+                MOST_DIGITS);
         if (last < first)
             return error_set(err, ERR_INPUT, "the range %ld-%ld runs backwards", first, last);
         for (long index = first; index <= last; index++) {

@@ -1,16 +1,13 @@
-#include "job/health.h"
-
 #include <math.h>
 #include <string.h>
 #include <syslog.h>
 
-#include "base/clock.h"
 #include "base/env.h"
 #include "base/hostlist.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
-#include "job/health_service.h"
+#include "job/health_verdict.h"
 #include "output/table.h"
 
 struct health_args {
@@ -108,59 +105,6 @@ static int read_request(const struct health_args *args, struct health_request *r
     return 0;
 }
 
-/* The first fault of `checks` that `again` has too, or NULL. */
-static const json_t *recurring_fault(const json_t *checks, const json_t *again)
-{
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        const json_t *check = json_array_get(checks, i);
-        for (size_t k = 0; k < json_array_size(again); k++) {
-            const json_t *other = json_array_get(again, k);
-            if (str_equal(json_get_text(check, "status"), "fault") &&
-                str_equal(json_get_text(other, "status"), "fault") &&
-                str_equal(json_get_text(check, "name"), json_get_text(other, "name")))
-                return check;
-        }
-    }
-    return NULL;
-}
-
-static const char *verdict_of(const json_t *checks)
-{
-    return health_first(checks, "fault")                                    ? "suspect"
-           : health_first(checks, "unknown") || !health_first(checks, "ok") ? "unjudged"
-                                                                            : "healthy";
-}
-
-static int64_t look_limit_ns(const struct health_args *args)
-{
-    return args->time_limit_ns / 5 * 2;
-}
-
-static int act(const struct health_args *args, const struct health_request *request,
-               int64_t deadline_ns, json_t *answer, struct error *err)
-{
-    const json_t *checks = json_object_get(answer, "checks");
-    bool resume = args->resume && str_equal(verdict_of(checks), "healthy") &&
-                  !health_first(checks, "skipped");
-    bool drain = args->drain && health_first(checks, "fault");
-    if (args->dry_run && (drain || resume)) {
-        json_put_text(answer, "action", "dry_run");
-        json_put_text(answer, "action_detail",
-                      drain ? "it would be drained, if the fault recurs and the limit allows"
-                            : "it would be resumed, if this command has drained it");
-        return 0;
-    }
-    if (!drain)
-        return resume ? health_resume(request->node, checks, deadline_ns, answer, err) : 0;
-    AUTO(drop_json) json_t *again = health_look(request, look_limit_ns(args));
-    const json_t *fault = recurring_fault(checks, again);
-    if (fault)
-        return health_drain(request->node, fault, args->max_drained, deadline_ns, answer, err);
-    json_put_text(answer, "action", "spared");
-    json_put_text(answer, "action_detail", "a second look did not show the fault");
-    return 0;
-}
-
 static void print_text(const json_t *answer)
 {
     const json_t *checks = json_object_get(answer, "checks");
@@ -195,7 +139,6 @@ static void tell_syslog(const json_t *answer)
 static int health_main(const struct invocation *call, struct error *err)
 {
     const struct health_args *args = call->args;
-    int64_t deadline_ns = clock_mono_ns() + args->time_limit_ns;
     AUTO(drop_memory) char *node = args->node ? xstrdup(args->node) : host_node_name();
     AUTO(drop_request) struct health_request request = {.node = node,
                                                         .gpus = args->gpus,
@@ -205,16 +148,11 @@ static int health_main(const struct invocation *call, struct error *err)
                                                         .probe_duration_ns = args->duration_ns};
     if (read_request(args, &request, err) < 0)
         return -1;
+    struct health_policy policy = {args->drain, args->resume, args->dry_run, args->max_drained,
+                                   args->time_limit_ns};
     AUTO(drop_json) json_t *answer = json_document();
-    json_t *checks = health_look(&request, look_limit_ns(args));
-    json_put_text(answer, "node", node);
-    json_put_time(answer, "time", clock_utc_ns());
-    json_put_text(answer, "verdict", verdict_of(checks));
-    json_object_set_new(answer, "checks", checks);
-    json_put_text(answer, "action", NULL);
-    json_put_text(answer, "action_detail", NULL);
-    bool acted = act(args, &request, deadline_ns, answer, err) == 0;
-    json_put_text(answer, "error", acted ? NULL : err->message);
+    bool acted = health_judge(&request, &policy, answer, err) == 0;
+    const json_t *checks = json_object_get(answer, "checks");
     if (!acted)
         cli_report("error", err);
     tell_syslog(answer);
