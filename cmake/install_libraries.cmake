@@ -35,7 +35,8 @@ file(INSTALL "${echarts}/LICENSE" "${echarts}/NOTICE" "${echarts}/licenses"
 file(INSTALL "${duckdb}/LICENSE" "${duckdb}/NOTICES" DESTINATION "${licenses}/duckdb" OPTIONAL)
 
 if(toolchain)
-  file(INSTALL "${toolchain}/licenses/common" DESTINATION "${licenses}")
+  file(INSTALL "${toolchain}/licenses/common" "${toolchain}/licenses/duckdb"
+       DESTINATION "${licenses}")
   list(REMOVE_ITEM names libduckdb.so)
   foreach(name libjansson.a libpcre2-8.a libarchive.a libzstd.a ${names})
     string(REPLACE "+" "\\+" pattern "${name}")
