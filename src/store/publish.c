@@ -71,7 +71,8 @@ int publish_draft(const char *draft, const char *path, bool replace, struct erro
         return error_from_errno(err, EEXIST, "cannot make '%s'", path);
     else if (rename(draft, path) < 0)
         return error_from_errno(err, errno, "cannot replace '%s'", path);
-    return publish_flush(folder, err);
+    /* An export may go to a drop folder, which we may write to but cannot open. */
+    return publish_flush(folder, err) == 0 || (replace && err->kind == ERR_DENIED) ? 0 : -1;
 }
 
 int publish_text(const char *path, const struct text *contents, struct error *err)

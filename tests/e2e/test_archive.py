@@ -142,6 +142,11 @@ class Export(Campaign):
         verdict.chmod(0o604)
         self.rackdyno("export", verdict)
         self.assertEqual(verdict.stat().st_mode & 0o777, 0o604)
+        drop = self.write("drop/verdict.xml", "old").parent
+        drop.chmod(0o300)
+        bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+        self.rackdyno(*bound, RACKDYNO, "export", drop / "verdict.xml", program="env")
+        self.assertIn("<testsuite", (drop / "verdict.xml").read_text())
 
         for args, words in (
             (["out.xlsx"], "--as"),
