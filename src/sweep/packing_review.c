@@ -44,7 +44,7 @@ static const char *header_of(const struct packing_review *review, enum packing_r
     return review->table->sheet.columns[review->table->place[role]].header;
 }
 
-static char *row_name(const struct packing_row *row)
+char *packing_row_name(const struct packing_row *row)
 {
     AUTO(drop_memory) char *setting = packing_setting_name(row->setting);
     return xformat("%s%s%s", row->target ? row->target : "", row->target ? ", " : "", setting);
@@ -53,7 +53,7 @@ static char *row_name(const struct packing_row *row)
 static void check_agreement(struct packing_review *review, const struct packing_cell *cells,
                             struct packing_row *row)
 {
-    AUTO(drop_memory) char *name = row_name(row);
+    AUTO(drop_memory) char *name = packing_row_name(row);
     enum packing_role used =
         isnan(packing_cell_measured(cells[ROLE_JOB_ENERGY])) ? ROLE_ENERGY : ROLE_JOB_ENERGY;
     double total_j = packing_cell_measured(cells[ROLE_ENERGY]);
@@ -92,7 +92,7 @@ static void check_agreement(struct packing_review *review, const struct packing_
 static void check_repeat(struct packing_review *review, const struct packing_row *row)
 {
     const struct sheet *sheet = &review->table->sheet;
-    AUTO(drop_memory) char *name = row_name(row);
+    AUTO(drop_memory) char *name = packing_row_name(row);
     json_t *first = json_object_get(review->first_rows, name);
     json_t *cells = first ? first : json_put_array(review->first_rows, name);
     for (size_t i = 0; i < sheet->column_count; i++) {

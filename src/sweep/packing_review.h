@@ -16,6 +16,8 @@ struct packing_review {
 struct packing_review packing_review_new(const struct packing_sheet *table,
                                          struct strlist *warnings);
 void drop_packing_review(struct packing_review *review);
+/* Its target, if it has one, and its setting. The caller frees it. */
+NEVER_NULL char *packing_row_name(const struct packing_row *row);
 /* Adds a warning that goes on from the current row's place. */
 PRINTF(2, 3) void packing_review_warn(struct packing_review *review, const char *format, ...);
 /* `row` was made from the current row, whose numbers are `cells`. Clears a figure that cannot be.

@@ -251,7 +251,7 @@ static int read_row(struct reader *reader, struct error *err)
         return -1;
     read_measurements(reader, row);
     if (isnan(row->elapsed_s)) {
-        AUTO(drop_memory) char *name = packing_setting_name(row->setting);
+        AUTO(drop_memory) char *name = packing_row_name(row);
         packing_review_warn(&reader->review,
                             " (%s) is left out: it has no time, nor both energy and power", name);
         free(row->target);

@@ -324,7 +324,7 @@ TEST(doubtful_rows_get_a_warning)
         {"jobs,time_s,app\n1,10,a\n2,20,b\n", "line 3 has another 'app'"},
         {"jobs,time_s\n1,10\n1,13\n", "differ by over 20 %"},
         {"node,jobs,time_s,power_w\na.,0,,5\na,1,9,8\n", "'a.' has an idle row but no jobs"},
-        {"jobs,time_s\n1,10\n2,0\n", "line 3 (2 jobs) is left out"},
+        {"node,jobs,time_s\na,1,10\na,2,0\n", "line 3 (a, 2 jobs) is left out"},
         {"jobs,time_s,power_w,j_per_job_excl\n0,,100,\n1,10,200,1500\n", "implies an idle power"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
