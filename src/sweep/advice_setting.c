@@ -168,6 +168,18 @@ static void add_probe_option(struct text *options, const char *name, const json_
     text_add_shell_word(options, word);
 }
 
+/* A probe takes one GPU, and else the first that it sees, which may not have been swept. */
+static void add_probe(struct text *line, const struct readout *readout, const char *options,
+                      const char *gpu)
+{
+    text_format(line, "%srackdyno probe %s%s", line->length ? " && " : "", readout->probe->name,
+                options);
+    if (readout->probe->per == PER_GPU && (gpu || readout->gpus.count)) {
+        text_add(line, " --gpu ");
+        text_add_shell_word(line, gpu ? gpu : readout->gpus.items[0]);
+    }
+}
+
 char *setting_command(const struct setting_axes *axes, const json_t *setting, const char *gpu)
 {
     bool any_knob = false;
@@ -183,17 +195,16 @@ char *setting_command(const struct setting_axes *axes, const json_t *setting, co
         if (only_gpu_knobs)
             add_gpus(&line, axes, gpu);
     }
-    const char *probe = axes->readout->probe;
     AUTO(drop_text) struct text options = {0};
     for (size_t i = axes->count; i-- > 0;) {
         const json_t *value = json_object_get(setting, axes->items[i].name);
-        if (value && probe && !axes->items[i].knob)
+        if (value && axes->readout->probe && !axes->items[i].knob)
             add_probe_option(&options, axes->items[i].name, value);
         else if (value)
             add_step(&line, axes, &axes->items[i], value, gpu);
     }
     if (options.length)
-        text_format(&line, "%srackdyno probe %s%s", line.length ? " && " : "", probe, options.data);
+        add_probe(&line, axes->readout, options.data, gpu);
     /* With parameters alone, the default is the command as it was given. */
     if (line.length == 0)
         text_add(&line, "true");

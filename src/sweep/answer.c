@@ -223,10 +223,12 @@ static struct advice_request complete_request(const struct advice_request *given
 }
 
 /* NULL for a command. */
-static const char *probe_of(const struct sweep_record *record)
+static const struct probe_ops *probe_of(const struct sweep_record *record)
 {
     const json_t *swept = json_array_get(json_object_get(record->description, "benchmarks"), 0);
-    return json_get_text(json_object_get(swept, "benchmark"), "probe");
+    const char *name = json_get_text(json_object_get(swept, "benchmark"), "probe");
+    struct error unknown;
+    return name ? probe_find(name, &unknown) : NULL;
 }
 
 static int advise(const struct workspace *workspace, const struct sweep_record *record,
@@ -271,7 +273,7 @@ static int advise(const struct workspace *workspace, const struct sweep_record *
         return error_hint(err, "'rackdyno sweep --resume %s' goes on with it", record->id);
     }
     strlist_add_all(&gathering.readout.gpus, &record->spec.gpus);
-    gathering.readout.probe = xstrdup(probe_of(record));
+    gathering.readout.probe = probe_of(record);
     note_power(&gathering, notes);
     note_aim(&gathering, request, notes);
     return advice_make(&gathering.readout, request, out, err);

@@ -9,7 +9,6 @@ void drop_readout(struct readout *readout)
     }
     free(readout->items);
     free(readout->perf_unit);
-    free(readout->probe);
     drop_strlist(&readout->gpus);
     drop_strlist(&readout->notes);
 }

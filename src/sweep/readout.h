@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/strlist.h"
+#include "probe/probe.h"
 
 /* One run, or one row. What is unknown is NaN. */
 struct readout_row {
@@ -24,8 +25,9 @@ struct readout {
     bool node_power;      /* the power is that of the whole node, not of devices */
     bool estimated;       /* it is no measurement */
     struct strlist gpus;  /* the only ones that were swept, as --gpu takes them; empty for all */
-    char *probe;          /* whose options the parameters are, or NULL */
     struct strlist notes; /* sentences about what was left out or assumed */
+    /* Whose options the parameters are, or NULL. */
+    const struct probe_ops *probe;
 };
 
 void drop_readout(struct readout *readout);

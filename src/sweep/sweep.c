@@ -16,6 +16,8 @@
 #include "store/journal.h"
 #include "sweep/packing_setting.h"
 
+enum { MOST_PUE = 10 };
+
 void drop_sweep(struct sweep *sweep)
 {
     drop_campaign(&sweep->campaign);
@@ -118,6 +120,15 @@ static int check_size(const struct sweep_spec *spec, struct error *err)
     return error_hint(err, "give shorter lists, or add --search");
 }
 
+/* A slip such as 131 for 1.31 is caught before hours of runs. */
+static int check_pue(const struct sweep_spec *spec, struct error *err)
+{
+    double pue = json_get_number(spec->json, "pue");
+    return pue > MOST_PUE
+               ? error_set(err, ERR_INPUT, "--pue: must be at most %d, not %g", MOST_PUE, pue)
+               : 0;
+}
+
 static int add_baseline(struct sweep *sweep, struct error *err)
 {
     const json_t *swept = sweep->plan.entries[0].benchmark.json;
@@ -171,7 +182,7 @@ static int check_some_packing_fits(const struct host *host, struct course *cours
     }
     error_set(err, ERR_INPUT, "no packing can run here, not even %s",
               least ? least : "the smallest");
-    return error_hint(err, "give fewer --jobs or --cores");
+    return error_hint(err, "ask for fewer --jobs or --cores, or leave out --smt");
 }
 
 /* A value that the device lacks is then refused before anything is written. */
@@ -207,7 +218,7 @@ static int place(struct sweep *sweep, const struct workspace *workspace, struct 
 
 int sweep_prepare(struct sweep *sweep, const struct workspace *workspace, struct error *err)
 {
-    if (check_size(&sweep->spec, err) < 0 ||
+    if (check_size(&sweep->spec, err) < 0 || check_pue(&sweep->spec, err) < 0 ||
         check_benchmark(&sweep->spec, &sweep->plan.entries[0].benchmark, err) < 0 ||
         (sweep_has_axis(&sweep->spec, AXIS_PACKING) && add_baseline(sweep, err) < 0) ||
         place(sweep, workspace, err) < 0)

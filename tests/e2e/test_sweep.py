@@ -7,7 +7,7 @@ import unittest
 
 import knobs
 from rig import wait_until
-from support import Case, scored
+from support import BUILD, Case, scored
 
 QUICK = ("--settle", "0s", "--warm-up", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
@@ -110,6 +110,11 @@ class Answers(SweepCase):
                              "--meter", "command:echo 2000", *QUICK)
         self.assertRegex(answer["best_efficiency"]["command"],
                          r"^rackdyno probe triad --size=[12]MiB$")
+        answer = self.answer("sweep", "--probe=gpu-triad", "--param=size=1MiB", "--gpu=2",
+                             "--duration=200ms", *QUICK,
+                             env={"RACKDYNO_CUDA": str(BUILD / "fakes" / "libfake_cuda.so")})
+        self.assertEqual(answer["best_efficiency"]["command"],
+                         "rackdyno probe gpu-triad --size=1MiB --gpu GPU-local-2")
 
     def test_a_command_keeps_its_words_and_folder_and_is_timed(self):
         self.write("my app", '#!/bin/sh\nnap=$RACKDYNO_PARAM_NAP; echo "got $1 $nap"; sleep $nap',
@@ -218,6 +223,7 @@ class Stops(SweepCase):
             (["--param=a=1:50:1", "--param=b=1:50:1", "--", "true"], "more than 2000 settings"),
             ([clock, "--window=1m", "--", "true"], "only with a packing sweep"),
             ([clock, "--power-budget-w=0W", "--", "true"], "the power budget cannot be 0 W"),
+            ([clock, "--pue=131", "--", "true"], "at most 10, not 131"),
             (["--jobs=4096,4000", "--cores=9", "--", "true"], "not even 4000 jobs × 9 cores"),
             ([clock, "--plan=p.json", "--meter=rapl"], 'benchmark "meters"'),
             (["--resume"], "no sweep to resume"),
