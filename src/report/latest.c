@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "diagnosis/labels.h"
 #include "diagnosis/saved_verdict.h"
 #include "diagnosis/verdict.h"
 
 static const char last_checks[] =
     "SELECT cluster, benchmark, target, arg_max(campaign, time) FROM internal.attempt"
-    " WHERE NOT superseded AND status <> 'untested' AND " SQL_NOT_OF_A_SWEEP
-    " AND NOT contains(target, '+') GROUP BY ALL";
+    " WHERE NOT superseded AND status <> 'untested' AND " SQL_NOT_OF_A_SWEEP " GROUP BY ALL";
 
 static char *key_of(const char *cluster, const char *name, const char *more)
 {
@@ -42,6 +42,24 @@ static json_t *load_doubts(const struct workspace *workspace, const char *campai
     return doubts;
 }
 
+/* A bad pair has no finding of its own once one of its nodes is blamed. */
+static bool is_doubted(const json_t *doubts, const char *benchmark, const char *target)
+{
+    AUTO(drop_strlist) struct strlist subjects = {0};
+    if (!json_object_size(doubts))
+        return !json_is_object(doubts);
+    if (strchr(target, '+'))
+        target_nodes(target, &subjects);
+    strlist_add(&subjects, target);
+    strlist_add(&subjects, ""); /* the whole group */
+    for (size_t i = 0; i < subjects.count; i++) {
+        AUTO(drop_memory) char *key = key_of(NULL, benchmark, subjects.items[i]);
+        if (json_object_get(doubts, key))
+            return true;
+    }
+    return false;
+}
+
 /* A check also judges by the plan's limits, which need no peers, and which the study lacks.
  * `passed` gets, by cluster, benchmark and target, what its last check found healthy. */
 static int load_passed(const struct workspace *workspace, const struct duck *duck, json_t *passed,
@@ -60,12 +78,8 @@ static int load_passed(const struct workspace *workspace, const struct duck *duc
             continue;
         if (!json_object_get(campaigns, campaign))
             json_object_set_new(campaigns, campaign, load_doubts(workspace, campaign));
-        const json_t *doubts = json_object_get(campaigns, campaign);
-        AUTO(drop_memory) char *own = key_of(NULL, benchmark, target);
-        AUTO(drop_memory) char *of_group = key_of(NULL, benchmark, NULL);
         AUTO(drop_memory) char *key = key_of(cluster, benchmark, target);
-        if (json_is_object(doubts) && !json_object_get(doubts, own) &&
-            !json_object_get(doubts, of_group))
+        if (!is_doubted(json_object_get(campaigns, campaign), benchmark, target))
             json_put_bool(passed, key, true);
     }
     return 0;
@@ -85,6 +99,9 @@ static size_t add_peers(const struct part *parts, size_t count, const json_t *pa
     AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
     bool judged = history_is_judged(parts, count);
     size_t added = 0;
+    int64_t newest_ns = INT64_MIN;
+    for (size_t i = 0; i < count; i++)
+        newest_ns = part_last_ns(&parts[i]) > newest_ns ? part_last_ns(&parts[i]) : newest_ns;
     for (size_t i = 0; i < count; i++) {
         if (!parts[i].current)
             continue;
@@ -92,7 +109,9 @@ static size_t add_peers(const struct part *parts, size_t count, const json_t *pa
         bool absent = judged && count > 1 && isnan(parts[i].peer_level);
         if (absent && !doubt)
             doubt = "it has no peers that ran at about the same time";
-        else if (doubt && !absent && has_passed(passed, parts[i].series))
+        /* Limits that it once met say nothing of a part that its peers have left behind. */
+        bool left_behind = absent && part_last_ns(&parts[i]) < newest_ns;
+        if (doubt && !left_behind && has_passed(passed, parts[i].series))
             doubt = NULL;
         levels[added] = parts[i].level;
         out[added++] = (struct latest){&parts[i], judged, doubt};
@@ -103,7 +122,9 @@ static size_t add_peers(const struct part *parts, size_t count, const json_t *pa
     outliers_find(levels, added, parts->series->better == BETTER_LOWER, standings);
     for (size_t i = 0; i < added; i++) {
         const char *doubt = standing_doubt(standings[i]);
-        if (!out[i].doubt && standings[i] != STANDING_NORMAL)
+        if (out[i].doubt || standings[i] == STANDING_NORMAL)
+            continue;
+        if (!doubt || !has_passed(passed, out[i].part->series))
             out[i].doubt = doubt ? doubt : "a pair is slow";
     }
     return added;

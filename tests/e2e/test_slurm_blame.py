@@ -1,5 +1,6 @@
 """`check` on real Slurm daemons: rotating pairs, re-tests and confirming runs."""
 import json
+import re
 import unittest
 
 from rig import RigCase, wait_until
@@ -48,6 +49,17 @@ class Blame(RigCase):
             self.rows("SELECT benchmark, count(*) FROM runs WHERE round > 1 GROUP BY 1"),
             [("net", 2)],
         )
+
+    def test_limits_judge_pairs_and_groups_in_the_report_too_and_clear_no_bad_pair(self):
+        limit = {"expect": {"min": 90}}
+        self.plan({**pair("*+n4+*"), **limit}, scored("all", "echo score: 100", per="all", **limit),
+                  nodes="n[1-4]")
+        self.rackdyno("check", "plan.json", status=1)
+        self.rackdyno("export", "out.prom")
+        verdicts = re.findall(r'^rackdyno_verdict.*target="(.*?)".*verdict="(\w+)"',
+                              (self.folder / "out.prom").read_text(), re.M)
+        self.assertEqual(dict(verdicts), {"n1+n2+n3+n4": "healthy", "n1+n2": "healthy",
+                                          "n3+n4": "unjudged", "n4": "suspect"})
 
     def test_blame_stands_in_analyze_until_the_node_is_seen_to_be_well(self):
         command = "case +$RACKDYNO_TARGET+ in *+$BAD+*) echo score: 60;; *) echo score: 100;; esac"
