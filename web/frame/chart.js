@@ -35,7 +35,10 @@ function chartTheme() {
     return {
         color: series,
         textStyle: { color: text, fontFamily: getComputedStyle(document.body).fontFamily },
-        legend: { textStyle: { color: text }, pageTextStyle: { color: text }, inactiveColor: line },
+        legend: {
+            textStyle: { color: text }, inactiveColor: line, pageTextStyle: { color: text },
+            pageIconColor: text, pageIconInactiveColor: line,
+        },
         visualMap: { textStyle: { color: text } },
         tooltip: { backgroundColor: surface, borderColor: line, textStyle: { color: text } },
         markLine: { label: { color: text } },
