@@ -96,7 +96,7 @@
                     })),
                 },
                 tip: (point) => [
-                    dotAt(point).series.target,
+                    formatTarget(dotAt(point).series.target),
                     isMeasured(dotAt(point).result?.time) && formatTime(dotAt(point).result?.time),
                     `${yName}: ${formatQuantity(point.value[1], yUnit)}`,
                     `${xName}: ${formatQuantity(point.value[0], xUnit)}`,

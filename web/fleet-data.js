@@ -301,14 +301,16 @@ const fleet = (() => {
         /** With no name, those about whole groups. */
         findingsOf: (/** @type {string} */ cluster, name = "") =>
             findingsByTarget.get(keyOf(cluster, name)) ?? [],
-        /** A target's own label, else its node's. */
-        label: (
+        /** A target's own label, else the distinct ones of its nodes. */
+        labels: (
             /** @type {string} */ key,
             /** @type {string} */ cluster,
             /** @type {string} */ name,
-        ) =>
-            labelsOf(key).get(keyOf(cluster, name)) ??
-            labelsOf(key).get(keyOf(cluster, nodesOf(name)[0])),
+        ) => {
+            const given = (/** @type {string} */ owner) => labelsOf(key).get(keyOf(cluster, owner));
+            const owners = given(name) ? [name] : nodesOf(name);
+            return [...new Set(owners.flatMap((owner) => given(owner) ?? []))];
+        },
     };
 })();
 

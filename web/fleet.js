@@ -13,8 +13,10 @@
         "2 to 5 % better",
         "5 % or more better",
     ];
+    const clusters = [...new Set(fleet.groups.map(({ cluster }) => cluster ?? ""))];
     const chosen = {
-        cluster: 0,
+        // That of the most severe finding.
+        cluster: Math.max(0, clusters.indexOf(fleet.findings[0]?.cluster ?? "")),
         benchmark: 0,
         basis: 0,
         label: fleet.groupingKeys.indexOf("rack") + 1,
@@ -26,7 +28,7 @@
      */
 
     const aboutParts = (/** @type {string[]} */ sick) =>
-        sick.map((part) => `${part} has a finding`);
+        sick.map((part) => `${formatTarget(part)} has a finding`);
 
     /** @type {(target: string) => string} */
     const kindOf = (target) =>
@@ -101,10 +103,10 @@
      */
     function mosaic(cluster, spots) {
         const key = fleet.groupingKeys[chosen.label - 1];
-        const labelled = groupedBy(
-            spots,
-            ({ target }) => (key && fleet.label(key, cluster, target)) ?? "",
-        );
+        const labelled = groupedBy(spots, ({ target }) => {
+            const own = key ? fleet.labels(key, cluster, target) : [];
+            return own.length > 1 ? "more than one" : (own[0] ?? "");
+        });
         const named =
             spots.length <= MOST_NAMED && spots.every(({ target }) => target.length <= 16);
         const side = Math.max(8, Math.min(24, Math.floor(Math.sqrt(300000 / spots.length))));
@@ -157,7 +159,7 @@
             const spot = spotOf.get(target);
             if (spot && target instanceof HTMLElement)
                 target.title = [
-                    spot.target,
+                    formatTarget(spot.target),
                     ...spot.marks.map(describe),
                     ...aboutParts(spot.sickParts),
                 ].join("\n");
@@ -255,7 +257,6 @@
 
     /** @param {HTMLElement} page */
     function drawInto(page) {
-        const clusters = [...new Set(fleet.groups.map(({ cluster }) => cluster ?? ""))];
         const cluster = clusters[chosen.cluster];
         const all = marksOf(cluster, chosen.basis === 1);
         const benchmarks = [...new Set(all.map(({ benchmark }) => benchmark))];

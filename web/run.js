@@ -17,7 +17,8 @@
      *     job_id?: string, output_tail?: string, warnings?: string[], problems?: string[],
      *     metrics?: {name: string, value: number, unit: string | null, better: string}[],
      *     telemetry?: Record<string, any>, meters_not_in_total?: string[], files?: string[],
-     *     traces?: {file: string, channels: Channel[]}[], state?: Record<string, unknown>}} RunPage
+     *     traces?: {file: string, channels: Channel[]}[], traces_left_out?: number,
+     *     state?: Record<string, unknown>}} RunPage
      */
 
     /** @returns {RunPage | undefined} */
@@ -208,9 +209,11 @@
      */
     function filesCard(id, run) {
         if (run.files) {
+            const names = el("p", { class: "names" });
             return card(
                 "Files",
-                el("p", {}, run.files.join(", ")),
+                names,
+                addByPages(names, run.files, (file) => el("span", {}, file), 24),
                 run.problems?.map((text) => el("p", {}, text)),
                 el(
                     "p",
@@ -262,7 +265,7 @@
             .join(", ");
         return [
             heading(
-                `${run.benchmark} on ${run.target}`,
+                `${run.benchmark} on ${formatTarget(run.target)}`,
                 badge(
                     run.status,
                     run.status === "ok"
@@ -292,6 +295,12 @@
                     ]),
                 ),
             figures(run),
+            isMeasured(run.traces_left_out) &&
+                el(
+                    "p",
+                    { class: "muted" },
+                    `These figures are of all its nodes. The charts leave out ${counted(run.traces_left_out, "node")}.`,
+                ),
             traceCard(run, "power_w"),
             el("div", { class: "columns" }, traceCard(run, "clock_mhz"), traceCard(run, "temp_c")),
             el(

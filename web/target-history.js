@@ -140,7 +140,7 @@ function historyChart(parts, quantity, happenings) {
     ];
     const resultAt = (/** @type {any} */ point) => shown[point.seriesIndex]?.[point.dataIndex];
     return chart({
-        label: `The history of ${name} in ${now.group.benchmark} on ${now.target}`,
+        label: `The history of ${name} in ${now.group.benchmark} on ${formatTarget(now.target)}`,
         height: 290,
         option: {
             grid: { left: 12, right: 24, top: 62, bottom: 30, containLabel: true },

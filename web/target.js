@@ -87,7 +87,7 @@
                             undated < results.length &&
                             `${formatCount(undated)} with no time left out`,
                         now.group.better !== "neither" && `${now.group.better} is better`,
-                        now.unjudged && `not judged: ${now.unjudged}`,
+                        now.unjudged && `not held against peers: ${now.unjudged}`,
                         groupDetails(now.group),
                     ]
                         .filter(Boolean)
@@ -174,6 +174,7 @@
                 series,
                 time: fleet.latest(series).time,
                 pair: series.target.includes("+"),
+                group: fleet.nodesOf(series.target).length > 2,
             }))
             .sort(
                 (a, b) =>
@@ -182,10 +183,12 @@
             );
         const title = [
             rows.some(({ pair }) => !pair) && "GPUs",
-            rows.some(({ pair }) => pair) && "pairs",
+            rows.some(({ pair, group }) => pair && !group) && "pairs",
+            rows.some(({ group }) => group) && "groups",
         ]
             .filter(Boolean)
-            .join(" and ");
+            .join(", ")
+            .replace(/, (\w+)$/, " and $1");
         return (
             rows.length > 0 &&
             card(
@@ -323,16 +326,18 @@
         const histories = historiesOf([...series, ...seriesOfPairs(name, ofMembers)]);
         const states = targetStates(cluster, name);
         const nodes = fleet.nodesOf(name).filter((node) => node !== name);
+        const large = formatTarget(name) !== name;
+        const names = el("p", { class: "names" });
         const about = [
             cluster && `Cluster ${cluster}`,
-            nodes.length > 0 && [
+            nodes.length > 0 && !large && [
                 nodes.length > 1 ? "nodes" : "node",
                 nodes.map((node) => [" ", targetLink(cluster, node)]),
             ],
-            ...fleet.labelKeys.map(
-                (key) =>
-                    fleet.label(key, cluster, name) && `${key} ${fleet.label(key, cluster, name)}`,
-            ),
+            ...fleet.labelKeys.map((key) => {
+                const own = fleet.labels(key, cluster, name);
+                return own.length > 0 && `${key} ${own.join(", ")}`;
+            }),
             series.find(({ current, part }) => current && part && part !== name)?.part,
         ].filter(Boolean);
         const cards = [
@@ -342,7 +347,7 @@
         ];
         return [
             heading(
-                name,
+                formatTarget(name),
                 about.map((item, i) => [i > 0 && " · ", item]),
             ),
             findingsCard([name, ...members].flatMap((target) => fleet.findingsOf(cluster, target))),
@@ -354,6 +359,8 @@
             targetChangesCard(histories, states),
             membersCard(cluster, ofMembers),
             runsCard(cluster, name, series),
+            large &&
+                card("Its nodes", names, addByPages(names, nodes, (node) => targetLink(cluster, node), 60)),
         ];
     }
 

@@ -8,7 +8,8 @@
 #define PAGES_BYTES (3 * MIB / 2)
 #define ONE_FILE_BYTES (32 * MIB)
 #define ALL_FILES_BYTES (64 * MIB)
-enum { MOST_RUNS = 400, TAIL_BYTES = 2000 };
+/* A run on a whole partition has a trace for each node. */
+enum { MOST_RUNS = 400, MOST_TRACES = 8, TAIL_BYTES = 2000 };
 
 struct shelf {
     const char *runs_folder;
@@ -100,9 +101,15 @@ static void add_files(struct shelf *shelf, const char *id, json_t *page)
         add_problem(page, "Its folder", &err);
     json_object_set_new(page, "files", json_from_strlist(&files));
     json_put_array(page, "traces");
-    for (size_t i = 0; i < files.count; i++)
-        if (str_starts(files.items[i], "trace") && str_ends(files.items[i], ".csv"))
+    int64_t traces = 0;
+    for (size_t i = 0; i < files.count; i++) {
+        if (!str_starts(files.items[i], "trace") || !str_ends(files.items[i], ".csv"))
+            continue;
+        if (++traces <= MOST_TRACES)
             add_trace(shelf, id, files.items[i], page);
+    }
+    if (traces > MOST_TRACES)
+        json_put_integer(page, "traces_left_out", traces - MOST_TRACES);
     if (!json_object_get(page, "output_tail") && strlist_has(&files, "stdout.txt"))
         add_output(shelf, id, page);
     if (strlist_has(&files, "state.json") &&

@@ -70,6 +70,19 @@ class FleetViews(BrowserCase):
         self.assertIn("An imported run has no trace", browser.text())
         self.assertEqual(browser.each("main img"), [])
 
+    def test_a_large_group_has_a_short_name_and_its_cluster_is_shown_first(self):
+        groups = ["+".join(f"n{i}" for i in range(first, first + 99)) for first in (1, 100, 199)]
+        self.take(zip(groups, (0, 0, 0), (100, 100, 60)))
+        self.rackdyno("import", self.write("other.csv", "target,value\nm,1\n"),
+                      "--benchmark", "a", "--cluster", "a")
+        browser = self.browser
+        self.open_report(route="#/fleet")
+        self.assertEqual(browser.each(".table", "e.scrollWidth - e.clientWidth"), [0, 0])
+        browser.click(".card:last-child a")
+        self.assertEqual(browser.text("h1"), "n199+…+n297 (99 nodes)")
+        browser.click(".card:last-child .more button")
+        self.assertEqual("+".join(browser.each(".names a")), groups[2])
+
     def test_a_history_marks_the_changes_that_no_longer_hold(self):
         noise = random.Random(2)
         levels = [100] * 10 + [80] * 10 + [100] * 10 + [90] * 10
@@ -100,6 +113,9 @@ class FleetViews(BrowserCase):
         self.assertEqual(browser.each(".spots .flagged", "e.firstChild.data"), ["g002/gpu2"])
         failed = browser.each(".card:last-child tbody tr:first-child td")
         self.assertEqual([failed[i] for i in (0, 2, 4)], ["c006", "–", "failed"])
+        self.assertEqual(browser.eval("['c001+c002', 'c001+g001', 'g001/gpu0'].map((name) =>"
+                                      " fleet.labels('partition', 'demo', name))"),
+                         [["cpu"], ["cpu", "gpu"], ["gpu"]])
 
     def check_old_pairs(self):
         """The drained c008 had a partner last week. That says nothing of it now."""
@@ -161,6 +177,10 @@ class FleetViews(BrowserCase):
         samples = ["0,m,0,100.5,,", "1,m,100,,,", "2,m,,,,", "3,m,200,120,,", "4,m,300,9"]
         (self.run_folder(good[2]) / "trace.csv").write_text(
             TRACE_HEAD + "\n".join(f"1,{line}".replace(",m,", f",{HOSTILE},") for line in samples))
+        for node in range(11):
+            (self.run_folder(good[1]) / f"trace-n{node}.csv").write_text(
+                TRACE_HEAD + "1,0,m,0,100,,\n")
+        (self.run_folder(good[1]) / "trace.csv").unlink(missing_ok=True)
         browser = self.browser
         for archived in (False, True):
             if archived:
@@ -174,6 +194,9 @@ class FleetViews(BrowserCase):
                              [["0,100.5", "2,NaN", "3,120"]])
             self.assertIn(f"{HOSTILE}: 100.5 W", browser.tooltip())
             self.assertEqual(browser.text("pre").strip(), f"{HOSTILE}\nscore: 7")
+            browser.go(route("run", good[1]["id"]))
+            self.assertEqual(browser.charts("c.getOption().series.length"), [8])
+            self.assertIn("The charts leave out 3 nodes.", browser.text())
             browser.go(route("run", good[0]["id"]))
             self.assertIn("trace.csv is left out: line 2: its power_w is no number", browser.text())
         browser.go(route("run", next(run["id"] for run in runs if run["benchmark"] == "bad")))

@@ -43,7 +43,8 @@ function findingPhrase({ kind, deviation_pct }) {
 
 /** @param {Finding} finding */
 function findingTitle(finding) {
-    return `${finding.target ?? "The whole group"} ${findingPhrase(finding)} ${finding.benchmark}`;
+    const subject = finding.target === null ? "The whole group" : formatTarget(finding.target);
+    return `${subject} ${findingPhrase(finding)} ${finding.benchmark}`;
 }
 
 /**

@@ -102,6 +102,16 @@ function withUnit(name, unit) {
     return unit ? `${name} (${unit})` : name;
 }
 
+/**
+ * "n1+n2", or for a large group "n1+…+n400 (400 nodes)", which still fits a table's cell.
+ * @param {string} target
+ */
+function formatTarget(target) {
+    const nodes = target.split("+");
+    return nodes.length > 4
+        ? `${nodes[0]}+…+${nodes.at(-1)} (${counted(nodes.length, "node")})` : target;
+}
+
 /** @param {string} text */
 function capitalised(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);

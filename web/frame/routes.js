@@ -64,7 +64,7 @@ function pageLink(text, name, ...parts) {
  * @param {string} name
  */
 function targetLink(cluster, name) {
-    return pageLink(name, "target", cluster ?? "", name);
+    return pageLink(formatTarget(name), "target", cluster ?? "", name);
 }
 
 /**
