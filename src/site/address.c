@@ -1,9 +1,18 @@
 #include "site/address.h"
 
+#include <ctype.h>
 #include <string.h>
 
-#include "base/hostlist.h"
 #include "base/quantity.h"
+
+/* One that starts with '-' could be taken for a client's option. */
+static bool is_name(const char *text)
+{
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || (*end && strchr("._-", *end)))
+        end++;
+    return !*end && end > text && *text != '-';
+}
 
 void address_read(struct fields *fields, char **host, int64_t *port)
 {
@@ -23,7 +32,7 @@ void address_read(struct fields *fields, char **host, int64_t *port)
     *host = xstrndup(text + bracketed, length);
     bool named = ipv6 ? strspn(*host, "0123456789abcdefABCDEF:.") == strcspn(*host, "%") &&
                             !strpbrk(*host, ",[")
-                      : host_name_check(*host, &cause) == 0;
+                      : is_name(*host);
     bool has_port = *rest == ':' && parse_integer(rest + 1, port, &cause) == 0 && *port > 0 &&
                     *port <= UINT16_MAX;
     if (!named || (*rest && !has_port))

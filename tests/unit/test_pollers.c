@@ -33,6 +33,8 @@ TEST(mistakes_in_a_meter_are_named)
          "not be used"},
         {&ipmi_poller, "{}", "host: is missing"},
         {&ipmi_poller, "{'host': 'b[1-4]'}", "is not a host's name"},
+        {&ipmi_poller, "{'host': '-f'}", "is not a host's name"},
+        {&ipmi_poller, "{'host': '_b', 'cipher_suite': 0}", "from 1 to 17"},
         {&ipmi_poller, "{'host': 'a,b'}", "is not a host's name"},
         {&ipmi_poller, "{'host': '[::1]:624', 'port': 623}", "also given"},
         {&ipmi_poller, "{'host': 'b', 'cipher_suite': 0}", "from 1 to 17"},
