@@ -157,7 +157,7 @@ static int trial_main(const struct invocation *call, struct error *err)
             trial_print_plan(answer);
         return EXIT_FINE;
     }
-    if (trial_record_open(call->workspace, trial.settings, args->resume, &trial.record, err) < 0)
+    if (trial_open(&trial, call->workspace, args->resume, err) < 0)
         return -1;
     interrupt_watch();
     int result = trial_run(&trial, err);

@@ -32,6 +32,9 @@ struct trial {
 /* Checks all that can be checked without starting or setting anything. */
 MUST_CHECK int trial_prepare(const struct trial_options *options, struct trial *out,
                              struct error *err);
+/* Makes its `record`, or with `resume` opens the latest one that has its settings. */
+MUST_CHECK int trial_open(struct trial *trial, const char *workspace, bool resume,
+                          struct error *err);
 void drop_trial(struct trial *trial);
 /* The most time under load, without the engine's starts. */
 int64_t trial_load_ns(const struct trial *trial);

@@ -63,6 +63,13 @@ static void describe_load(const struct trial *trial, json_t *settings)
     }
 }
 
+static void describe_candidates(const struct trial *trial, json_t *settings)
+{
+    json_t *clocks = json_put_array(settings, "clocks_mhz");
+    for (size_t i = 0; i < trial->candidates.count; i++)
+        json_array_append_new(clocks, json_measured(trial->candidates.items[i]));
+}
+
 static json_t *describe(const struct trial *trial, const char *url, double fixed_mhz)
 {
     const struct trial_options *options = trial->options;
@@ -78,9 +85,7 @@ static json_t *describe(const struct trial *trial, const char *url, double fixed
     describe_load(trial, settings);
     json_object_set_new(settings, "governor_command", json_from_strlist(&trial->governor_argv));
     json_put_number(settings, "fixed_clock_mhz", fixed_mhz);
-    json_t *clocks = json_put_array(settings, "clocks_mhz");
-    for (size_t i = 0; i < trial->candidates.count; i++)
-        json_array_append_new(clocks, json_measured(trial->candidates.items[i]));
+    describe_candidates(trial, settings);
     json_put_number(settings, "min_saving_pct", options->margins.min_saving_pct);
     json_put_number(settings, "max_slowdown_pct", options->margins.max_slowdown_pct);
     json_put_number(settings, "max_late_points", options->margins.max_late_points);
@@ -142,6 +147,30 @@ int trial_prepare(const struct trial_options *options, struct trial *out, struct
              trace ? trace->count * sizeof *trace->items : 0);
     put_hash(out->settings, "profile_hash", traits, trait_count * sizeof *traits);
     return 0;
+}
+
+/* Older trials spread their candidates from the card's top clock, whatever the site's own lock. */
+static bool resume_older(struct trial *trial, const char *workspace)
+{
+    struct error ignored;
+    struct trial_cards unlocked = trial->cards;
+    unlocked.restore_mhz = NAN;
+    drop_knob_values(&trial->candidates);
+    if (trial_cards_clocks(&unlocked, NULL, LEAST_CANDIDATE_SHARE, CANDIDATE_COUNT,
+                           &trial->candidates, &ignored) < 0)
+        return false;
+    describe_candidates(trial, trial->settings);
+    return trial_record_open(workspace, trial->settings, true, &trial->record, &ignored) == 0;
+}
+
+int trial_open(struct trial *trial, const char *workspace, bool resume, struct error *err)
+{
+    const struct trial_options *options = trial->options;
+    if (trial_record_open(workspace, trial->settings, resume, &trial->record, err) == 0)
+        return 0;
+    bool may_be_older = resume && !trial->record.folder && options->restore_clock &&
+                        !options->clocks && !options->fixed_clock;
+    return may_be_older && resume_older(trial, workspace) ? 0 : -1;
 }
 
 void drop_trial(struct trial *trial)

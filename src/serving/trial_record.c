@@ -12,15 +12,24 @@
 
 #define TRIAL_LIMIT_BYTES (256 * MIB)
 
+/* An upgrade may move the governor's program, so only its arguments count. */
+static char *as_compared(const char *key, const json_t *value)
+{
+    AUTO(drop_json) json_t *copy = json_deep_copy(value);
+    if (str_equal(key, "governor_command"))
+        json_array_remove(copy, 0);
+    return copy ? json_canonical(copy) : NULL;
+}
+
 /* The first setting in which they differ, or NULL. Older trials lack the hashes of their files. */
 static const char *difference(json_t *settings, const json_t *other)
 {
     const char *key;
     json_t *value;
     json_object_foreach (settings, key, value) {
-        AUTO(drop_memory) char *ours = json_canonical(value);
+        AUTO(drop_memory) char *ours = as_compared(key, value);
         const json_t *found = json_object_get(other, key);
-        AUTO(drop_memory) char *theirs = found ? json_canonical(found) : NULL;
+        AUTO(drop_memory) char *theirs = as_compared(key, found);
         if (!str_equal(ours, theirs) && (found || !str_ends(key, "_hash")))
             return key;
     }

@@ -68,8 +68,8 @@ class Gain(TrialCase):
 
     def begin(self):
         self.setUp()
-        # The warm-up outlasts the governor's wait before its first change.
-        self.gain_words = self.words("--rounds", 2, "--fixed-clock", 900, "--warm-up", "2s",
+        # The warm-up outlasts the governor's wait before its first change, on a busy machine too.
+        self.gain_words = self.words("--rounds", 2, "--fixed-clock", 900, "--warm-up", "3s",
                                      "--duration", "400ms", *WIDE)
         self.child = self.start(*self.gain_words, "--format", "json")
 
@@ -175,6 +175,18 @@ class Trial(TrialCase):
         del older["settings"]["trace_hash"], older["settings"]["profile_hash"]
         self.write(next(self.folder.glob("*/trials/*/trial.json")), older)
         self.assertIn("status 7", self.rackdyno(*words, "--resume", status=3).stderr)
+
+    def test_a_trial_is_resumed_after_an_upgrade(self):
+        words = self.words("--restore-clock", 1100, start="exit 7")
+        self.rackdyno(*words, status=3)
+        older, path = self.saved(), next(self.folder.glob("*/trials/*/trial.json"))
+        older["settings"]["governor_command"][0] = "/opt/older/bin/rackdyno-node"
+        older["settings"]["clocks_mhz"] = [float(clock) for clock in CLOCKS]
+        self.write(path, older)
+        self.assertIn("status 7", self.rackdyno(*words, "--resume", status=3).stderr)
+        older["settings"]["governor_command"].append("--observe")
+        self.write(path, older)
+        self.assertIn('differs in "', self.rackdyno(*words, "--resume", status=2).stderr)
 
     def test_a_dry_run_checks_and_touches_nothing(self):
         plan = json.loads(self.rackdyno(*self.words("--dry-run", "--format", "json")).stdout)
