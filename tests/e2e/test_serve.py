@@ -112,6 +112,16 @@ class TextFile(MetricsCase):
         [(_, ended_s)] = metrics["rackdyno_last_check_timestamp_seconds"]
         self.assertAlmostEqual(ended_s, time.time(), delta=300)
 
+        [path] = self.folder.glob("rackdyno-data/runs/*/limited/*/*/result.json")
+        result = json.loads(path.read_text())
+        self.write(path.parents[2] / "retired" / path.parent.name / path.name, {
+            **result, "id": result["id"].replace(f"/{result['target']}/", "/retired/"),
+            "target": "retired", "time": "2024-03-01T00:00:00Z"})
+        self.rackdyno("rebuild")
+        judged = verdicts(self.exported())
+        self.assertEqual([judged["limited", name] for name in (result["target"], "retired")],
+                         ["healthy", "unjudged"])
+
     def test_every_sample_of_a_demo_says_so(self):
         self.import_fleet()
         marker = self.folder / "rackdyno-data" / "workspace.json"
