@@ -22,8 +22,9 @@ struct option_spec {
     const char *value_name; /* for --help; a flag has none */
     const char *fallback;   /* the default; NULL leaves the field zero */
     const char *help;
-    const char *const *choices; /* NULL-terminated */
-    const char *min, *max;      /* bounds of a numeric option, as text; NULL for none */
+    /* NULL-terminated. An option of another type than OPTION_CHOICE has them only for Tab. */
+    const char *const *choices;
+    const char *min, *max; /* bounds of a numeric option, as text; NULL for none */
     enum option_type type;
     size_t offset;
 };

@@ -104,7 +104,8 @@ static void add_described(struct catalog_options *options, const struct option_s
     struct text meaning = {0};
     text_add(&meaning, spec->help);
     for (size_t i = 0; spec->choices && spec->choices[i]; i++) {
-        text_format(&meaning, "%s%s", i ? ", " : ": ", spec->choices[i]);
+        if (spec->type == OPTION_CHOICE)
+            text_format(&meaning, "%s%s", i ? ", " : ": ", spec->choices[i]);
         strlist_add(&option->choices, spec->choices[i]);
     }
     if (spec->fallback)

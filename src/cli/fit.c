@@ -43,6 +43,7 @@ static const struct option_spec fit_options[] = {
     {.name = "objective",
      .value_name = "GOAL",
      .help = "What to recommend for: efficiency, edp or ed2p (default: as swept, else efficiency)",
+     .choices = objective_names,
      OPT_TEXT(struct fit_args, advice.objective)},
     {.name = "wall-power",
      .help = "Answer with the power that recorded meters saw at the wall",

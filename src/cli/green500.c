@@ -40,6 +40,7 @@ static const struct option_spec green500_options[] = {
     {.name = "rules",
      .value_name = "VERSION",
      .help = "plan: 2.0 (the default) or 2014",
+     .choices = green_rules_names,
      OPT_TEXT(struct green500_args, rules)},
     {.name = "nodes",
      .value_name = "[SET=]NODES",

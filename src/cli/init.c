@@ -12,6 +12,7 @@ static const struct option_spec init_options[] = {
     {.name = "scheduler",
      .value_name = "NAME",
      .help = "local or slurm (default: slurm where it is installed)",
+     .choices = plan_scheduler_names,
      OPT_TEXT(struct init_args, scheduler)},
     {.name = "force", .help = "Replace the file if it exists", OPT_FLAG(struct init_args, force)},
     {0},

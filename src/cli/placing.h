@@ -17,6 +17,7 @@ struct placing_args {
     {.name = "scheduler", \
      .value_name = "NAME", \
      .help = "local or slurm, in place of the plan's", \
+     .choices = plan_scheduler_names, \
      OPT_TEXT(args, placing.scheduler)}, \
     {.name = "partition", \
      .value_name = "NAMES", \

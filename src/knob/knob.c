@@ -22,6 +22,8 @@ const struct knob knobs[KNOB_COUNT] = {
     {KNOB_CPU_UNCORE, "cpu-uncore", "MHz", KNOB_IS_CLOCK, false},
     {KNOB_CPU_POWER_CAP, "cpu-power-cap", "W", KNOB_IS_CAP, false},
 };
+const char *const knob_names[KNOB_COUNT + 1] = {"gpu-clock", "gpu-power-cap", "cpu-clock",
+                                                "cpu-boost", "cpu-uncore",    "cpu-power-cap"};
 
 static const struct {
     enum knob_kind kind;

@@ -26,6 +26,7 @@ struct knob {
 };
 
 extern const struct knob knobs[KNOB_COUNT];
+extern const char *const knob_names[];
 
 /* NULL if there is none. */
 const struct knob *knob_named(const char *name);

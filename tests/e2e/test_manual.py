@@ -89,6 +89,8 @@ class Completion(Case):
             "govern --engine-metrics http://localhost:8000 --obs": "--observe",
             "check --dry-run ": "+default",
             "check --repeat ": "",
+            "check --scheduler ": "local slurm",
+            "fit --objective ed": "edp ed2p",
             "check plan.json --dry": "--dry-run",
             "check --format ": "text json csv",
             "rebuild --format ": "text json",
@@ -111,6 +113,11 @@ class Completion(Case):
             self.assertEqual(self.offers("", "measure --", program=program),
                              [{command.split()[0] for command in commands},
                               set(re.findall(r"^  (--\S+)", text, re.M))])
+
+    def test_it_offers_every_knob(self):
+        hint = self.rackdyno("sweep", "--knob", "?", "--", "true", status=2).stderr
+        self.assertEqual(self.offers("sweep --knob "),
+                         [set(hint.split("choose from ")[1].strip().split(", "))])
 
     def test_tab_in_a_real_terminal(self):
         self.write("plan one.json", "")
