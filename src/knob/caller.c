@@ -1,5 +1,6 @@
 #include "knob/caller.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
@@ -39,14 +40,14 @@ static bool read_link(const struct host *host, const char *path, char target[PAT
     return length > 0;
 }
 
-/* Anyone can choose a process's name and arguments, but not root's program file. */
+/* Anyone can choose a process's name and arguments, but not root's program file. That may have an
+ * ending: Debian's is "slurmd-wlm", and one that was replaced "slurmd (deleted)". */
 static bool is_daemon(const struct host *host, long pid, const char *name)
 {
     AUTO(drop_memory) char *path = xformat("proc/%ld/exe", pid);
     char target[PATH_MAX];
     const char *last = read_link(host, path, target) ? strrchr(target, '/') : NULL;
-    AUTO(drop_memory) char *replaced = xformat("%s (deleted)", name);
-    return last && (str_equal(last + 1, name) || str_equal(last + 1, replaced)) &&
+    return last && str_starts(last + 1, name) && !isalnum((unsigned char)last[1 + strlen(name)]) &&
            status_number(host, pid, "Uid") == 0;
 }
 

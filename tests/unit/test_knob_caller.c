@@ -128,6 +128,22 @@ TEST(slurms_nodes_are_for_jobs)
     assert_fails(check(&node, KNOB_GPU_CLOCK, &err), "out of your cgroup");
 }
 
+TEST(slurm_is_known_by_the_names_that_packages_give_it)
+{
+    struct error err;
+    AUTO(drop_fake_node) struct fake_node node = workstation();
+    add_process(&node, 80, 1, 0, "/usr/sbin/slurmdbd", "slurmdbd");
+    assert_works(check(&node, KNOB_CPU_CLOCK, &err));
+    add_process(&node, 80, 1, 0, "/usr/sbin/slurmd-wlm", "slurmd");
+    assert_fails(check(&node, KNOB_CPU_CLOCK, &err), "not in a job");
+    add_process(&node, STEP_PID, 1, 0, "/usr/sbin/slurmstepd-wlm", "slurmstepd: [7.0]");
+    add_process(&node, CALLER_PID, STEP_PID, user(), "/usr/bin/rackdyno", "rackdyno");
+    assert_works(check(&node, KNOB_CPU_CLOCK, &err));
+    assert_true(slurm_job_is_here(node.host, "7"));
+    add_process(&node, 401, 1, 0, "/usr/sbin/slurmstepd-wlm (deleted)", "slurmstepd: [8.batch]");
+    assert_fails(check(&node, KNOB_CPU_CLOCK, &err), "job 8 shares this node");
+}
+
 TEST(the_cpus_are_for_a_job_that_has_them_all)
 {
     struct error err;
@@ -197,7 +213,8 @@ TEST(a_setting_is_for_its_setter_to_undo_or_ends_with_its_job)
 
 RUN_TESTS(CASE(a_workstation_is_ours_until_someone_else_uses_it),
           CASE(a_gpu_must_be_open_to_the_caller_and_not_just_to_root),
-          CASE(slurms_nodes_are_for_jobs), CASE(the_cpus_are_for_a_job_that_has_them_all),
+          CASE(slurms_nodes_are_for_jobs), CASE(slurm_is_known_by_the_names_that_packages_give_it),
+          CASE(the_cpus_are_for_a_job_that_has_them_all),
           CASE(beside_another_job_only_confined_gpus_are_ours),
           CASE(a_restore_clock_must_be_the_sites),
           CASE(a_setting_is_for_its_setter_to_undo_or_ends_with_its_job))
