@@ -38,11 +38,11 @@ CURL *curl_handle_new(const struct curl_library *curl, const struct http_server 
     const char *ca_file = server->ca_file;
     if (!ca_file && !server->skip_tls_verification)
         ca_file = authorities_for_carried_curl();
-    if (ca_file || server->skip_tls_verification) {
-        /* Without verification, this spares each client its copy of the system's authorities. */
+    /* Without verification, this spares each client its copy of the system's authorities. */
+    if (ca_file || server->skip_tls_verification)
         curl->easy_setopt(handle, CURLOPT_CAINFO, ca_file);
+    if (ca_file || server->skip_tls_verification || server->ca_bundle_only)
         curl->easy_setopt(handle, CURLOPT_CAPATH, (char *)NULL);
-    }
     if (!server->use_proxy)
         curl->easy_setopt(handle, CURLOPT_PROXY, "");
     return handle;

@@ -9,6 +9,9 @@
 struct http_server {
     struct http_url url;
     char *ca_file; /* trusted in place of the system's authorities */
+    /* Passes over the system's folder of authorities. Only then does libcurl keep their file for
+     * all of a client's connections, instead of reading it for each, which takes tens of ms. */
+    bool ca_bundle_only;
     bool skip_tls_verification;
     bool allow_plain_credentials; /* over http */
     bool use_proxy;               /* the one that http_proxy or https_proxy names */

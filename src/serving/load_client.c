@@ -56,6 +56,7 @@ int load_open(const char *url, const struct load_options *options, struct load_c
         return -1;
     client->key_header = client->key ? xformat("Authorization: Bearer %s", client->key) : NULL;
     server->ca_file = xstrdup(options->ca_file);
+    server->ca_bundle_only = !options->ca_file;
     server->allow_plain_credentials = options->key_over_http || is_loopback(&server->url);
     if (client->key && !server->url.secure && !server->allow_plain_credentials) {
         error_set(err, ERR_INPUT, "will not send the key to %s unencrypted", server->url.origin);
@@ -107,7 +108,7 @@ static int explain(const struct load_client *client, const struct http_call *htt
     return error_hint(err, "check the URL, and that the server is up and has loaded its model");
 }
 
-static int call_once(struct load_client *client, struct load_call *call, struct error *err)
+static int make_call(struct load_client *client, struct load_call *call, struct error *err)
 {
     AUTO(drop_http_pool) struct http_pool *pool = NULL;
     if (http_pool_open(&client->server, client->key_header, &pool, err) < 0 ||
@@ -117,6 +118,19 @@ static int call_once(struct load_client *client, struct load_call *call, struct 
         if (interrupt_signal())
             return error_set(err, ERR_SYSTEM, "interrupted before the server had answered");
         http_pool_work(pool, clock_mono_ns() + 100 * NS_PER_MS);
+    }
+    return 0;
+}
+
+static int call_once(struct load_client *client, struct load_call *call, struct error *err)
+{
+    if (make_call(client, call, err) < 0)
+        return -1;
+    /* Its authority may be only in the system's folder. */
+    if (call->http.ending == HTTP_UNTRUSTED && client->server.ca_bundle_only) {
+        client->server.ca_bundle_only = false;
+        if (make_call(client, call, err) < 0)
+            return -1;
     }
     client->same_machine = call->http.same_machine;
     AUTO(drop_memory) char *failure = load_call_failure(client, call);

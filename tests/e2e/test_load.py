@@ -1,6 +1,8 @@
 """`load` against a mock engine, and against a real llama-server."""
 import csv
+import ctypes
 import json
+import os
 import resource
 import signal
 import socket
@@ -8,6 +10,7 @@ import ssl
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import mock_engine
 from llama import MODEL_NAME, LlamaServer
@@ -17,6 +20,7 @@ from support import FAKE_NVML, RACKDYNO, Case
 
 KEY = "sk-Zq81mW0pLx5TtR7v"
 PROBES = 2  # the small requests that come before the first step
+IN_CLOSE_NOWRITE, IN_OPEN = 0x10, 0x20
 # Limits that no busy machine misses.
 BRIEF = {"duration": "200ms", "warm_up": "0s", "prompt_tokens": 20, "output_tokens": 4,
          "ttft": "60s", "tpot": "60s"}
@@ -45,6 +49,12 @@ done
 
 def flags(**options):
     return [f"--{name.replace('_', '-')}={value}" for name, value in {**BRIEF, **options}.items()]
+
+
+def curl_version():
+    describe = ctypes.CDLL("libcurl.so.4").curl_version
+    describe.restype = ctypes.c_char_p
+    return tuple(map(int, describe().removeprefix(b"libcurl/").split(b".")[:2]))
 
 
 class LoadCase(Case):
@@ -267,6 +277,37 @@ class Keys(LoadCase):
         self.assertIn("--ca-file", self.refusal(engine.url, "--api-key-file", key))
         step = self.step(engine.url, api_key_file=key, ca_file=certificate, concurrency=3)
         self.assertEqual((step["failed"], step["mean_output_tokens"]), (0, 4))
+
+    def test_the_systems_authorities_are_all_trusted_and_not_read_for_each_connection(self):
+        certificate, secret = make_certificate(self.folder)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, secret)
+        url = self.engine(tls=context).url
+        bundle = self.write("certs/ca-certificates.crt", certificate.read_text())
+        inside = ("--mount", "--map-root-user", "sh", "-c",
+                  'mount --bind "$0" /etc/ssl/certs && exec "$@"', bundle.parent)
+        if not Path("/etc/debian_version").exists() or subprocess.run(
+                ["unshare", *inside, "true"], capture_output=True, check=False).returncode:
+            self.skipTest("needs Debian's libcurl, and a mount namespace")
+
+        def failed():
+            done = self.rackdyno(*inside, RACKDYNO, "load", "--format=json", *flags(concurrency=20),
+                                 url, program="unshare", status=(0, 3))
+            return json.loads(done.stdout)["steps"][0]["failed"]
+
+        libc = ctypes.CDLL(None)
+        with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+            libc.inotify_add_watch(events.fileno(), bytes(bundle), IN_OPEN | IN_CLOSE_NOWRITE)
+            self.assertEqual(failed(), 0)
+            # Once for the list of models, each probe and the step. An event has 16 bytes.
+            if curl_version() >= (7, 87):
+                self.assertEqual(len(events.read()) / 16 / 2, 1 + PROBES + 1)
+
+        bundle.rename(bundle.with_name("site.pem"))
+        self.rackdyno("rehash", bundle.parent, program="openssl")
+        self.rackdyno("req", "-x509", "-key", secret, "-subj", "/CN=other", "-out", bundle,
+                      program="openssl")
+        self.assertEqual(failed(), 0)
 
 
 class Energy(LoadCase):
