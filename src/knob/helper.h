@@ -4,7 +4,9 @@
 #include "base/json.h"
 #include "device/host.h"
 
-#define SUDO_REMEDY "be root, or have root install the sudo rule for rackdyno-knob (docs/knobs.md)"
+#define SUDO_REMEDY                                                                                \
+    "be root, or have root install the sudo rule for rackdyno-knob and add you to its group "      \
+    "(docs/knobs.md)"
 
 /* Starts as {0}. */
 struct helper {
