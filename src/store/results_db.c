@@ -224,6 +224,7 @@ int results_db_update_with(const struct workspace *workspace, bool from_scratch,
     bool is_new = from_scratch || !file_exists(path);
     int status = write_draft(workspace, path, draft, is_new, supplement, out, err);
     out->advice = is_new ? shared_disk_advice(workspace) : NULL;
+    workspace_hand_over(workspace, draft);
     if (status == 0 && rename(draft, path) < 0)
         status = error_from_errno(err, errno, "cannot replace '%s'", path);
     if (status < 0 && err->kind == ERR_SYSTEM && !err->hint[0] && !from_scratch)

@@ -128,6 +128,7 @@ static int update(const struct workspace *workspace, const char *path, const cha
     bool is_new;
     if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) != SQLITE_OK)
         return failure(db, err);
+    workspace_hand_over(workspace, path);
     sqlite3_busy_timeout(db, 5000);
     if (execute(db, "BEGIN IMMEDIATE", err) < 0 || adopt(db, workspace, path, &is_new, err) < 0)
         return -1;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -138,6 +139,19 @@ static int await_lock(int fd, const char *path, const char *work, struct error *
     return fd_write_all(fd, holder, strlen(holder), err) < 0 ? error_wrap(err, "'%s'", path) : 0;
 }
 
+void workspace_hand_over(const struct workspace *workspace, const char *path)
+{
+    struct stat folder, file;
+    if (geteuid() != 0 || stat(workspace->db_folder, &folder) < 0 || folder.st_uid == 0)
+        return;
+    /* The owner may have put a link there, to a file that is not ours to give. */
+    AUTO(drop_fd) int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink != 1 ||
+        file.st_uid != 0)
+        return;
+    int ignored __attribute__((unused)) = fchown(fd, folder.st_uid, folder.st_gid);
+}
+
 int workspace_lock(const struct workspace *workspace, struct error *err)
 {
     return workspace_lock_file(workspace, "writer.lock", "the databases are being written", err);
@@ -150,8 +164,13 @@ int workspace_lock_file(const struct workspace *workspace, const char *name, con
     if (folder_make(workspace->db_folder, err) < 0)
         return -1;
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return error_from_errno(err, errno, "cannot open '%s'", path);
+    if (fd < 0) {
+        error_from_errno(err, errno, "cannot open '%s'", path);
+        if (err->kind == ERR_DENIED)
+            error_hint(err, "run this as the file's owner, or name a --db-dir of your own");
+        return -1;
+    }
+    workspace_hand_over(workspace, path);
     if (await_lock(fd, path, work, err) < 0)
         drop_fd(&fd);
     return fd;

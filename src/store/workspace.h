@@ -35,6 +35,9 @@ bool workspace_has_finished(const struct workspace *workspace, const char *campa
 /* Marks the workspace so that releases which cannot read archives refuse it. */
 MUST_CHECK int workspace_allow_archives(const struct workspace *workspace, struct error *err);
 
+/* As root, gives a file in the databases' folder to that folder's owner, if it can. Else one
+ * command under sudo would lock a daemon out of its own databases. */
+void workspace_hand_over(const struct workspace *workspace, const char *path);
 /* Takes the lock of the databases' one writer, waiting up to a minute, and returns a descriptor
  * whose closing releases it. So does the end of the process, however it comes. */
 MUST_CHECK int workspace_lock(const struct workspace *workspace, struct error *err);

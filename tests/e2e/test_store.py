@@ -53,6 +53,21 @@ class Store(Case):
         (self.data / "results.db").unlink()
         self.assertEqual(self.rows("SELECT count(*) FROM runs"), [(4,)])
 
+    def test_root_leaves_the_databases_to_the_owner_of_their_folder(self):
+        names = ("writer.lock", "results.db", "scheduler.db")
+        try:
+            os.chown(self.data, 4321, 4321)
+        except OSError:
+            self.skipTest("only root can give a folder away")
+        self.rackdyno("rebuild")
+        self.assertEqual([(self.data / name).stat().st_uid for name in names], [4321] * 3)
+        for link in (os.symlink, os.link):
+            other = self.write(link.__name__, "")
+            (self.data / "writer.lock").unlink()
+            link(other, self.data / "writer.lock")
+            self.rackdyno("rebuild")
+            self.assertEqual(other.stat().st_uid, 0)
+
     def test_a_moved_workspace_opens(self):
         shutil.move(self.data, self.folder / "moved")
         self.rackdyno("rebuild", "--dir", "moved")
