@@ -8,6 +8,7 @@ import unittest
 import knobs
 from rig import wait_until
 from support import BUILD, Case, scored
+from test_gpu_probes import needs_kernel
 
 QUICK = ("--settle", "0s", "--warm-up", "0", "--repeat", "1")
 SCORE = ("--perf-regex", r"score: (\S+)")
@@ -110,6 +111,10 @@ class Answers(SweepCase):
                              "--meter", "command:echo 2000", *QUICK)
         self.assertRegex(answer["best_efficiency"]["command"],
                          r"^rackdyno probe triad --size=[12]MiB$")
+
+    @needs_kernel
+    def test_the_command_runs_a_probe_on_the_swept_gpu(self):
+        knobs.FakeGpus(self, 3, self.write("card.csv", "900,100,90\n1200,300,100\n"))
         answer = self.answer("sweep", "--probe=gpu-triad", "--param=size=1MiB", "--gpu=2",
                              "--duration=200ms", *QUICK,
                              env={"RACKDYNO_CUDA": str(BUILD / "fakes" / "libfake_cuda.so")})

@@ -49,8 +49,8 @@ struct readout made_sweep(int step_mhz, size_t repeats, double noise, uint64_t s
 
 struct readout real_sweep(const char *name)
 {
-    AUTO(drop_memory) char *relative = xformat("sweeps/%s", name);
-    AUTO(drop_memory) char *path = shared_data(relative);
+    AUTO(drop_memory) char *folder = shared_data("sweeps");
+    AUTO(drop_memory) char *path = xformat("%s/%s", folder, name);
     FILE *file = fopen(path, "r");
     assert_non_null(file);
     struct readout readout = {0};

@@ -38,5 +38,6 @@ void scratch_write(const char *folder, const char *path, const char *contents);
 /* A host whose /sys and /proc are under `folder`. */
 struct host *scratch_host(const char *folder);
 
-/* The path of a file of outside data, for the caller to free. Skips the test if it is absent. */
+/* The path of a file of outside data, for the caller to free. Skips the test if it is absent, and
+ * that runs no clean-up: call it before allocating anything. */
 char *shared_data(const char *path);
