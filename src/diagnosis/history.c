@@ -298,8 +298,10 @@ void history_judge(struct part *parts, size_t count, double least_change_pct, js
     if (judged && pairs)
         judge_pairs(parts, count, least_change_pct, names, findings);
     laggards_find(parts, count, shift_ns, judged && !pairs ? findings : NULL);
-    for (size_t i = 0; doubt && i < count; i++)
+    for (size_t i = 0; doubt && i < count; i++) {
         parts[i].unjudged = doubt;
+        parts[i].fallen = false;
+    }
 }
 
 void history_judge_refit(const struct part *part, struct findings *findings)

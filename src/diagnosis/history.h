@@ -5,6 +5,11 @@
 #include "diagnosis/finding.h"
 #include "store/series.h"
 
+/* A part that has not run for this long, while its peers have, is taken to be gone. */
+#define HISTORY_ABSENT_NS (90 * 24 * NS_PER_H)
+
+#define HISTORY_FALLEN "its last run is far behind its peers; check it again with them"
+
 /* A series, and what has been made of it. */
 struct part {
     const struct result_series *series;
@@ -14,12 +19,18 @@ struct part {
     double level;                   /* the median from there on */
     double peer_level;              /* the median of its peers' levels; NaN if it has none */
     const char *unjudged;           /* NULL, or why it cannot be held against its peers */
+    bool fallen;                    /* its last run is far behind its peers, whatever its level */
     const struct part *predecessor; /* the series of its target that it ended, or NULL */
 };
 
 static inline int64_t part_last_ns(const struct part *part)
 {
     return part->series->times_ns[part->series->count - 1];
+}
+
+static inline double part_last_value(const struct part *part)
+{
+    return part->series->values[part->series->count - 1];
 }
 
 /* Fills in the levels of `parts`, which are peers, and adds the findings about those that are

@@ -3,9 +3,6 @@
 #include "diagnosis/distribution.h"
 #include "diagnosis/peers.h"
 
-/* A part that has not run for this long, while its peers have, is taken to be gone. */
-#define ABSENT_NS (90 * 24 * NS_PER_H)
-
 static bool is_behind(const struct part *part, size_t index)
 {
     return deviation_pct(part->series->values[index], part->peer_level,
@@ -64,6 +61,21 @@ static void report_outlier(const struct part *part, size_t peer_count, struct te
     strlist_add_all(&finding->reference_runs, peer_rows);
 }
 
+/* So does a fault, though one run without peers of its own day is too little for a finding. */
+static void mark_fallen(struct part *const *parts, size_t count)
+{
+    AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
+    AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
+    bool lower = parts[0]->series->better == BETTER_LOWER;
+    for (size_t i = 0; i < count; i++)
+        values[i] = part_last_value(parts[i]);
+    outliers_find(values, count, lower, standings);
+    for (size_t i = 0; count >= OUTLIER_FEWEST_PEERS && i < count; i++)
+        parts[i]->fallen =
+            standings[i] == STANDING_OUTLIER ||
+            deviation_pct(values[i], parts[i]->peer_level, lower) <= -OUTLIER_GROSS_PCT;
+}
+
 static void judge_cohort(struct part *const *parts, size_t count, struct findings *findings)
 {
     AUTO(drop_memory) double *levels = xcalloc(count, sizeof *levels);
@@ -83,6 +95,7 @@ static void judge_cohort(struct part *const *parts, size_t count, struct finding
         if (standings[i] != STANDING_OUTLIER && peers_names_next(i, count, peer_rows.count))
             strlist_adopt(&peer_rows, history_row(parts[i]->series, parts[i]->series->count - 1));
     }
+    mark_fallen(parts, count);
     if (!any || !findings)
         return;
     struct telemetry peers = peer_telemetry(parts, count);
@@ -106,7 +119,7 @@ void laggards_find(struct part *parts, size_t count, int64_t shift_ns, struct fi
         part->level = series_median(series, QUANTITY_METRIC, part->level_start,
                                     series->count - part->level_start);
         part->peer_level = NAN;
-        if (last_ns >= SERIES_FIRST_DATE_NS && newest_ns - last_ns > ABSENT_NS)
+        if (last_ns >= SERIES_FIRST_DATE_NS && newest_ns - last_ns > HISTORY_ABSENT_NS)
             part->unjudged = findings ? "it has not run for 90 days, and its peers have" : NULL;
         else if (part->current)
             cohorts[cohort * count + sizes[cohort]++] = part;

@@ -25,6 +25,10 @@ int saved_verdict_write(const struct workspace *workspace, const char *campaign,
         json_array_append_new(items, finding_to_json(&verdict->findings.items[i]));
     for (size_t i = 0; i < runs->count; i++) {
         const struct run *run = &runs->items[i];
+        if (verdict->judgements[i].stray && verdict->judgements[i].health == HEALTH_UNJUDGED &&
+            !verdict->judgements[i].note)
+            json_put_bool(object_under(object_under(json, "strays"), run->benchmark), run->target,
+                          true);
         for (size_t m = 0; !run->superseded && verdict->judgements[i].health == HEALTH_UNJUDGED &&
                            m < run->metrics.count;
              m++)

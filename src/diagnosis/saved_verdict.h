@@ -8,5 +8,6 @@ MUST_CHECK int saved_verdict_write(const struct workspace *workspace, const char
                                    const struct runs *runs, const struct verdict *verdict,
                                    struct error *err);
 /* For the caller to release; NULL if the file is missing or damaged. It holds "findings", and
- * "unjudged": {BENCHMARK: {TARGET: {METRIC: VALUE}}}. */
+ * "unjudged": {BENCHMARK: {TARGET: {METRIC: VALUE}}}. If a repeat was far behind the others, it
+ * also has "strays": {BENCHMARK: {TARGET: true}}. */
 json_t *saved_verdict_read(const struct workspace *workspace, const char *campaign);

@@ -2,42 +2,61 @@
 
 #include <string.h>
 
+#include "diagnosis/labels.h"
 #include "diagnosis/saved_verdict.h"
 
 /* The last few campaigns to plan each target, and to really test it, the oldest first. */
-static const char latest_head[] = "SELECT cluster, benchmark, target, tested, campaign, definition "
-                                  "FROM (SELECT cluster, benchmark,"
-                                  "  target, status <> 'untested' AS tested, campaign, "
-                                  "any_value(definition) AS definition, max(time) AS time"
-                                  "  FROM internal.attempt WHERE true";
+static const char latest_head[] =
+    "SELECT cluster, benchmark, target, tested, campaign, definition, of_pair, epoch_ns(time)"
+    " FROM (SELECT cluster, benchmark, target, status <> 'untested' AS tested, campaign,"
+    "  any_value(definition) AS definition, any_value(per = 'pair') AS of_pair, max(time) AS time"
+    "  FROM internal.attempt WHERE true";
 static const char latest_tail[] =
     " GROUP BY ALL) QUALIFY row_number() OVER (PARTITION BY cluster, benchmark, target, tested"
     "  ORDER BY time DESC) <= 8 ORDER BY time";
 
+/* A visit is an array of these. */
+enum { VISIT_CAMPAIGN, VISIT_TARGET, VISIT_DEFINITION, VISIT_OF_PAIR, VISIT_TIME_NS };
+
+struct past {
+    json_t *verdicts; /* by campaign; null if it has none */
+    json_t *visits;   /* by key_of(): arrays, the oldest first */
+    json_t *wanted;   /* by cluster and node: when a check last planned it */
+    json_t *fallen;   /* by cluster, benchmark, target and metric: the place in `parts` */
+    const struct part *parts;
+};
+
 static char *key_of(const char *cluster, const char *benchmark, const char *target, bool tested)
 {
-    return xformat("%c\n%s\n%s\n%s", tested ? 'T' : 'P', cluster, benchmark, target);
+    return xformat("%c\n%s\n%s\n%s", tested ? 'T' : 'P', cluster ? cluster : "", benchmark, target);
 }
 
-/* `visits` maps each key to an array of [campaign, target, definition], the oldest first. */
-static void note_visit(json_t *visits, duckdb_result *rows, size_t row)
+static void note_visit(const struct past *past, duckdb_result *rows, size_t row,
+                       const char *campaign)
 {
     AUTO(drop_memory) char *cluster = duck_text(rows, 0, row);
     AUTO(drop_memory) char *benchmark = duck_text(rows, 1, row);
     AUTO(drop_memory) char *target = duck_text(rows, 2, row);
-    AUTO(drop_memory) char *campaign = duck_text(rows, 4, row);
     AUTO(drop_memory) char *definition = duck_text(rows, 5, row);
-    AUTO(drop_json) json_t *visit = json_pack("[s?s?s?]", campaign, target, definition);
+    AUTO(drop_json) json_t *visit =
+        json_pack("[s?s?s?bI]", campaign, target, definition, duckdb_value_boolean(rows, 6, row),
+                  (json_int_t)duckdb_value_int64(rows, 7, row));
     AUTO(drop_strlist) struct strlist covered = {0};
     /* A pair's run also speaks for its nodes, and any run for the whole group. */
     strlist_split(&covered, target, "+");
+    for (size_t i = 0; i < covered.count; i++) {
+        AUTO(drop_memory) char *key =
+            xformat("%s\n%.*s", cluster ? cluster : "", (int)strcspn(covered.items[i], "/"),
+                    covered.items[i]);
+        json_object_set(past->wanted, key, json_array_get(visit, VISIT_TIME_NS));
+    }
     strlist_add_new(&covered, target);
     strlist_add(&covered, "");
     for (size_t i = 0; i < covered.count; i++) {
         for (int tested = 0; tested <= (int)duckdb_value_boolean(rows, 3, row); tested++) {
             AUTO(drop_memory) char *key = key_of(cluster, benchmark, covered.items[i], tested);
-            json_t *list = json_object_get(visits, key);
-            json_array_append(list ? list : json_put_array(visits, key), visit);
+            json_t *list = json_object_get(past->visits, key);
+            json_array_append(list ? list : json_put_array(past->visits, key), visit);
         }
     }
 }
@@ -47,60 +66,158 @@ static const char *visit_text(const json_t *visit, size_t place)
     return json_string_value(json_array_get(visit, place));
 }
 
-/* A later run that had no peers, as when a suspect is checked alone, clears a finding only by
- * being nearer to what was expected than to what was found. */
-static bool overtakes(const json_t *verdicts, const json_t *visit, const struct finding *finding)
+static const json_t *visits_to(const struct past *past, const struct finding *finding,
+                               const char *subject, bool tested)
 {
-    const json_t *unjudged =
-        json_object_get(json_object_get(verdicts, visit_text(visit, 0)), "unjudged");
-    const json_t *metrics =
-        json_object_get(json_object_get(unjudged, finding->benchmark), visit_text(visit, 1));
-    double value = finding->metric ? json_get_number(metrics, finding->metric) : NAN;
-    return !(fabs(value - finding->value) < fabs(value - finding->reference));
+    AUTO(drop_memory) char *key = key_of(finding->cluster, finding->benchmark, subject, tested);
+    return json_object_get(past->visits, key);
 }
 
-static bool stands_for(const json_t *verdicts, const json_t *list, const char *campaign,
+static const json_t *newest(const json_t *visits)
+{
+    return json_array_get(visits, json_array_size(visits) - 1);
+}
+
+static bool is_as_bad(double value, const struct finding *finding)
+{
+    return fabs(value - finding->value) < fabs(value - finding->reference);
+}
+
+static char *part_key(const char *cluster, const char *benchmark, const char *target,
+                      const char *metric)
+{
+    return xformat("%s\n%s\n%s\n%s", cluster ? cluster : "", benchmark, target, metric);
+}
+
+/* Whether the target has been as bad as an outlier ever since that was found, and is still behind
+ * the rest of the fleet. */
+static bool lingers(const struct past *past, const char *target, const struct finding *finding)
+{
+    AUTO(drop_memory) char *key =
+        part_key(finding->cluster, finding->benchmark, target, finding->metric);
+    const json_t *place = json_object_get(past->fallen, key);
+    const struct part *part = place ? &past->parts[json_integer_value(place)] : NULL;
+    if (!part || part_last_ns(part) <= finding->time_utc_ns)
+        return false;
+    const struct result_series *series = part->series;
+    for (size_t i = series->count; i-- > 0 && series->times_ns[i] > finding->time_utc_ns;)
+        if (!is_as_bad(series->values[i], finding))
+            return false;
+    return true;
+}
+
+/* Whether the verdict has an outlier for the target, or for one of its nodes. */
+static bool finds_outlier(const json_t *verdict, const char *benchmark, const char *target)
+{
+    AUTO(drop_strlist) struct strlist subjects = {0};
+    const json_t *item;
+    size_t i;
+    strlist_split(&subjects, target, "+");
+    strlist_add(&subjects, target);
+    json_array_foreach (json_object_get(verdict, "findings"), i, item)
+        if (str_equal(json_get_text(item, "kind"), finding_kind_names[FINDING_OUTLIER]) &&
+            str_equal(json_get_text(item, "benchmark"), benchmark) &&
+            strlist_has(&subjects, json_get_text(item, "target")))
+            return true;
+    return false;
+}
+
+/* A later run that had no peers, as when a suspect is checked alone, clears a finding only by
+ * being nearer to what was expected than to what was found. */
+static bool overtakes(const struct past *past, const json_t *visit, const struct finding *finding)
+{
+    const json_t *verdict = json_object_get(past->verdicts, visit_text(visit, VISIT_CAMPAIGN));
+    const char *target = visit_text(visit, VISIT_TARGET);
+    if (!finding->metric)
+        return true;
+    /* A check of suspects alone passes them, if they are each other's peers or meet a limit. */
+    if (finding->kind == FINDING_OUTLIER && lingers(past, target, finding))
+        return finds_outlier(verdict, finding->benchmark, target);
+    const json_t *metrics = json_object_get(
+        json_object_get(json_object_get(verdict, "unjudged"), finding->benchmark), target);
+    return !is_as_bad(json_get_number(metrics, finding->metric), finding);
+}
+
+static bool stands_for(const struct past *past, const json_t *visits, const char *campaign,
                        const struct finding *finding)
 {
-    const char *newest_definition = visit_text(json_array_get(list, json_array_size(list) - 1), 2);
-    for (size_t i = json_array_size(list); i-- > 0;) {
-        const json_t *visit = json_array_get(list, i);
-        if (str_equal(visit_text(visit, 0), campaign))
-            return str_equal(visit_text(visit, 2), newest_definition);
-        if (overtakes(verdicts, visit, finding))
+    for (size_t i = json_array_size(visits); i-- > 0;) {
+        const json_t *visit = json_array_get(visits, i);
+        if (str_equal(visit_text(visit, VISIT_CAMPAIGN), campaign))
+            return str_equal(visit_text(visit, VISIT_DEFINITION),
+                             visit_text(newest(visits), VISIT_DEFINITION));
+        if (overtakes(past, visit, finding))
             return false;
     }
     return false;
 }
 
-static bool still_stands(const json_t *visits, const json_t *verdicts, const char *campaign,
-                         const struct finding *finding)
+/* Whether the benchmark has long gone on without a node of the subject that no check asks for any
+ * more. One that is merely out of service is still planned. */
+static bool is_retired(const struct past *past, const struct finding *finding, const char *subject)
 {
-    AUTO(drop_strlist) struct strlist subjects = {0};
-    /* A link that was shown to be bad stays so until it is tried again. A pair that was merely
-     * bad is overtaken when both its nodes have had other partners. */
-    if (finding->target && !finding->confirmed)
-        strlist_split(&subjects, finding->target, "+");
-    else
-        strlist_add(&subjects, finding->target ? finding->target : "");
-    for (size_t i = 0; i < subjects.count; i++) {
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    int64_t newest_ns = json_integer_value(
+        json_array_get(newest(visits_to(past, finding, "", false)), VISIT_TIME_NS));
+    target_nodes(subject, &nodes);
+    for (size_t i = 0; finding->target && i < nodes.count; i++) {
         AUTO(drop_memory) char *key =
-            key_of(finding->cluster ? finding->cluster : "", finding->benchmark, subjects.items[i],
-                   finding->kind != FINDING_UNTESTED);
-        if (stands_for(verdicts, json_object_get(visits, key), campaign, finding))
+            xformat("%s\n%s", finding->cluster ? finding->cluster : "", nodes.items[i]);
+        int64_t wanted_ns = json_get_integer(past->wanted, key);
+        if (wanted_ns && newest_ns - wanted_ns > HISTORY_ABSENT_NS)
             return true;
     }
     return false;
 }
 
+static bool still_stands(const struct past *past, const char *campaign,
+                         const struct finding *finding)
+{
+    AUTO(drop_strlist) struct strlist subjects = {0};
+    const char *target = finding->target ? finding->target : "";
+    const json_t *last = newest(visits_to(past, finding, target, false));
+    /* A link that was shown to be bad stays so until it is tried again. A group, or a pair that was
+     * merely bad, is overtaken when all its nodes have had other partners. */
+    if (!finding->target ||
+        (finding->confirmed && json_is_true(json_array_get(last, VISIT_OF_PAIR))))
+        strlist_add(&subjects, target);
+    else
+        strlist_split(&subjects, target, "+");
+    for (size_t i = 0; i < subjects.count; i++) {
+        const json_t *visits =
+            visits_to(past, finding, subjects.items[i], finding->kind != FINDING_UNTESTED);
+        if (stands_for(past, visits, campaign, finding) &&
+            !is_retired(past, finding, subjects.items[i]))
+            return true;
+    }
+    return false;
+}
+
+static json_t *index_fallen(const struct study *study)
+{
+    json_t *fallen = json_object();
+    for (size_t i = 0; i < study->set.count; i++) {
+        const struct result_series *series = &study->set.items[i];
+        if (!study->parts[i].fallen || str_equal(series->origin, "imported"))
+            continue;
+        AUTO(drop_memory) char *key =
+            part_key(series->cluster, series->benchmark, series->target, series->metric);
+        json_put_integer(fallen, key, (int64_t)i);
+    }
+    return fallen;
+}
+
 int standing_findings_add(const struct workspace *workspace, const struct duck *duck,
-                          const struct series_filter *filter, json_t *keep,
-                          struct findings *findings, struct error *err)
+                          const struct series_filter *filter, struct study *study,
+                          struct error *err)
 {
     AUTO(drop_text) struct text sql = {0};
     AUTO(duckdb_destroy_result) duckdb_result rows = {0};
     AUTO(drop_json) json_t *visits = json_object();
-    json_t *verdicts = json_append_object(keep);
+    AUTO(drop_json) json_t *wanted = json_object();
+    AUTO(drop_json) json_t *fallen = index_fallen(study);
+    struct past past = {json_append_object(study->keep), visits, wanted, fallen, study->parts};
+    struct findings *findings = &study->findings;
     text_add(&sql, latest_head);
     series_filter_add_sql(filter, &sql);
     text_add(&sql, latest_tail);
@@ -108,23 +225,25 @@ int standing_findings_add(const struct workspace *workspace, const struct duck *
         return -1;
     for (size_t row = 0, count = duckdb_row_count(&rows); row < count; row++) {
         AUTO(drop_memory) char *campaign = duck_text(&rows, 4, row);
-        note_visit(visits, &rows, row);
-        json_t *verdict =
-            json_object_get(verdicts, campaign) ? NULL : saved_verdict_read(workspace, campaign);
-        if (!json_object_get(verdicts, campaign))
-            json_object_set_new(verdicts, campaign, verdict ? verdict : json_null());
+        if (!json_object_get(past.verdicts, campaign)) {
+            json_t *verdict = saved_verdict_read(workspace, campaign);
+            json_object_set_new(past.verdicts, campaign, verdict ? verdict : json_null());
+        }
+        /* Until a check has its verdict, nobody knows whether its runs clear anything. */
+        if (json_is_object(json_object_get(past.verdicts, campaign)))
+            note_visit(&past, &rows, row, campaign);
     }
 
     const char *campaign;
     json_t *verdict;
-    json_object_foreach (verdicts, campaign, verdict) {
+    json_object_foreach (past.verdicts, campaign, verdict) {
         const json_t *saved = json_object_get(verdict, "findings");
         for (size_t i = 0; i < json_array_size(saved); i++) {
             size_t place = findings->count;
             findings_add_from_json(findings, json_array_get(saved, i));
             const struct finding *finding =
                 place < findings->count ? &findings->items[place] : NULL;
-            if (finding && (!still_stands(visits, verdicts, campaign, finding) ||
+            if (finding && (!still_stands(&past, campaign, finding) ||
                             (filter->metrics.count && finding->metric &&
                              !strlist_has(&filter->metrics, finding->metric))))
                 findings_move(findings, place, NULL);

@@ -1,11 +1,10 @@
 /* The findings of past checks that no later run has overtaken. */
 #pragma once
 
-#include "diagnosis/finding.h"
-#include "store/series.h"
+#include "diagnosis/study.h"
 
-/* Adds each finding of a check that was the last, within the filter, to test its target with its
- * benchmark. The findings borrow from what is appended to the array `keep`. */
+/* Adds to the study, whose parts have been judged, each finding of a check that was the last,
+ * within the filter, to test its target with its benchmark. */
 MUST_CHECK int standing_findings_add(const struct workspace *workspace, const struct duck *duck,
-                                     const struct series_filter *filter, json_t *keep,
-                                     struct findings *findings, struct error *err);
+                                     const struct series_filter *filter, struct study *study,
+                                     struct error *err);

@@ -4,6 +4,7 @@
 
 #include "diagnosis/evidence.h"
 #include "diagnosis/labels.h"
+#include "diagnosis/node_series.h"
 #include "diagnosis/standing_findings.h"
 
 void drop_study_request(struct study_request *request)
@@ -185,18 +186,88 @@ static bool shows_finding(const struct study *study, const struct study_request 
     return false;
 }
 
+static char *key_in(const char *cluster, const char *benchmark, const char *name)
+{
+    return xformat("%s\n%s\n%s", cluster ? cluster : "", benchmark, name);
+}
+
+static bool is_placed_group(const char *target, const char *origin)
+{
+    const char *joint = target ? strchr(target, '+') : NULL;
+    return joint && strchr(joint + 1, '+') && !str_equal(origin, "imported");
+}
+
+/* Groups are formed anew when a node is out of service, and may never meet again. One's history
+ * ends when each of its nodes has run with others. */
+static void drop_disbanded(const struct study *study, struct findings *findings)
+{
+    AUTO(drop_json) json_t *newest_part = json_object(); /* by benchmark and node */
+    for (size_t i = 0; findings->count && i < study->set.count; i++) {
+        const struct result_series *series = &study->set.items[i];
+        AUTO(drop_strlist) struct strlist nodes = {0};
+        if (is_placed_group(series->target, series->origin))
+            target_nodes(series->target, &nodes);
+        for (size_t n = 0; n < nodes.count; n++) {
+            AUTO(drop_memory) char *key =
+                key_in(series->cluster, series->benchmark, nodes.items[n]);
+            const json_t *known = json_object_get(newest_part, key);
+            if (!known || part_last_ns(&study->parts[json_integer_value(known)]) <
+                              part_last_ns(&study->parts[i]))
+                json_put_integer(newest_part, key, (int64_t)i);
+        }
+    }
+    for (size_t i = findings->count; i-- > 0;) {
+        const struct finding *finding = &findings->items[i];
+        AUTO(drop_strlist) struct strlist nodes = {0};
+        bool disbanded = is_placed_group(finding->target, finding->origin);
+        if (disbanded)
+            target_nodes(finding->target, &nodes);
+        for (size_t n = 0; disbanded && n < nodes.count; n++) {
+            AUTO(drop_memory) char *key =
+                key_in(finding->cluster, finding->benchmark, nodes.items[n]);
+            disbanded = !str_equal(study->set.items[json_get_integer(newest_part, key)].target,
+                                   finding->target);
+        }
+        if (disbanded)
+            findings_move(findings, i, NULL);
+    }
+}
+
+/* A part that has just fallen behind is not sound, even if no finding says that it is sick. */
+static void doubt_fallen(struct study *study)
+{
+    AUTO(drop_json) json_t *named = json_object();
+    for (size_t i = 0; i < study->findings.count; i++) {
+        const struct finding *finding = &study->findings.items[i];
+        if (!finding->target || finding->severity == SEVERITY_INFO)
+            continue;
+        AUTO(drop_memory) char *key = key_in(finding->cluster, finding->benchmark, finding->target);
+        json_put_bool(named, key, true);
+    }
+    for (struct part *part = study->parts; part < study->parts + study->set.count; part++) {
+        const struct result_series *series = part->series;
+        if (!part->fallen || part->unjudged || node_series_applies(part))
+            continue;
+        AUTO(drop_memory) char *key = key_in(series->cluster, series->benchmark, series->target);
+        if (!json_object_get(named, key))
+            part->unjudged = HISTORY_FALLEN;
+    }
+}
+
 static int finish_findings(const struct workspace *workspace, const struct duck *duck,
                            const struct study_request *request, const json_t *partitions,
                            struct study *out, struct error *err)
 {
     struct findings *findings = &out->findings;
+    drop_disbanded(out, findings);
     drop_repeats(findings);
     if (name_runs(duck, findings, err) < 0)
         return -1;
     evidence_add(workspace, findings);
-    if (standing_findings_add(workspace, duck, &request->filter, out->keep, findings, err) < 0)
+    if (standing_findings_add(workspace, duck, &request->filter, out, err) < 0)
         return -1;
     drop_repeats(findings);
+    doubt_fallen(out);
     for (size_t i = findings->count; i-- > 0;)
         if (!shows_finding(out, request, partitions, &findings->items[i]))
             findings_move(findings, i, NULL);

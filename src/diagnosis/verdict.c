@@ -204,13 +204,13 @@ static void withhold_health(struct judge *judge, const struct group *group)
                 &judge->verdict->judgements[place_of(judge, observation->run)];
             bool stray = deviation_pct(observation->metric->value, member->value,
                                        group->metric->better == BETTER_LOWER) <= -OUTLIER_GROSS_PCT;
+            judgement->stray = stray;
             if (judgement->health != HEALTH_HEALTHY ||
                 !(stray || member->standing == STANDING_UNCLEAR))
                 continue;
             judgement->health = HEALTH_UNJUDGED;
             if (stray)
-                judgement->why_unjudged =
-                    "one repeat is far behind the others, as with a fault that comes and goes";
+                judgement->why_unjudged = JUDGEMENT_STRAY;
         }
     }
 }
