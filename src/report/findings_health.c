@@ -13,6 +13,7 @@ static const enum health health_of[] = {HEALTH_UNJUDGED, HEALTH_HEALTHY, HEALTH_
 struct tally {
     json_t *nodes;      /* by cluster and name */
     json_t *benchmarks; /* by cluster and name; each has "grades", by node */
+    const struct last_checks *checks;
 };
 
 static json_t *entry_of(json_t *entries, const char *cluster, const char *name)
@@ -50,6 +51,25 @@ static void grade_node(const struct tally *tally, json_t *benchmark, const char 
         json_put_text(node, "target", target);
 }
 
+/* The nodes of a pair or group that have run with others since are judged by that. If all have, the
+ * finding is about what joins them, and counts for each. */
+static void list_accused(const struct tally *tally, const struct finding *finding,
+                         struct strlist *accused)
+{
+    AUTO(drop_strlist) struct strlist nodes = {0};
+    const struct last_check *group =
+        last_check_of_target(tally->checks, finding->cluster, finding->benchmark, finding->target);
+    target_nodes(finding->target, &nodes);
+    for (size_t i = 0; group && finding->kind != FINDING_UNTESTED && i < nodes.count; i++) {
+        const struct last_check *member = last_check_of_member(tally->checks, finding->cluster,
+                                                               finding->benchmark, nodes.items[i]);
+        if (!member || str_equal(member->campaign, group->campaign))
+            strlist_add(accused, nodes.items[i]);
+    }
+    if (!accused->count)
+        strlist_add_all(accused, &nodes);
+}
+
 /* An acknowledgement silences a finding, and heals nothing. */
 static void grade_findings(const struct tally *tally, const struct findings *findings)
 {
@@ -59,14 +79,21 @@ static void grade_findings(const struct tally *tally, const struct findings *fin
         bool untested = finding->kind == FINDING_UNTESTED;
         if (!finding->target || (!untested && finding->severity == SEVERITY_INFO))
             continue;
-        target_nodes(finding->target, &nodes);
+        list_accused(tally, finding, &nodes);
         for (size_t n = 0; n < nodes.count; n++)
             grade_node(tally, entry_of(tally->benchmarks, finding->cluster, finding->benchmark),
                        nodes.items[n], finding->target, untested ? UNTESTED : SUSPECT);
     }
 }
 
-/* Call it for the newest first: only a node's last partner counts. */
+static void note_doubt(json_t *benchmark, const char *doubt)
+{
+    if (doubt && !json_object_get(benchmark, "why_unjudged"))
+        json_put_text(benchmark, "why_unjudged", doubt);
+}
+
+/* Call it for the newest first: only a node's last partner counts, unless the check that found
+ * fault with them saw it sound with another. */
 static void grade_result(const struct tally *tally, const struct latest *result)
 {
     const struct result_series *series = result->part->series;
@@ -80,10 +107,26 @@ static void grade_result(const struct tally *tally, const struct latest *result)
     for (size_t i = 0; i < nodes.count; i++) {
         if (nodes.count > 1 && json_object_get(grades_of(benchmark), nodes.items[i]))
             continue;
-        grade_node(tally, benchmark, nodes.items[i], series->target, grade);
-        if (grade != HEALTHY && !json_object_get(benchmark, "why_unjudged"))
-            json_put_text(benchmark, "why_unjudged", result->doubt);
+        const struct last_check *member =
+            nodes.count > 1 && result->disputed
+                ? last_check_of_member(tally->checks, series->cluster, series->benchmark,
+                                       nodes.items[i])
+                : NULL;
+        bool cleared = member && member->passed;
+        grade_node(tally, benchmark, nodes.items[i], series->target, cleared ? HEALTHY : grade);
+        note_doubt(benchmark, cleared ? NULL : result->doubt);
     }
+}
+
+/* Failures and re-tests leave no result, but may be all that a check has of a node. */
+static void grade_member(const struct tally *tally, const struct last_check *member)
+{
+    json_t *benchmark = entry_of(tally->benchmarks, member->cluster, member->benchmark);
+    if (!member->doubt && json_object_get(grades_of(benchmark), member->name))
+        return;
+    grade_node(tally, benchmark, member->name, member->target, member->passed ? HEALTHY : UNJUDGED);
+    if (!member->passed)
+        note_doubt(benchmark, member->doubt ? member->doubt : standing_doubt(STANDING_TOO_FEW));
 }
 
 static void count_grades(json_t *benchmark)
@@ -103,12 +146,14 @@ int health_put(const struct report_source *source, json_t *section, struct error
     AUTO(drop_json) json_t *nodes = json_object();
     AUTO(drop_json) json_t *benchmarks = json_object();
     AUTO(drop_latests) struct latests latest = {0};
-    struct tally tally = {nodes, benchmarks};
+    struct tally tally = {nodes, benchmarks, &latest.checks};
     if (latest_list(source->workspace, source->duck, source->study, &latest, err) < 0)
         return -1;
     for (size_t i = 0; i < latest.count; i++)
         if (latest.items[i].part->series->headline)
             grade_result(&tally, &latest.items[i]);
+    for (size_t i = 0; i < latest.checks.member_count; i++)
+        grade_member(&tally, &latest.checks.members[i]);
     grade_findings(&tally, &source->study->findings);
     grade_findings(&tally, &source->study->acknowledged.findings);
 

@@ -44,6 +44,11 @@ class Blame(RigCase):
         self.assertRegex(text, r"n3\+n4 .* suspect, due to n4\n")
         self.assertRegex(text, r"(?s)tested again\n.*n1\+n3 +2 +100.* healthy\n")
         self.assertEqual((text.count("outlier:"), text.count("no energy:")), (1, 1))
+        page = (self.folder / "rackdyno-data" / "report.html").read_text()
+        data = json.loads(re.search('id="data">(.*?)</script>', page)[1])
+        nodes = data["sections"]["findings"]["nodes"]
+        self.assertEqual({node["name"]: node["verdict"] for node in nodes},
+                         {f"n{k}": "suspect" if k == 4 else "healthy" for k in range(1, 7)})
         self.assertRegex(text, r"\n  n\[[-,\d]+\]: no energy: no energy meter")
         self.assertEqual(
             self.rows("SELECT benchmark, count(*) FROM runs WHERE round > 1 GROUP BY 1"),
