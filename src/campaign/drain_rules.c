@@ -28,6 +28,16 @@ static bool can_judge(const struct campaign *campaign, const char *node, const j
     return placed && !campaign->retry_of.count && covered == json_array_size(findings);
 }
 
+/* An outlier passes a check of suspects alone, if they are each other's peers or meet a limit. */
+static bool is_as_slow(const json_t *finding, const struct run *run)
+{
+    const char *name = json_get_text(finding, "metric");
+    const struct metric *metric = name ? metrics_find(&run->metrics, name) : NULL;
+    return metric && str_equal(json_get_text(finding, "kind"), "outlier") &&
+           fabs(metric->value - json_get_number(finding, "value")) <
+               fabs(metric->value - json_get_number(finding, "reference"));
+}
+
 /* A lack of findings is not enough: the part that was at fault must be seen to work. */
 static bool is_disproved(const json_t *finding, const struct runs *runs,
                          const struct verdict *verdict)
@@ -39,7 +49,7 @@ static bool is_disproved(const json_t *finding, const struct runs *runs,
         enum health health = verdict->judgements[i].health;
         if (!run->superseded && str_equal(run->benchmark, json_get_text(finding, "benchmark")) &&
             (str_equal(run->target, target) || involves(run->target, target)) &&
-            (health == HEALTH_HEALTHY ||
+            ((health == HEALTH_HEALTHY && !is_as_slow(finding, run)) ||
              (was_failure && health == HEALTH_UNJUDGED && run->status == RUN_OK)))
             return true;
     }

@@ -79,10 +79,10 @@ class Notifying(Case):
 class Draining(DrainCase):
     """A check takes seconds here, so each test follows one node through many events."""
 
-    def draining(self, *others, nodes="n[1-3]", confirm=None, **on_finding):
+    def draining(self, *others, nodes="n[1-3]", confirm=None, least=50, **on_finding):
         command = 'eval "$MEANWHILE"; case $RACKDYNO_TARGET in $WORST) echo score: 10;; ' \
                   "$BAD) echo score: 40;; *) echo score: 100;; esac"
-        self.plan(scored("speed", command, expect={"min": 50}), *others, nodes=nodes,
+        self.plan(scored("speed", command, expect={"min": least}), *others, nodes=nodes,
                   confirm=confirm, on_finding={"drain": True, "max_drained": 1, **on_finding})
 
     def check(self, worst, status=1, **env):
@@ -147,9 +147,11 @@ class Draining(DrainCase):
         self.assertIn("drained n2 again", self.check("n2", BAD="n1").stderr)
         self.assertEqual(self.reasons(), reasons, "n1's fault is not confirmed")
 
-        self.draining(nodes="n2", retest_after="1ms", confirm=False)
+        # Alone it meets this limit, but is as slow as when it was drained.
+        self.draining(nodes="n2", retest_after="1ms", confirm=False, least=5)
         other = "scontrol update nodename=n4 state=drain reason='rackdyno health: gpus'"
-        self.assertIn("n2 stays on trial: max_drained", self.check("n2", MEANWHILE=other).stderr)
+        self.assertIn("n2 stays on trial: max_drained",
+                      self.check("n2", status=0, MEANWHILE=other).stderr)
         self.assertIn("n2 is sound again", self.check("none", status=0).stderr)
         self.assertEqual(list(self.reasons()), ["n4"])
         self.assertEqual([line["action"] for line in self.answer("actions")["journal"]],
