@@ -62,18 +62,25 @@ static void report_outlier(const struct part *part, size_t peer_count, struct te
 }
 
 /* So does a fault, though one run without peers of its own day is too little for a finding. */
-static void mark_fallen(struct part *const *parts, size_t count)
+static void mark_fallen(struct part *const *parts, size_t count, const enum standing *by_level)
 {
     AUTO(drop_memory) double *values = xcalloc(count, sizeof *values);
     AUTO(drop_memory) enum standing *standings = xcalloc(count, sizeof *standings);
     bool lower = parts[0]->series->better == BETTER_LOWER;
-    for (size_t i = 0; i < count; i++)
+    size_t behind = 0;
+    for (size_t i = 0; i < count; i++) {
         values[i] = part_last_value(parts[i]);
-    outliers_find(values, count, lower, standings);
-    for (size_t i = 0; count >= OUTLIER_FEWEST_PEERS && i < count; i++)
-        parts[i]->fallen =
-            standings[i] == STANDING_OUTLIER ||
-            deviation_pct(values[i], parts[i]->peer_level, lower) <= -OUTLIER_GROSS_PCT;
+        behind += is_behind(parts[i], parts[i]->series->count - 1) ? 1 : 0;
+    }
+    double centre = outliers_find(values, count, lower, standings);
+    /* If nearly all fell together, that is the group's change and not each part's. */
+    double peers = 10 * behind >= 9 * count ? centre : parts[0]->peer_level;
+    for (size_t i = 0; count >= OUTLIER_FEWEST_PEERS && i < count; i++) {
+        /* Among scattered peers, some sound part is always far behind the median. */
+        double reference = by_level[i] == STANDING_SCATTERED ? parts[i]->level : peers;
+        parts[i]->fallen = standings[i] == STANDING_OUTLIER ||
+                           deviation_pct(values[i], reference, lower) <= -OUTLIER_GROSS_PCT;
+    }
 }
 
 static void judge_cohort(struct part *const *parts, size_t count, struct findings *findings)
@@ -95,7 +102,7 @@ static void judge_cohort(struct part *const *parts, size_t count, struct finding
         if (standings[i] != STANDING_OUTLIER && peers_names_next(i, count, peer_rows.count))
             strlist_adopt(&peer_rows, history_row(parts[i]->series, parts[i]->series->count - 1));
     }
-    mark_fallen(parts, count);
+    mark_fallen(parts, count, standings);
     if (!any || !findings)
         return;
     struct telemetry peers = peer_telemetry(parts, count);

@@ -9,6 +9,7 @@ from support import Case, scored
 START = datetime.datetime(2024, 1, 1)
 FAILS = None
 WELL = {f"n{k}": 100 for k in range(1, 9)}
+SCATTERED = {f"n{k}": 55 + 10 * k for k in range(1, 9)}
 
 
 def found(kind, target, confirmed=True):
@@ -43,6 +44,8 @@ STORIES = {
          check({**WELL, "n1": FAILS, "n2": FAILS}, finished=False)],
         {"n1": "suspect", "n2": "unjudged"}, {"n1"}),
     "slow-alone": ([check(WELL)] * 3 + [check({"n1": 90})], {"n1": "unjudged"}, set()),
+    "fell-together": ([check(WELL)] * 2 + [check(dict.fromkeys(WELL, 80))], {}, {None}),
+    "scattered": ([check(SCATTERED)] * 2 + [check({"n8": 90})], {"n8": "unjudged"}, set()),
     "blamed-alone": (
         [pairs({"n1+n2": 70, "n3+n4": 100, "n5+n6": 100, "n7+n8": 100}, found("outlier", "n1")),
          pairs({"n1+n2": 70})],
@@ -122,7 +125,8 @@ class Agreement(Case):
                 self.assertEqual({finding["target"] for finding in overview["open"]
                                   if finding["cluster"] == cluster}, targets)
                 said = {target: verdict for of, target, verdict in verdicts if of == cluster}
-                self.assertEqual({target for target in said if said[target] == "suspect"}, targets)
+                self.assertEqual({target for target in said if said[target] == "suspect"},
+                                 targets - {None})
                 self.assertNotIn("healthy", [said.get(node) for node in unwell])
 
 
