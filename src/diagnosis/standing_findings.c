@@ -23,6 +23,7 @@ struct past {
     json_t *visits;   /* by key_of(): arrays, the oldest first */
     json_t *wanted;   /* by cluster and node: when a check last planned it */
     json_t *fallen;   /* by cluster, benchmark, target and metric: the place in `parts` */
+    json_t *outliers; /* by outlier_key(): those that the verdicts have */
     const struct part *parts;
 };
 
@@ -106,19 +107,41 @@ static bool lingers(const struct past *past, const char *target, const struct fi
     return true;
 }
 
-/* Whether the verdict has an outlier for the target, or for one of its nodes. */
-static bool finds_outlier(const json_t *verdict, const char *benchmark, const char *target)
+static char *outlier_key(const char *campaign, const char *benchmark, const char *target)
 {
-    AUTO(drop_strlist) struct strlist subjects = {0};
+    return xformat("%s\n%s\n%s", campaign, benchmark, target);
+}
+
+static void note_outliers(const struct past *past, const char *campaign, const json_t *verdict)
+{
     const json_t *item;
     size_t i;
-    strlist_split(&subjects, target, "+");
+    json_array_foreach (json_object_get(verdict, "findings"), i, item) {
+        const char *benchmark = json_get_text(item, "benchmark");
+        const char *target = json_get_text(item, "target");
+        if (!benchmark || !target ||
+            !str_equal(json_get_text(item, "kind"), finding_kind_names[FINDING_OUTLIER]))
+            continue;
+        AUTO(drop_memory) char *key = outlier_key(campaign, benchmark, target);
+        json_put_bool(past->outliers, key, true);
+    }
+}
+
+/* Whether the visit's check has an outlier for the target, or for an end of it if it is a pair. */
+static bool finds_outlier(const struct past *past, const json_t *visit, const char *benchmark)
+{
+    AUTO(drop_strlist) struct strlist subjects = {0};
+    const char *target = visit_text(visit, VISIT_TARGET);
+    const char *joint = strchr(target, '+');
+    if (joint && !strchr(joint + 1, '+'))
+        strlist_split(&subjects, target, "+");
     strlist_add(&subjects, target);
-    json_array_foreach (json_object_get(verdict, "findings"), i, item)
-        if (str_equal(json_get_text(item, "kind"), finding_kind_names[FINDING_OUTLIER]) &&
-            str_equal(json_get_text(item, "benchmark"), benchmark) &&
-            strlist_has(&subjects, json_get_text(item, "target")))
+    for (size_t i = 0; i < subjects.count; i++) {
+        AUTO(drop_memory) char *key =
+            outlier_key(visit_text(visit, VISIT_CAMPAIGN), benchmark, subjects.items[i]);
+        if (json_object_get(past->outliers, key))
             return true;
+    }
     return false;
 }
 
@@ -132,7 +155,7 @@ static bool overtakes(const struct past *past, const json_t *visit, const struct
         return true;
     /* A check of suspects alone passes them, if they are each other's peers or meet a limit. */
     if (finding->kind == FINDING_OUTLIER && lingers(past, target, finding))
-        return finds_outlier(verdict, finding->benchmark, target);
+        return finds_outlier(past, visit, finding->benchmark);
     const json_t *metrics = json_object_get(
         json_object_get(json_object_get(verdict, "unjudged"), finding->benchmark), target);
     return !is_as_bad(json_get_number(metrics, finding->metric), finding);
@@ -216,7 +239,9 @@ int standing_findings_add(const struct workspace *workspace, const struct duck *
     AUTO(drop_json) json_t *visits = json_object();
     AUTO(drop_json) json_t *wanted = json_object();
     AUTO(drop_json) json_t *fallen = index_fallen(study);
-    struct past past = {json_append_object(study->keep), visits, wanted, fallen, study->parts};
+    AUTO(drop_json) json_t *outliers = json_object();
+    struct past past = {
+        json_append_object(study->keep), visits, wanted, fallen, outliers, study->parts};
     struct findings *findings = &study->findings;
     text_add(&sql, latest_head);
     series_filter_add_sql(filter, &sql);
@@ -228,6 +253,7 @@ int standing_findings_add(const struct workspace *workspace, const struct duck *
         if (!json_object_get(past.verdicts, campaign)) {
             json_t *verdict = saved_verdict_read(workspace, campaign);
             json_object_set_new(past.verdicts, campaign, verdict ? verdict : json_null());
+            note_outliers(&past, campaign, verdict);
         }
         /* Until a check has its verdict, nobody knows whether its runs clear anything. */
         if (json_is_object(json_object_get(past.verdicts, campaign)))
