@@ -4,6 +4,7 @@
 
 #include "base/env.h"
 #include "base/file.h"
+#include "base/text.h"
 
 bool check_contains(const char *text, const char *words)
 {
@@ -40,7 +41,12 @@ void scratch_write(const char *folder, const char *path, const char *contents)
     AUTO(drop_memory) char *file = path_join(folder, path);
     AUTO(drop_memory) char *parent = path_parent(file);
     assert_works(folder_make(parent, &err));
-    AUTO(drop_fd) int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    /* A fake /proc has links to real programs and devices, and the tests may run as root. */
+    AUTO(drop_memory) char *real_folder = realpath(folder, NULL);
+    AUTO(drop_memory) char *real_parent = realpath(parent, NULL);
+    assert_true(real_folder && real_parent && str_starts(real_parent, real_folder));
+    AUTO(drop_fd) int fd = open(file, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    assert_true(fd >= 0);
     assert_works(fd_write_all(fd, contents, strlen(contents), &err));
     assert_int_equal(ftruncate(fd, (off_t)strlen(contents)), 0);
 }

@@ -17,7 +17,7 @@ static uid_t user(void)
 static void add_link(const struct fake_node *node, const char *target, int pid, const char *name)
 {
     AUTO(drop_memory) char *path = xformat("proc/%d/%s", pid, name);
-    fake_write(node, "", "%s", path);
+    fake_write(node, "", "proc/%d/fd/0", pid); /* makes the folders */
     unlinkat(node->host->root_fd, path, 0);
     assert_int_equal(symlinkat(target, node->host->root_fd, path), 0);
 }
