@@ -18,8 +18,10 @@
 #define SYS_pidfd_open 434
 #endif
 
-/* Runs between fork and exec, where only async-signal-safe calls are allowed. */
-static void become_child(const struct spawn *spawn, pid_t parent, int report_fd)
+/* Runs between fork and exec, where only async-signal-safe calls are allowed. It borrows our memory
+ * meanwhile, so it may write nothing but its own variables. */
+__attribute__((noinline, noreturn)) static void become_child(const struct spawn *spawn,
+                                                             pid_t parent, int report_fd)
 {
     static const int places[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, SPAWN_CONTROL_FD};
     int sources[] = {spawn->stdin_fd, spawn->stdout_fd, spawn->stderr_fd, spawn->control_fd};
@@ -64,9 +66,11 @@ int process_start(const struct spawn *spawn, pid_t *pid, struct error *err)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t parent = getpid();
-    pid_t child = fork();
+    /* fork() takes a millisecond to copy the maps of the large libraries, and posix_spawn() cannot
+     * tie a child's life to ours. */
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0)
-        become_child(spawn, parent, report[1]);
+        become_child(spawn, parent, report[1]); // NOLINT(clang-analyzer-unix.Vfork)
     int code = child < 0 ? errno : 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(report[1]);

@@ -1,4 +1,7 @@
 /* What the scheduler is given for a job. */
+#include <errno.h>
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "campaign/campaign.h"
 
@@ -31,6 +34,21 @@ void campaign_request(const struct campaign *campaign, const struct placed_job *
     };
 }
 
+/* It is written anew for each submission and read at once, so it need not outlast a crash. */
+static int write_script(const char *path, const struct text *script, struct error *err)
+{
+    unlink(path);
+    AUTO(drop_fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_from_errno(err, errno, "cannot create '%s'", path);
+    if (fd_write_all(fd, script->data, script->length, err) < 0)
+        return error_wrap(err, "'%s'", path);
+    /* NFS reports a full disk only here. */
+    int status = close(fd);
+    fd = -1;
+    return status < 0 ? error_from_errno(err, errno, "cannot write '%s'", path) : 0;
+}
+
 int campaign_write_job(const struct placed_job *placed, struct error *err)
 {
     const char *folder = placed->job.folder;
@@ -45,6 +63,5 @@ int campaign_write_job(const struct placed_job *placed, struct error *err)
     text_add(&script, " job ");
     text_add_shell_word(&script, folder);
     text_add(&script, "\n");
-    return job_save(&placed->job, err) < 0 ? -1
-                                           : file_commit(path, script.data, script.length, err);
+    return job_save(&placed->job, err) < 0 ? -1 : write_script(path, &script, err);
 }

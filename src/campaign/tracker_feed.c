@@ -59,23 +59,47 @@ static int take_outcome(struct tracker *tracker, struct ledger_entry *entry,
     return ledger_move(ledger, entry, later ? JOB_WAITING : JOB_SUBMITTING, reason, err);
 }
 
-/* One more job goes in at a time while all goes well, and a single one after any trouble. */
-static int submit(struct tracker *tracker, struct ledger_entry *const *entries, size_t count,
-                  struct error *err)
+/* The jobs that wait to go in. The first `written` have their files. */
+struct line {
+    struct ledger_entry *const *entries;
+    size_t count, written;
+};
+
+/* Syncing a job's files takes half as long as sbatch, so the next ones are written while it runs.
+ * An error is left to come again in its turn. */
+static void write_ahead(struct line *line)
 {
+    struct error ignored;
+    while (line->written < line->count && line->written < MOST_HANDOVERS &&
+           !line->entries[line->written]->former_id &&
+           campaign_write_job(line->entries[line->written]->placed, &ignored) == 0)
+        line->written++;
+}
+
+/* Takes the next jobs off the line: one more at a time while all goes well, and a single one after
+ * any trouble. */
+static int submit(struct tracker *tracker, struct line *line, struct error *err)
+{
+    struct ledger_entry *const *entries = line->entries;
+    size_t count = line->count < tracker->at_once ? line->count : tracker->at_once;
     struct scheduler *scheduler = &tracker->campaign->scheduler;
     struct handover handovers[MOST_HANDOVERS] = {0};
     for (size_t i = 0; i < count; i++) {
         handovers[i].submission = &entries[i]->request.submission;
         if (entries[i]->former_id)
             no_space_clear(&entries[i]->placed->job);
-        if (campaign_write_job(entries[i]->placed, err) < 0 ||
+        if ((i >= line->written && campaign_write_job(entries[i]->placed, err) < 0) ||
             ledger_move(&tracker->ledger, entries[i], JOB_SUBMITTING, NULL, err) < 0)
             return -1;
     }
     if (ledger_flush(&tracker->ledger, err) < 0)
         return -1;
+    *line = (struct line){entries + count, line->count - count, 0};
     scheduler->ops->submit(scheduler, handovers, count);
+    if (count == MOST_HANDOVERS)
+        write_ahead(line);
+    if (scheduler->ops->await_submit)
+        scheduler->ops->await_submit(scheduler, handovers, count);
     int status = 0;
     bool smooth = true;
     for (size_t i = 0; i < count; i++) {
@@ -122,17 +146,17 @@ int feed_some(struct tracker *tracker, struct error *err)
         return -1;
     if (!feed_is_due(tracker))
         return 0;
-    struct ledger_entry *line[1024];
+    struct ledger_entry *next[1024];
     size_t room = room_in_queue(tracker);
-    size_t count = line_up(tracker, line, room < COUNT_OF(line) ? room : COUNT_OF(line));
+    size_t most = room < COUNT_OF(next) ? room : COUNT_OF(next);
+    struct line line = {next, line_up(tracker, next, most), 0};
     /* Progress must show while thousands of jobs go in. */
     int64_t until_ns = clock_mono_ns() + NS_PER_S;
-    for (size_t first = 0, some; first < count; first += some) {
+    while (line.count) {
         int64_t now_ns = clock_mono_ns();
         if (interrupt_signal() || now_ns > until_ns || now_ns < tracker->next_submit_ns)
             break;
-        some = count - first < tracker->at_once ? count - first : tracker->at_once;
-        if (submit(tracker, line + first, some, err) < 0)
+        if (submit(tracker, &line, err) < 0)
             return -1;
     }
     return 0;

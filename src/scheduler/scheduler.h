@@ -34,6 +34,7 @@ struct handover {
     char *id; /* if it is queued; the caller frees it */
     enum submit_outcome outcome;
     struct error cause; /* if it is not queued */
+    pid_t pid;          /* the back end's own, between submit() and await_submit() */
 };
 
 /* At a time: enough to hide the time that a command takes to start, and no burden to a controller.
@@ -89,8 +90,11 @@ struct scheduler_ops {
     int (*check_extra_arg)(const char *arg, struct error *err);
     /* Adds the command line that submit() runs. */
     void (*command_line)(const struct submission *submission, struct strlist *argv);
-    /* Hands over up to MOST_HANDOVERS jobs together. Only an interrupt leaves one underway. */
+    /* Begins to hand over up to MOST_HANDOVERS jobs together. */
     void (*submit)(struct scheduler *self, struct handover *handovers, size_t count);
+    /* Waits for their outcomes; NULL if submit() gives those. Only an interrupt leaves one
+     * underway. */
+    void (*await_submit)(struct scheduler *self, struct handover *handovers, size_t count);
     /* What came of the last submit() of a job, by any process, going by the job's folder alone.
      * SUBMIT_LATER if there was none. From then on queue() and cancel() cover the job. */
     void (*recall)(struct scheduler *self, struct handover *handover);

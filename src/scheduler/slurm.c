@@ -174,6 +174,7 @@ const struct scheduler_ops slurm_scheduler = {
     .check_extra_arg = slurm_check_extra_arg,
     .command_line = slurm_command_line,
     .submit = slurm_submit,
+    .await_submit = slurm_await_submit,
     .recall = slurm_recall,
     .queue = slurm_queue,
     .history = slurm_history,

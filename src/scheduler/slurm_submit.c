@@ -142,22 +142,26 @@ static bool await(pid_t pid, int64_t *deadline_ns)
 
 void slurm_submit(struct scheduler *self, struct handover *handovers, size_t count)
 {
+    (void)self;
     AUTO(drop_strlist) struct strlist env = {0};
-    int64_t limit_ns = slurm_limit_ns(SBATCH_LIMIT_NS);
-    int64_t deadline_ns = clock_mono_ns() + limit_ns;
-    pid_t pids[MOST_HANDOVERS] = {0};
     slurm_env(&env);
     for (size_t i = 0; i < count; i++)
-        pids[i] = start(&handovers[i], &env);
+        handovers[i].pid = start(&handovers[i], &env);
+}
+
+void slurm_await_submit(struct scheduler *self, struct handover *handovers, size_t count)
+{
+    int64_t limit_ns = slurm_limit_ns(SBATCH_LIMIT_NS);
+    int64_t deadline_ns = clock_mono_ns() + limit_ns;
     for (size_t i = 0; i < count; i++) {
         struct handover *handover = &handovers[i];
-        if (!pids[i])
+        if (!handover->pid)
             continue;
         /* After an interrupt sbatch goes on, so that its receipt will hold a clear outcome. */
-        bool timed_out = !await(pids[i], &deadline_ns) && !interrupt_signal();
+        bool timed_out = !await(handover->pid, &deadline_ns) && !interrupt_signal();
         if (timed_out) {
             receipt_stop(handover->submission->folder, NS_PER_S);
-            process_stop(pids[i], 0);
+            process_stop(handover->pid, 0);
         }
         slurm_recall(self, handover);
         if (timed_out && handover->outcome >= SUBMIT_UNKNOWN) {

@@ -5,4 +5,5 @@
 
 void slurm_command_line(const struct submission *submission, struct strlist *argv);
 void slurm_submit(struct scheduler *self, struct handover *handovers, size_t count);
+void slurm_await_submit(struct scheduler *self, struct handover *handovers, size_t count);
 void slurm_recall(struct scheduler *self, struct handover *handover);
