@@ -46,6 +46,8 @@ class Browser:
              "--disable-extensions", "--no-proxy-server", "--hide-scrollbars",
              "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
              "--remote-debugging-pipe", f"--user-data-dir={self.profile.name}", "about:blank"],
+            env={**os.environ, "XDG_CONFIG_HOME": self.profile.name,
+                 "XDG_CACHE_HOME": self.profile.name},
             preexec_fn=place_pipes, close_fds=False, start_new_session=True,
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         os.close(theirs_in)
