@@ -34,8 +34,8 @@ static bool is_as_slow(const json_t *finding, const struct run *run)
     const char *name = json_get_text(finding, "metric");
     const struct metric *metric = name ? metrics_find(&run->metrics, name) : NULL;
     return metric && str_equal(json_get_text(finding, "kind"), "outlier") &&
-           fabs(metric->value - json_get_number(finding, "value")) <
-               fabs(metric->value - json_get_number(finding, "reference"));
+           finding_is_as_bad(metric->value, json_get_number(finding, "value"),
+                             json_get_number(finding, "reference"));
 }
 
 /* A lack of findings is not enough: the part that was at fault must be seen to work. */

@@ -162,3 +162,8 @@ json_t *finding_to_json(const struct finding *finding)
     json_put_text(json, "origin", finding->origin);
     return json;
 }
+
+bool finding_is_as_bad(double later, double found, double reference)
+{
+    return fabs(later - found) < fabs(later - reference);
+}

@@ -62,6 +62,10 @@ void findings_move(struct findings *findings, size_t index, struct findings *to)
 void findings_sort(struct findings *findings);
 void drop_findings(struct findings *findings);
 
+/* Whether a later value is nearer to what a finding found than to what was expected. False if any
+ * is NaN. */
+bool finding_is_as_bad(double later, double found, double reference);
+
 struct finding_id {
     char text[16];
 };

@@ -69,3 +69,9 @@ char *label_of(const json_t *labels, const char *cluster, const char *target)
     strlist_sort_unique(&values);
     return values.count ? strlist_join(&values, "+") : NULL;
 }
+
+char *subject_key(const char *cluster, const char *benchmark, const char *target)
+{
+    return xformat("%s\n%s\n%s", cluster ? cluster : "", benchmark ? benchmark : "",
+                   target ? target : "");
+}

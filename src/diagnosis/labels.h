@@ -12,3 +12,5 @@ MUST_CHECK int labels_load(const struct duck *duck, const char *key, json_t **ou
 char *label_of(const json_t *labels, const char *cluster, const char *target);
 /* Adds the nodes of "n1", "n1/gpu2" or "n1+n2". */
 void target_nodes(const char *target, struct strlist *nodes);
+/* A key for what is known of a target in a benchmark. NULL counts as "". The caller frees it. */
+NEVER_NULL char *subject_key(const char *cluster, const char *benchmark, const char *target);

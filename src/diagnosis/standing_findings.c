@@ -79,11 +79,6 @@ static const json_t *newest(const json_t *visits)
     return json_array_get(visits, json_array_size(visits) - 1);
 }
 
-static bool is_as_bad(double value, const struct finding *finding)
-{
-    return fabs(value - finding->value) < fabs(value - finding->reference);
-}
-
 static char *part_key(const char *cluster, const char *benchmark, const char *target,
                       const char *metric)
 {
@@ -102,7 +97,7 @@ static bool lingers(const struct past *past, const char *target, const struct fi
         return false;
     const struct result_series *series = part->series;
     for (size_t i = series->count; i-- > 0 && series->times_ns[i] > finding->time_utc_ns;)
-        if (!is_as_bad(series->values[i], finding))
+        if (!finding_is_as_bad(series->values[i], finding->value, finding->reference))
             return false;
     return true;
 }
@@ -158,7 +153,8 @@ static bool overtakes(const struct past *past, const json_t *visit, const struct
         return finds_outlier(past, visit, finding->benchmark);
     const json_t *metrics = json_object_get(
         json_object_get(json_object_get(verdict, "unjudged"), finding->benchmark), target);
-    return !is_as_bad(json_get_number(metrics, finding->metric), finding);
+    return !finding_is_as_bad(json_get_number(metrics, finding->metric), finding->value,
+                              finding->reference);
 }
 
 static bool stands_for(const struct past *past, const json_t *visits, const char *campaign,

@@ -186,11 +186,6 @@ static bool shows_finding(const struct study *study, const struct study_request 
     return false;
 }
 
-static char *key_in(const char *cluster, const char *benchmark, const char *name)
-{
-    return xformat("%s\n%s\n%s", cluster ? cluster : "", benchmark, name);
-}
-
 static bool is_placed_group(const char *target, const char *origin)
 {
     const char *joint = target ? strchr(target, '+') : NULL;
@@ -209,7 +204,7 @@ static void drop_disbanded(const struct study *study, struct findings *findings)
             target_nodes(series->target, &nodes);
         for (size_t n = 0; n < nodes.count; n++) {
             AUTO(drop_memory) char *key =
-                key_in(series->cluster, series->benchmark, nodes.items[n]);
+                subject_key(series->cluster, series->benchmark, nodes.items[n]);
             const json_t *known = json_object_get(newest_part, key);
             if (!known || part_last_ns(&study->parts[json_integer_value(known)]) <
                               part_last_ns(&study->parts[i]))
@@ -224,7 +219,7 @@ static void drop_disbanded(const struct study *study, struct findings *findings)
             target_nodes(finding->target, &nodes);
         for (size_t n = 0; disbanded && n < nodes.count; n++) {
             AUTO(drop_memory) char *key =
-                key_in(finding->cluster, finding->benchmark, nodes.items[n]);
+                subject_key(finding->cluster, finding->benchmark, nodes.items[n]);
             disbanded = !str_equal(study->set.items[json_get_integer(newest_part, key)].target,
                                    finding->target);
         }
@@ -241,14 +236,16 @@ static void doubt_fallen(struct study *study)
         const struct finding *finding = &study->findings.items[i];
         if (!finding->target || finding->severity == SEVERITY_INFO)
             continue;
-        AUTO(drop_memory) char *key = key_in(finding->cluster, finding->benchmark, finding->target);
+        AUTO(drop_memory) char *key =
+            subject_key(finding->cluster, finding->benchmark, finding->target);
         json_put_bool(named, key, true);
     }
     for (struct part *part = study->parts; part < study->parts + study->set.count; part++) {
         const struct result_series *series = part->series;
         if (!part->fallen || part->unjudged || node_series_applies(part))
             continue;
-        AUTO(drop_memory) char *key = key_in(series->cluster, series->benchmark, series->target);
+        AUTO(drop_memory) char *key =
+            subject_key(series->cluster, series->benchmark, series->target);
         if (!json_object_get(named, key))
             part->unjudged = HISTORY_FALLEN;
     }

@@ -1,12 +1,9 @@
 #include "report/fleet_choice.h"
 
+#include "diagnosis/labels.h"
+
 enum { SUSPECTS_RESULTS = 50000 };
 enum pool { POOL_HEADLINES, POOL_OTHERS, POOL_SUSPECTS, POOLS };
-
-static char *subject_key(const char *cluster, const char *benchmark, const char *target)
-{
-    return xformat("%s\n%s\n%s", cluster ? cluster : "", benchmark ? benchmark : "", target);
-}
 
 bool *fleet_suspects(const struct study *study)
 {

@@ -16,15 +16,9 @@ enum mark { MARK_NONE, MARK_UNJUDGED, MARK_STRAY, MARK_FAULT };
 static const char *const doubt_of[] = {
     [MARK_STRAY] = JUDGEMENT_STRAY, [MARK_FAULT] = "its last check found a fault"};
 
-static char *key_of(const char *cluster, const char *benchmark, const char *name)
-{
-    return xformat("%s\n%s\n%s", cluster ? cluster : "", benchmark ? benchmark : "",
-                   name ? name : "");
-}
-
 static void raise_mark(json_t *marks, const char *benchmark, const char *target, enum mark mark)
 {
-    AUTO(drop_memory) char *key = key_of(NULL, benchmark, target);
+    AUTO(drop_memory) char *key = subject_key(NULL, benchmark, target);
     if (json_get_integer(marks, key) < mark)
         json_put_integer(marks, key, mark);
 }
@@ -73,7 +67,7 @@ static enum mark find_mark(const json_t *marks, const char *benchmark, const cha
     strlist_add(&subjects, target);
     strlist_add(&subjects, ""); /* the whole group */
     for (size_t i = 0; i < subjects.count; i++) {
-        AUTO(drop_memory) char *key = key_of(NULL, benchmark, subjects.items[i]);
+        AUTO(drop_memory) char *key = subject_key(NULL, benchmark, subjects.items[i]);
         int64_t mark = json_get_integer(marks, key);
         worst = mark > worst ? mark : worst;
     }
@@ -100,7 +94,7 @@ static void add_members(struct last_checks *checks, const struct last_check *gro
     if (strchr(group->target, '+'))
         target_nodes(group->target, &nodes);
     for (size_t i = 0; i < nodes.count; i++) {
-        AUTO(drop_memory) char *key = key_of(group->cluster, group->benchmark, nodes.items[i]);
+        AUTO(drop_memory) char *key = subject_key(group->cluster, group->benchmark, nodes.items[i]);
         const json_t *place = json_object_get(checks->member_places, key);
         struct last_check *member = place ? &checks->members[json_integer_value(place)] : NULL;
         /* The benchmark has since been edited to run on single nodes. */
@@ -141,7 +135,7 @@ int last_checks_load(const struct workspace *workspace, const struct duck *duck,
         last.name = last.target;
         last.doubt = duckdb_value_boolean(&rows, 4, row) ? "its last run failed" : doubt_of[mark];
         last.passed = mark == MARK_NONE && !last.doubt;
-        AUTO(drop_memory) char *key = key_of(last.cluster, last.benchmark, last.target);
+        AUTO(drop_memory) char *key = subject_key(last.cluster, last.benchmark, last.target);
         json_put_integer(out->target_places, key, (int64_t)out->target_count);
         *APPEND(out->targets, out->target_count) = last;
         add_members(out, &last);
@@ -161,7 +155,7 @@ void drop_last_checks(struct last_checks *checks)
 static const struct last_check *find(const struct last_check *items, const json_t *places,
                                      const char *cluster, const char *benchmark, const char *name)
 {
-    AUTO(drop_memory) char *key = key_of(cluster, benchmark, name);
+    AUTO(drop_memory) char *key = subject_key(cluster, benchmark, name);
     const json_t *place = json_object_get(places, key);
     return place ? &items[json_integer_value(place)] : NULL;
 }
